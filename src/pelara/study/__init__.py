@@ -1,0 +1,1 @@
+"""Data sets, splits, running one fold, scoring and statistical tests."""
