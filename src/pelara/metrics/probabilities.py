@@ -1,0 +1,122 @@
+"""Scores of class probabilities.
+
+`y` holds column numbers of `proba`, or class names if `labels` names the columns. With `per_row`,
+a score comes as one value for each row in place of their mean.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pelara.arrays import Floats, Ints
+from pelara.errors import InputError
+from pelara.metrics.averaging import average
+from pelara.rankings.labels import in_label_order, labels_of
+from pelara.rankings.positions import check_rankings
+
+_SMALLEST_PROBABILITY = np.finfo(np.float64).eps
+_SUM_TOLERANCE = 1e-4
+
+
+class ReliabilityCurve(NamedTuple):
+    """For each bin that holds rows: their mean top probability, share of hits, and number."""
+
+    confidence: Floats
+    accuracy: Floats
+    n_rows: Ints
+
+
+def brier_score(
+    y: Any, proba: Any, labels: Any = None, *, sample_weight: Any = None, per_row: bool = False
+) -> Any:
+    """Squared error summed over all classes, from 0 to 2. It is not halved for two classes."""
+    codes, proba = _check(y, proba, labels)
+    errors = proba.copy()
+    errors[np.arange(len(codes)), codes] -= 1
+    return average(np.einsum("ij,ij->i", errors, errors), sample_weight, per_row)
+
+
+def log_loss(
+    y: Any, proba: Any, labels: Any = None, *, sample_weight: Any = None, per_row: bool = False
+) -> Any:
+    """Negative log probability of the true class. A probability of 0 costs about 36."""
+    codes, proba = _check(y, proba, labels)
+    of_truth = np.maximum(proba[np.arange(len(codes)), codes], _SMALLEST_PROBABILITY)
+    return average(-np.log(of_truth), sample_weight, per_row)
+
+
+def accuracy(
+    y: Any, proba: Any, labels: Any = None, *, sample_weight: Any = None, per_row: bool = False
+) -> Any:
+    """Share of rows whose most probable class is the true one."""
+    codes, proba = _check(y, proba, labels)
+    return average((proba.argmax(axis=1) == codes).astype(np.float64), sample_weight, per_row)
+
+
+def reliability_curve(y: Any, proba: Any, labels: Any = None, n_bins: int = 10) -> ReliabilityCurve:
+    """Group the rows into bins of equal width by their top probability."""
+    codes, proba = _check(y, proba, labels)
+    if n_bins < 1:
+        raise InputError(f"n_bins must be at least 1, not {n_bins}.")
+    confidence, hits = proba.max(axis=1), proba.argmax(axis=1) == codes
+    bins = np.searchsorted(np.arange(1, n_bins) / n_bins, confidence)
+    count = np.bincount(bins)
+    used = count > 0
+    return ReliabilityCurve(
+        np.bincount(bins, confidence)[used] / count[used],
+        np.bincount(bins, hits)[used] / count[used],
+        count[used],
+    )
+
+
+def calibration_error(y: Any, proba: Any, labels: Any = None, n_bins: int = 10) -> float:
+    """Expected calibration error: the mean gap of the reliability curve, weighted by rows."""
+    curve = reliability_curve(y, proba, labels, n_bins)
+    return float(np.average(np.abs(curve.confidence - curve.accuracy), weights=curve.n_rows))
+
+
+def top_label_brier(
+    Y_true: Any, proba: Any, *, sample_weight: Any = None, per_row: bool = False
+) -> Any:
+    """Brier score of the probabilities of being first, against rankings.
+
+    Labels that tie for first place count equally. A row with an unobserved label does not say
+    which is first, and is left out.
+    """
+    positions = check_rankings(Y_true)
+    proba = _check_probabilities(in_label_order(proba, getattr(Y_true, "columns", None)))
+    if proba.shape != positions.shape:
+        raise InputError(f"The rankings have shape {positions.shape}, and proba {proba.shape}.")
+    first = positions == positions.min(axis=1, keepdims=True)
+    with np.errstate(invalid="ignore"):
+        of_truth = (proba * first).sum(axis=1) / first.sum(axis=1)
+    return average((proba**2).sum(axis=1) - 2 * of_truth + 1, sample_weight, per_row)
+
+
+def _check(y: Any, proba: Any, labels: Any) -> tuple[Ints, Floats]:
+    table = _check_probabilities(in_label_order(proba, labels))
+    classes = np.asarray(y)
+    if classes.shape != (len(table),):
+        raise InputError(f"y has shape {classes.shape}, but proba has {len(table)} rows.")
+    if classes.dtype == bool and labels is None:
+        classes = classes.astype(np.intp)
+    codes = labels_of(proba, table.shape[1], labels).get_indexer(pd.Index(classes))
+    if (codes < 0).any():
+        row = np.argmax(codes < 0)
+        raise InputError(
+            f"The class {classes.tolist()[row]!r} in row {row} is no column of proba. "
+            "`labels` names the columns, as a classifier's `classes_` does."
+        )
+    return codes, table
+
+
+def _check_probabilities(proba: Any) -> Floats:
+    proba = np.asarray(proba, dtype=np.float64)
+    if proba.ndim != 2 or proba.size == 0:
+        raise InputError(f"proba needs rows, and a column per class; its shape is {proba.shape}.")
+    sums_to_one = np.abs(np.einsum("ij->i", proba) - 1) <= _SUM_TOLERANCE
+    if not sums_to_one.all() or proba.min() < 0:
+        row = np.argmin(sums_to_one & (proba >= 0).all(axis=1))
+        raise InputError(f"Row {row} of proba is not non-negative with a sum of 1: {proba[row]}.")
+    return proba

@@ -1,0 +1,125 @@
+"""Agreement between true and predicted rankings, both given as positions.
+
+Each score looks only at the labels that the true ranking observes, and is a mean over rows. A row
+that leaves nothing to judge is left out; with `per_row`, its value is NaN.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from pelara.arrays import Floats
+from pelara.errors import InputError
+from pelara.metrics.averaging import average
+from pelara.rankings.labels import in_label_order
+from pelara.rankings.positions import check_rankings
+
+
+def kendall_tau(
+    Y_true: Any, Y_pred: Any, *, sample_weight: Any = None, per_row: bool = False
+) -> Any:
+    """Concordant minus discordant pairs, as a share of the pairs that the truth puts in order.
+
+    On complete rankings this is 1 - 4 D / (K (K - 1)). A pair that the truth ties is not judged,
+    and one that only the prediction ties counts as 0.
+    """
+    ordered, agreement = _count_pairs(*_check(Y_true, Y_pred), False)
+    return average(agreement / ordered, sample_weight, per_row)
+
+
+def kendall_distance(
+    Y_true: Any,
+    Y_pred: Any,
+    *,
+    normalize: bool = False,
+    sample_weight: Any = None,
+    per_row: bool = False,
+) -> Any:
+    """Number D of discordant pairs, or with `normalize` their share of the ordered pairs.
+
+    A pair that only the prediction ties counts as half.
+    """
+    ordered, agreement = _count_pairs(*_check(Y_true, Y_pred), False)
+    distance = (ordered - agreement) / 2
+    return average(distance / ordered if normalize else distance, sample_weight, per_row)
+
+
+def tau_x(Y_true: Any, Y_pred: Any, *, sample_weight: Any = None, per_row: bool = False) -> Any:
+    """Emond and Mason's tau, which takes a tie as a statement and rewards predicting it."""
+    observed, agreement = _count_pairs(*_check(Y_true, Y_pred), True)
+    return average(agreement / observed, sample_weight, per_row)
+
+
+def spearman_rho(
+    Y_true: Any, Y_pred: Any, *, sample_weight: Any = None, per_row: bool = False
+) -> Any:
+    """Correlation of the ranks, where tied labels share their mean rank."""
+    return average(_compare_ranks(*_check(Y_true, Y_pred))[0], sample_weight, per_row)
+
+
+def footrule(Y_true: Any, Y_pred: Any, *, sample_weight: Any = None, per_row: bool = False) -> Any:
+    """Sum of the absolute differences of the ranks, where tied labels share their mean rank."""
+    return average(_compare_ranks(*_check(Y_true, Y_pred))[1], sample_weight, per_row)
+
+
+def _check(Y_true: Any, Y_pred: Any) -> tuple[Floats, Floats]:
+    truth = check_rankings(Y_true)
+    predicted = check_rankings(in_label_order(Y_pred, getattr(Y_true, "columns", None)))
+    if truth.shape != predicted.shape:
+        raise InputError(f"Y_true has shape {truth.shape}, and Y_pred {predicted.shape}.")
+    unranked = np.isnan(predicted)
+    if unranked.any() and (unranked := unranked & ~np.isnan(truth)).any():
+        row, column = np.argwhere(unranked)[0]
+        raise InputError(f"Y_pred does not rank column {column} in row {row}, but Y_true does.")
+    return truth, predicted
+
+
+@njit(cache=True)
+def _count_pairs(truth: Floats, predicted: Floats, judge_ties: bool) -> tuple[Floats, Floats]:
+    """Per row: the number of judged pairs (NaN for none), and agreements minus disagreements."""
+    n_rows, n_labels = truth.shape
+    judged, agreement = np.empty(n_rows), np.empty(n_rows)
+    for row in range(n_rows):
+        pairs = net = 0
+        for i in range(1, n_labels):
+            true_i, predicted_i = truth[row, i], predicted[row, i]
+            for j in range(i):
+                true_j, predicted_j = truth[row, j], predicted[row, j]
+                true_sign = int(true_i < true_j) - int(true_i > true_j)
+                net += true_sign * (int(predicted_i < predicted_j) - int(predicted_i > predicted_j))
+                pairs += true_sign * true_sign
+                if judge_ties:
+                    pairs += true_i == true_j
+                    net += (true_i == true_j) & (predicted_i == predicted_j)
+        judged[row] = pairs if pairs else np.nan
+        agreement[row] = net
+    return judged, agreement
+
+
+@njit(cache=True)
+def _compare_ranks(truth: Floats, predicted: Floats) -> tuple[Floats, Floats]:
+    """Per row: Spearman's rho and the footrule."""
+    n_rows, n_labels = truth.shape
+    rho, distance = np.empty(n_rows), np.empty(n_rows)
+    seen = np.empty(n_labels)
+    for row in range(n_rows):
+        for j in range(n_labels):
+            seen[j] = np.nan if np.isnan(truth[row, j]) else predicted[row, j]
+        product = true_square = predicted_square = gap = 0
+        for i in range(n_labels):
+            # Labels ahead minus labels behind is twice the mean rank, centred.
+            a = b = 0
+            for j in range(n_labels):
+                a += int(truth[row, j] < truth[row, i]) - int(truth[row, j] > truth[row, i])
+                b += int(seen[j] < seen[i]) - int(seen[j] > seen[i])
+            product += a * b
+            true_square += a * a
+            predicted_square += b * b
+            gap += abs(a - b)
+        if true_square:
+            rho[row] = product / np.sqrt(float(true_square) * max(predicted_square, 1))
+            distance[row] = gap / 2
+        else:
+            rho[row] = distance[row] = np.nan
+    return rho, distance

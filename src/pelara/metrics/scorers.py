@@ -1,0 +1,45 @@
+"""The metrics as `scoring=` arguments for scikit-learn's searches and cross-validation."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pelara.errors import InputError
+from pelara.metrics import probabilities, rankings
+
+
+def _of_rankings(metric: Any, sign: int, ranker: Any, X: Any, Y: Any, **options: Any) -> float:
+    return sign * metric(Y, ranker.predict(X), **options)
+
+
+def _of_top_labels(metric: Any, sign: int, ranker: Any, X: Any, Y: Any, **options: Any) -> float:
+    return sign * metric(Y, ranker.predict_proba(X), **options)
+
+
+def _of_classes(metric: Any, sign: int, classifier: Any, X: Any, y: Any, **options: Any) -> float:
+    # A class that the training fold lacked has probability 0.
+    absent = np.setdiff1d(y, classifier.classes_)
+    proba = np.pad(classifier.predict_proba(X), [(0, 0), (0, len(absent))])
+    return sign * metric(y, proba, [*classifier.classes_, *absent], **options)
+
+
+_SCORERS = {
+    "kendall_tau": (_of_rankings, rankings.kendall_tau, 1),
+    "tau_x": (_of_rankings, rankings.tau_x, 1),
+    "spearman_rho": (_of_rankings, rankings.spearman_rho, 1),
+    "neg_kendall_distance": (_of_rankings, rankings.kendall_distance, -1),
+    "neg_footrule": (_of_rankings, rankings.footrule, -1),
+    "neg_top_label_brier": (_of_top_labels, probabilities.top_label_brier, -1),
+    "neg_brier_score": (_of_classes, probabilities.brier_score, -1),
+    "neg_log_loss": (_of_classes, probabilities.log_loss, -1),
+    "neg_calibration_error": (_of_classes, probabilities.calibration_error, -1),
+}
+
+
+def get_scorer(name: str) -> Callable[..., float]:
+    """Return `scorer(estimator, X, y)`. Higher is better, so the names of losses start `neg_`."""
+    if name not in _SCORERS:
+        raise InputError(f"There is no scorer {name!r}. Choose from: {', '.join(_SCORERS)}.")
+    return partial(*_SCORERS[name])

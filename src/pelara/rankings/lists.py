@@ -1,0 +1,160 @@
+"""Lists of labels, best first: orderings, top-k lists and class labels.
+
+`labels` is the sequence of all label names, or their number K for the names 0 to K - 1. By default
+they are the names that occur, sorted. Positions come as a DataFrame with those names, or as an
+array where the names are 0 to K - 1.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numba import njit
+
+from pelara.arrays import Floats, Ints
+from pelara.errors import InputError
+from pelara.rankings.labels import label_index, labels_of, named
+from pelara.rankings.positions import check_rankings, dense_positions
+
+
+def from_orderings(orderings: Any, labels: Any = None) -> Any:
+    """Convert rows that list labels, best first. Labels that a row leaves out are unobserved."""
+    return _from_lists(orderings, labels, rest_is_last=False)
+
+
+def from_top_k(lists: Any, labels: Any = None) -> Any:
+    """Convert rows that list their best labels in order. All others share the last place."""
+    return _from_lists(lists, labels, rest_is_last=True)
+
+
+def from_classes(y: Any, labels: Any = None) -> Any:
+    """Convert class labels: the class comes first, and all others share the second place."""
+    if np.ndim(y) != 1:
+        raise InputError(f"Class labels must be one-dimensional, but the shape is {np.shape(y)}.")
+    return from_top_k(pd.Series(y).to_frame(), labels)
+
+
+def to_orderings(Y: Any, labels: Any = None) -> np.ndarray:
+    """List each row's labels, best first. Rows with unobserved labels are filled up with None."""
+    positions = check_rankings(Y)
+    names = labels_of(Y, positions.shape[1], labels)
+    return _names(_leading_columns(positions, len(names)), names)
+
+
+def to_top_k(Y: Any, k: int, labels: Any = None) -> np.ndarray:
+    """List each row's k best labels in order."""
+    positions = check_rankings(Y)
+    names = labels_of(Y, positions.shape[1], labels)
+    if not 1 <= k <= len(names):
+        raise InputError(f"k must be between 1 and the number of labels, {len(names)}, not {k}.")
+    if np.isnan(positions).any():
+        row = np.argwhere(np.isnan(positions))[0, 0]
+        raise InputError(f"The top of row {row} is unknown: an unobserved label might be first.")
+    return _names(_leading_columns(positions, k), names)
+
+
+def to_classes(Y: Any, labels: Any = None) -> np.ndarray:
+    """Return each row's best label."""
+    return to_top_k(Y, 1, labels)[:, 0]
+
+
+def _from_lists(lists: Any, labels: Any, rest_is_last: bool) -> Any:
+    cells = _padded(lists)
+    codes, seen = _factorize(cells)
+    names = label_index(labels, seen)
+    columns = names.get_indexer(seen)
+    if (columns < 0).any():
+        unknown = np.argmax(columns < 0)
+        row = np.argwhere(codes == unknown)[0, 0]
+        raise InputError(f"Row {row} lists {seen[unknown]!r}, which is not one of the labels.")
+    positions = np.empty((len(cells), len(names)))
+    row = _place(codes, columns, rest_is_last, positions)
+    if row >= 0:
+        raise InputError(f"Row {row} lists a label twice: {cells[row].tolist()}.")
+    return named(positions, names, lists)
+
+
+def _padded(lists: Any) -> np.ndarray:
+    if getattr(lists, "ndim", 1) == 2:
+        return np.asarray(lists)
+    rows = list(lists)
+    for row, entries in enumerate(rows):
+        if not pd.api.types.is_list_like(entries, allow_sets=False):
+            raise InputError(f"Row {row} is {entries!r}, which is not a list of labels.")
+    return pd.DataFrame([list(entries) for entries in rows], dtype=object).to_numpy()
+
+
+def _factorize(cells: np.ndarray) -> tuple[Ints, list[Any]]:
+    """Return a code for each cell (-1 if it is empty) and the value of each code."""
+    if cells.dtype.kind == "i" and cells.size and cells.min() == 0:
+        # Column numbers are their own codes, which saves hashing them.
+        largest = int(cells.max())
+        if largest < cells.size and np.bincount(cells.ravel()).all():
+            return np.ascontiguousarray(cells, dtype=np.intp), list(range(largest + 1))
+    codes, seen = pd.factorize(cells.ravel())
+    return codes.reshape(cells.shape), seen.tolist()
+
+
+@njit(cache=True)
+def _place(codes: Ints, columns: Ints, rest_is_last: bool, positions: Floats) -> int:
+    """Fill in the positions. Return the first row that repeats a label, or -1."""
+    for row in range(len(codes)):
+        for column in range(positions.shape[1]):
+            positions[row, column] = 0
+        listed = 0
+        for i in range(codes.shape[1]):
+            if codes[row, i] >= 0:
+                column = columns[codes[row, i]]
+                if positions[row, column]:
+                    return row
+                listed += 1
+                positions[row, column] = listed
+        if listed < positions.shape[1]:
+            for column in range(positions.shape[1]):
+                if not positions[row, column]:
+                    positions[row, column] = listed + 1 if rest_is_last and listed else np.nan
+    return -1
+
+
+def _leading_columns(positions: Floats, k: int) -> Ints:
+    columns = np.empty((len(positions), k), dtype=np.intp)
+    # Most input is numbered 1, 2, 3, ... already and needs no ranking.
+    if _invert(positions, columns) >= 0:
+        row = _invert(dense_positions(positions), columns)
+        if row >= 0:
+            raise InputError(f"Row {row} has tied labels, whose order a list cannot leave open.")
+    return columns
+
+
+@njit(cache=True)
+def _invert(positions: Floats, columns: Ints) -> int:
+    """Fill in the column at each place. Return the first row with a tie or a gap there, or -1."""
+    k = columns.shape[1]
+    for row in range(len(positions)):
+        for place in range(k):
+            columns[row, place] = -1
+        observed = placed = 0
+        for column in range(positions.shape[1]):
+            position = positions[row, column]
+            observed += position == position
+            if position <= k:
+                if (
+                    position < 1
+                    or position != int(position)
+                    or columns[row, int(position) - 1] >= 0
+                ):
+                    return row
+                columns[row, int(position) - 1] = column
+                placed += 1
+        if placed < min(observed, k):
+            return row
+        for place in range(placed, k):
+            if columns[row, place] >= 0:
+                return row
+    return -1
+
+
+def _names(columns: Ints, names: pd.Index) -> np.ndarray:
+    if (columns[:, -1] < 0).any():
+        return np.array([*names, None], dtype=object)[columns]
+    return columns if names.equals(pd.RangeIndex(len(names))) else names.to_numpy()[columns]

@@ -1,0 +1,123 @@
+"""Checking positions, and ranking scores."""
+
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+from numba import njit
+from scipy.sparse import issparse
+
+from pelara.arrays import Floats
+from pelara.errors import InputError
+from pelara.rankings.labels import like
+
+# Up to here, counting the smaller values of a row is faster than sorting it.
+_MAX_LABELS_TO_COUNT = 256
+
+
+def check_rankings(Y: Any) -> Floats:
+    """Return Y as an (n, K) float64 array of positions, or say which row cannot be a ranking."""
+    positions = _as_table(Y)
+    if np.isinf(positions).any():
+        row, column = np.argwhere(np.isinf(positions))[0]
+        raise InputError(
+            f"The ranking in row {row} has an infinite position in column {column}. "
+            "Use NaN for an unobserved label, and equal positions for labels that share last place."
+        )
+    return positions
+
+
+def dense_positions(Y: Any) -> Any:
+    """Renumber each row 1, 2, 3, ... without gaps, keeping ties and NaN."""
+    return like(Y, _rank(check_rankings(Y), 1.0, False))
+
+
+def from_scores(scores: Any, break_ties: bool = False) -> Any:
+    """Rank the labels by falling score. NaN stays unobserved.
+
+    Equal scores are tied, unless `break_ties` puts the earlier column first.
+    """
+    return like(scores, _rank(_as_table(scores), -1.0, break_ties))
+
+
+def to_scores(Y: Any) -> Any:
+    """Return scores with the same order: 1 for the last place of a row, 2 for the one before."""
+    return like(Y, _rank(check_rankings(Y), -1.0, False))
+
+
+def _rank(values: Floats, sign: float, break_ties: bool) -> Floats:
+    if values.shape[1] > _MAX_LABELS_TO_COUNT:
+        method = "first" if break_ties else "dense"
+        return pd.DataFrame(sign * values).rank(axis=1, method=method).to_numpy(copy=True)
+    positions = np.empty(values.shape)
+    _rank_by_counting(values, sign, break_ties, positions)
+    return positions
+
+
+@njit(cache=True)
+def _rank_by_counting(values: Floats, sign: float, break_ties: bool, positions: Floats) -> None:
+    n_rows, n_labels = values.shape
+    keys = np.empty(n_labels)
+    ahead = np.empty(n_labels, np.int64)
+    place = np.empty(n_labels, np.int64)
+    for row in range(n_rows):
+        for j in range(n_labels):
+            keys[j] = sign * values[row, j]
+            place[j] = 0
+        for j in range(n_labels):
+            count = 0
+            for other in range(n_labels):
+                count += keys[other] < keys[j]
+            while break_ties and place[count] and keys[j] == keys[j]:
+                count += 1
+            ahead[j] = count
+            place[count] |= keys[j] == keys[j]
+        for j in range(1, n_labels):
+            place[j] += place[j - 1]
+        for j in range(n_labels):
+            positions[row, j] = place[ahead[j]] if keys[j] == keys[j] else np.nan
+
+
+def _as_table(Y: Any) -> Floats:
+    if Y is None:
+        raise InputError("A ranker requires y to be passed, but the target y is None.")
+    if issparse(Y):
+        raise InputError("Rankings must be dense: a sparse zero would be read as a position.")
+    try:
+        cells = np.asarray(Y)
+    except ValueError:
+        _refuse_ragged(Y)
+    if cells.ndim == 1 and cells.size and np.ndim(cells[0]) == 1:
+        return _as_table(list(cells))
+    if cells.ndim != 2 or cells.shape[1] < 2:
+        raise InputError(
+            "Rankings need one row per instance and one column for each of at least two labels, "
+            f"but the shape is {cells.shape}: row 0 is no ranking. pelara.rankings converts class "
+            "labels (from_classes) and text such as 'a>b>c' (from_strings)."
+        )
+    if cells.dtype.kind not in "iufOUS":
+        raise InputError(f"The ranking in row 0 holds {cells.dtype} values, not positions.")
+    if cells.dtype.kind == "O":
+        cells = np.where(pd.isna(cells), np.nan, cells)
+    try:
+        return np.ascontiguousarray(cells, dtype=np.float64)
+    except (TypeError, ValueError):
+        _refuse_text(cells)
+
+
+def _refuse_ragged(rows: Any) -> NoReturn:
+    lengths = [np.asarray(row, dtype=object).size for row in rows]
+    row = next((i for i, length in enumerate(lengths) if length != lengths[0]), 0)
+    raise InputError(
+        f"The ranking in row {row} has {lengths[row]} entries, and row 0 has {lengths[0]}. "
+        "Every row needs one number per label; use NaN for an unobserved one."
+    ) from None
+
+
+def _refuse_text(cells: Any) -> NoReturn:
+    numbers = pd.to_numeric(cells.ravel().astype(str), errors="coerce").reshape(cells.shape)
+    row, column = np.argwhere(np.isnan(numbers) & (cells.astype(str) != "nan"))[0]
+    raise InputError(
+        f"The ranking in row {row} has {str(cells[row, column])!r} in column {column}, which is "
+        "no position. pelara.rankings.from_orderings converts rows that list labels."
+    ) from None
