@@ -1,0 +1,197 @@
+"""The Mallows model with Kendall's distance D (Cheng and Hüllermeier 2012, Eq. 6).
+
+    P(ranking | theta, center) = exp(-theta D(ranking, center)) / phi(theta)
+
+`center` is a complete ranking as positions, and the mode. `theta` >= 0 is the concentration: 0 is
+uniform. Either may be given once, or for each of n rows. Below, q = exp(-theta).
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from pelara.arrays import Floats, Ints
+from pelara.distributions.consensus import consensus, pair_signs
+from pelara.errors import InputError
+from pelara.metrics.rankings import kendall_distance
+from pelara.rankings.positions import check_rankings, dense_positions
+
+# Summing over the places of unobserved labels visits every subset of the labels.
+MAX_LABELS_IF_INCOMPLETE = 16
+_Q_GRID = np.linspace(0, 1, 2049)
+
+
+def log_probability(Y: Any, center: Any, theta: Any) -> Floats:
+    """Return the log probability of each row: a complete, incomplete, top-k or tied ranking."""
+    positions = dense_positions(check_rankings(Y))
+    n_rows, n_labels = positions.shape
+    center, theta = _check(center, theta)
+    if center.shape[-1] != n_labels or theta.size not in (1, n_rows):
+        raise InputError(f"The rankings have shape {positions.shape}, the center {center.shape}.")
+    center, theta = np.broadcast_to(center, positions.shape), np.broadcast_to(theta, n_rows)
+
+    # The orders within a tied group of m labels add up to the normaliser of m labels.
+    log_phi = np.pad(np.log(_powers(theta, n_labels).cumsum(axis=1)), [(0, 0), (1, 0)]).cumsum(1)
+    cells = np.nan_to_num(positions - 1).astype(np.intp) + n_labels * np.arange(n_rows)[:, None]
+    sizes = np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape)
+    distance = np.nan_to_num(kendall_distance(positions, center, per_row=True))
+    log_total = np.take_along_axis(log_phi, sizes, axis=1).sum(axis=1) - theta * distance
+
+    incomplete = np.flatnonzero(np.isnan(positions).any(axis=1))
+    if incomplete.size:
+        if n_labels > MAX_LABELS_IF_INCOMPLETE:
+            raise InputError(
+                f"Row {incomplete[0]} has unobserved labels. The Mallows probability of such a "
+                f"ranking is computed for at most {MAX_LABELS_IF_INCOMPLETE} labels."
+            )
+        in_center_order = np.take_along_axis(positions, center.argsort(axis=1), axis=1)
+        log_total[incomplete] = _sum_completions(in_center_order[incomplete], theta[incomplete])
+    return log_total - log_phi[:, -1]
+
+
+def probability(Y: Any, center: Any, theta: Any) -> Floats:
+    """Return the probability that a drawn ranking agrees with all that each row states."""
+    return np.exp(log_probability(Y, center, theta))
+
+
+def sample(center: Any, theta: Any, size: int | None = None, random_state: Any = None) -> Floats:
+    """Draw one ranking for each center, or `size` rankings around one."""
+    center, theta = _check(center, theta)
+    n_labels = center.shape[-1]
+    shape = (theta.size if size is None else size, n_labels)
+    totals = _powers(theta.ravel(), n_labels).cumsum(axis=1)
+    thresholds = np.random.default_rng(random_state).random(shape) * totals
+    # Labels join in the center's order, and each jumps over t earlier ones with odds q^t.
+    places = np.empty(shape)
+    for j in range(n_labels):
+        place = j - (totals[:, :j] <= thresholds[:, [j]]).sum(axis=1)
+        places[:, :j] += places[:, :j] >= place[:, None]
+        places[:, j] = place
+    return np.take_along_axis(places, np.broadcast_to(center - 1, shape), axis=1) + 1
+
+
+def top_label_probabilities(center: Any, theta: Any) -> Floats:
+    """Return each label's probability of being first, which falls by a factor q with each place."""
+    center, theta = _check(center, theta)
+    odds = np.exp(-theta[..., None] * (center - 1))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def pairwise_probabilities(center: Any, theta: Any) -> Floats:
+    """Return the probability that label i precedes label j at [..., i, j]."""
+    center, theta = _check(center, theta)
+    n_labels = center.shape[-1]
+    powers = _powers(theta, n_labels)
+    totals = powers.cumsum(axis=-1)
+    # Two labels keep their order with a probability that depends only on their gap in the center.
+    kept = (powers * np.arange(1, n_labels + 1)).cumsum(axis=-1)[..., :-1]
+    kept /= totals[..., :-1] * totals[..., 1:]
+    by_gap = np.concatenate([1 - kept[..., ::-1], np.full_like(kept[..., :1], 0.5), kept], axis=-1)
+    gaps = center[..., None, :] - center[..., :, None]
+    return np.take_along_axis(by_gap[..., None, :], gaps + n_labels - 1, axis=-1)
+
+
+def estimate(Y: Any, sample_weight: Any = None) -> tuple[Floats, float]:
+    """Return the center and theta of highest likelihood, the center by local search.
+
+    Incomplete and tied rankings count with the pairs that they put in order. If all rankings
+    agree, theta is large but finite.
+    """
+    positions = check_rankings(Y)
+    n_rows, n_labels = positions.shape
+    weights = np.ones(n_rows) if sample_weight is None else np.asarray(sample_weight, np.float64)
+    if weights.shape != (n_rows,) or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError(f"sample_weight must hold {n_rows} finite, non-negative numbers.")
+    centers, theta = estimate_groups(positions, np.arange(n_rows)[None], weights[None], 1e-9)
+    return centers[0], float(theta[0])
+
+
+def estimate_groups(
+    positions: Floats, groups: Ints, weights: Floats, prior: float
+) -> tuple[Floats, Floats]:
+    """Estimate a model for each row of `groups`, which lists rows of `positions`.
+
+    `prior` is the weight of an imagined ranking that is uniformly random.
+    """
+    n_labels = positions.shape[1]
+    margins, ordered = _sum_pairs(positions, groups, weights)
+    centers = consensus(margins, n_labels)
+    agreement = np.einsum("ij,ij->i", margins, pair_signs(centers))
+    tau = agreement / (ordered + prior * margins.shape[1])
+    return centers, theta_for_tau(tau, n_labels)
+
+
+def theta_for_tau(tau: Any, n_labels: int) -> Floats:
+    """Return the theta whose draws have this mean tau to the center: the likelihood equation."""
+    jumps = np.arange(n_labels)
+    powers = _Q_GRID[:, None] ** jumps
+    mean_distance = ((powers * jumps).cumsum(axis=1) / powers.cumsum(axis=1)).sum(axis=1)
+    q = np.interp((1 - tau) * n_labels * (n_labels - 1) / 4, mean_distance, _Q_GRID)
+    return np.log(1 / np.maximum(q, 1e-12))
+
+
+def _powers(theta: Floats, n_labels: int) -> Floats:
+    return np.exp(-theta[..., None] * np.arange(n_labels))
+
+
+def _check(center: Any, theta: Any) -> tuple[Ints, Floats]:
+    """Return centers as integer positions, and one theta for each of them."""
+    places = dense_positions(np.atleast_2d(center))
+    strict = places.max(axis=1) == places.shape[1]
+    if not strict.all():
+        raise InputError(f"The center in row {np.argmin(strict)} has tied or unobserved labels.")
+    theta = np.asarray(theta, dtype=np.float64)
+    if not (np.isfinite(theta) & (theta >= 0)).all():
+        raise InputError("theta must be finite and not negative.")
+    places, theta = np.broadcast_arrays(places.reshape(np.shape(center)), theta[..., None])
+    return places.astype(np.intp), theta[..., 0]
+
+
+@njit(cache=True)
+def _sum_pairs(positions: Floats, groups: Ints, weights: Floats) -> tuple[Floats, Floats]:
+    """Per group: the margin of each pair, and the total weight of ordered pairs."""
+    n_labels = positions.shape[1]
+    margins = np.zeros((len(groups), n_labels * (n_labels - 1) // 2))
+    ordered = np.zeros(len(groups))
+    for group in range(len(groups)):
+        for member in range(groups.shape[1]):
+            row, weight = groups[group, member], weights[group, member]
+            pair = count = 0
+            for i in range(n_labels):
+                for j in range(i + 1, n_labels):
+                    ours, theirs = positions[row, i], positions[row, j]
+                    sign = int(ours < theirs) - int(ours > theirs)
+                    margins[group, pair] += weight * sign
+                    count += sign * sign
+                    pair += 1
+            ordered[group] += weight * count
+    return margins, ordered
+
+
+@njit(cache=True)
+def _sum_completions(positions: Floats, theta: Floats) -> Floats:
+    """Return log sum of q^D over each row's completions. Columns are in the center's order."""
+    n_rows, n_labels = positions.shape
+    log_totals = np.empty(n_rows)
+    ahead = np.empty(n_labels, np.int64)
+    by_placed = np.empty(1 << n_labels)
+    for row in range(n_rows):
+        for j in range(n_labels):
+            ahead[j] = 0
+            for i in range(n_labels):
+                ahead[j] |= int(positions[row, i] < positions[row, j]) << i
+        by_placed[:] = -np.inf
+        by_placed[0] = 0
+        for placed in range(len(by_placed)):
+            if by_placed[placed] == -np.inf:
+                continue
+            jumped = 0
+            for j in range(n_labels):
+                if not placed >> j & 1:
+                    if not ahead[j] & ~placed:
+                        grown, term = placed | 1 << j, by_placed[placed] - theta[row] * jumped
+                        by_placed[grown] = np.logaddexp(by_placed[grown], term)
+                    jumped += 1
+        log_totals[row] = by_placed[-1]
+    return log_totals

@@ -1,0 +1,67 @@
+"""The Plackett-Luce model (Cheng and Hüllermeier 2012, Eq. 7 to 9).
+
+    P(ranking | v) = prod_i  v[i-th label] / sum of v over the labels from place i on
+
+`scores` are the log skills, log v: K numbers for one distribution, or (n, K) for one per row.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from pelara.arrays import Floats
+from pelara.errors import InputError
+from pelara.rankings.positions import dense_positions, from_scores
+
+
+def log_probability(Y: Any, scores: Any) -> Floats:
+    """Return the log probability of each row: a complete, incomplete, top-k or tied ranking."""
+    positions, scores = np.asarray(dense_positions(Y)), _check_scores(scores)
+    if scores.shape not in (positions.shape, positions.shape[1:], (1, positions.shape[1])):
+        raise InputError(f"The rankings have shape {positions.shape}, the scores {scores.shape}.")
+    from pelara.likelihoods.rankings import RankingLikelihood
+
+    label_major = np.broadcast_to(scores, positions.shape).T.copy()
+    return -RankingLikelihood(positions).evaluate(label_major)[0]
+
+
+def probability(Y: Any, scores: Any) -> Floats:
+    """Return the probability that a drawn ranking agrees with all that each row states."""
+    return np.exp(log_probability(Y, scores))
+
+
+def sample(scores: Any, size: int | None = None, random_state: Any = None) -> Floats:
+    """Draw one ranking for each row of scores, or `size` rankings from one row."""
+    scores = np.atleast_2d(_check_scores(scores))
+    shape = scores.shape if size is None else (size, scores.shape[1])
+    # Sorting scores plus Gumbel noise makes the successive choices of Eq. 9 all at once.
+    noise = np.random.default_rng(random_state).gumbel(size=shape)
+    return from_scores(scores + noise, break_ties=True)
+
+
+def mode(scores: Any) -> Floats:
+    """Return the most probable ranking: the labels by falling skill."""
+    scores = _check_scores(scores)
+    return from_scores(np.atleast_2d(scores), break_ties=True).reshape(scores.shape)
+
+
+def top_label_probabilities(scores: Any) -> Floats:
+    """Return each label's probability of being first: the normalised skills of Eq. 8."""
+    return softmax(_check_scores(scores), axis=-1)
+
+
+def pairwise_probabilities(scores: Any) -> Floats:
+    """Return v[i] / (v[i] + v[j]), the probability that label i precedes j, at [..., i, j]."""
+    scores = _check_scores(scores)
+    return expit(scores[..., :, None] - scores[..., None, :])
+
+
+def _check_scores(scores: Any) -> Floats:
+    scores = np.asarray(scores, dtype=np.float64)
+    if scores.ndim not in (1, 2):
+        raise InputError(f"Scores must have shape (K,) or (n, K), not {scores.shape}.")
+    if not np.isfinite(scores).all():
+        row, column = np.argwhere(~np.isfinite(np.atleast_2d(scores)))[0]
+        raise InputError(f"The score in row {row}, column {column} is not finite.")
+    return scores
