@@ -1,0 +1,108 @@
+"""From a `Table` and the roles that an entry gives its columns to a `Dataset`."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pelara.arrays import Ints
+from pelara.errors import InputError
+from pelara.study.data.categories import read_names, spelling_key
+from pelara.study.data.dataset import Dataset
+from pelara.study.data.entries import Entry, names_under
+from pelara.study.data.features import read_features
+from pelara.study.data.numbers import notation_of
+from pelara.study.data.table import Column, Table
+from pelara.study.data.targets import lacks_target, read_classes, read_rankings
+
+_ROLES = ("target", "ranking", "group", "fold_column", "drop", "categorical")
+
+
+def assemble(table: Table, entry: Entry) -> Dataset:
+    """Use up the table. Its notes then say how it was read and what was left out."""
+    entry = {**table.implied, **entry}
+    roles = _find_roles(table, entry)
+    for name in roles["drop"]:
+        table.pop(name)
+        table.left_out.append(f"Column {name!r}: listed under `drop`.")
+    if markers := names_under(entry, "missing_values"):
+        for name, cells in table.cells.items():
+            table.cells[name] = _emptied(cells, markers)
+    target_names = roles["target"] + roles["ranking"]
+    _leave_out_unlabelled(table, target_names, entry)
+
+    targets = [table.pop(name) for name in target_names]
+    groups, folds = (
+        _partition(table.pop(roles[key][0])) if roles[key] else None
+        for key in ("group", "fold_column")
+    )
+    if folds is not None and not folds.any():
+        raise InputError("The `fold_column` holds only one fold. At least two are needed.")
+    categorical = {*roles["categorical"], *entry.get("nominal", ())}
+    numeric = [cells for name, cells in table.cells.items() if name not in categorical]
+    if entry.get("encoding") in ("positions", "scores"):
+        numeric += [column.cells for column in targets]
+    notation = notation_of(numeric, entry.get("decimal"), "may_group_with_points" in entry)
+    del numeric
+    if "," in notation.marks:
+        table.read_as.append("Numbers have decimal commas.")
+
+    target: np.ndarray
+    if roles["ranking"]:
+        target, labels = read_rankings(targets, entry, notation, table.read_as)
+    else:
+        target, labels = read_classes(targets[0], entry, table.read_as)
+    features = read_features(table, notation, categorical)
+    task = "ranking" if roles["ranking"] else "classification"
+    return Dataset(task, features, target, labels, groups, folds)
+
+
+def _find_roles(table: Table, entry: Entry) -> dict[str, list[str]]:
+    roles = {key: [table.find(name, key) for name in names_under(entry, key)] for key in _ROLES}
+    if not roles["target"] and not roles["ranking"]:
+        raise InputError(
+            "Name the column of classes as `target`, or that of rankings as `ranking`."
+        )
+    role_of: dict[str, str] = {}
+    for key in _ROLES[:-1]:
+        if key == "drop":  # the group and fold columns are no features in any case
+            spare = roles["group"] + roles["fold_column"]
+            roles[key] = [name for name in dict.fromkeys(roles[key]) if name not in spare]
+        for name in roles[key]:
+            if name in role_of:
+                raise InputError(f"Column {name!r} is named by `{role_of[name]}` and by `{key}`.")
+            role_of[name] = key
+    return roles
+
+
+def _emptied(cells: pa.ChunkedArray, markers: list[str]) -> pa.ChunkedArray:
+    """Empty the cells that hold a marker. For -999, that includes -999.0 and -999,00."""
+    patterns = [
+        rf"\Q{marker.removesuffix('.0')}\E([.,]0*)?"
+        if marker.removesuffix(".0").lstrip("-").isdigit()
+        else rf"\Q{marker}\E"
+        for marker in markers
+    ]
+    marked = pc.match_substring_regex(
+        cells.cast(pa.string()), rf"(?i)^\s*({'|'.join(patterns)})\s*$"
+    )
+    return pc.if_else(marked, None, cells)
+
+
+def _leave_out_unlabelled(table: Table, names: list[str], entry: Entry) -> None:
+    if not len(table.rows):
+        raise InputError("There is a header, but no row of data.")
+    unlabelled = np.all([lacks_target(table.column(name), entry) for name in names], axis=0)
+    if unlabelled.all():
+        raise InputError(f"Column {names[0]!r} has no values.")
+    table.leave_out(unlabelled, "no ranking" if "ranking" in entry else "no class")
+
+
+def _partition(column: Column) -> Ints:
+    """Number the groups or folds. Spellings that may mean the same group are kept together."""
+    names = read_names(column.cells)
+    names = names.renamed([spelling_key(name) for name in names.names]).in_order()
+    if np.any(empty := names.codes < 0):
+        raise InputError(
+            f"The cell in {column.place(empty.argmax())} is empty. Every row needs one."
+        )
+    return names.codes

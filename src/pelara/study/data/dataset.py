@@ -1,0 +1,147 @@
+"""A data set as every method sees it, and its parquet file."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from scipy.sparse import csr_array
+
+from pelara.arrays import Floats, Ints
+from pelara.errors import InputError
+from pelara.study.files import atomic_path
+
+FORMAT_VERSION = 1
+_ARRAYS = ("target", "groups", "folds", "truth")
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Features and targets, before anything has been learned from them.
+
+    features: floats (NaN is an empty cell) and categories, or a sparse matrix.
+    target: indices into `labels`, shape (n,), or positions of the labels, shape (n, K).
+    groups: equal for rows that must share a fold.
+    folds: the user's own test fold of each row, counted from 0.
+    truth: each label's probability of being first, shape (n, K), where it is known.
+    summary: what was read, for the report.
+    """
+
+    task: Literal["classification", "ranking"]
+    features: pd.DataFrame | csr_array
+    target: np.ndarray
+    labels: list[str]
+    groups: Ints | None = None
+    folds: Ints | None = None
+    truth: Floats | None = None
+    summary: dict[str, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def feature_rows(self, rows: Ints) -> pd.DataFrame | csr_array:
+        """Return the features of the rows with these indices."""
+        if isinstance(self.features, pd.DataFrame):
+            return self.features.take(rows)
+        return self.features[rows]
+
+    def save(self, path: str | Path) -> None:
+        """Write one parquet file. Users' names go into its metadata, so none can clash."""
+        header: dict[str, Any] = {
+            "version": FORMAT_VERSION,
+            "task": self.task,
+            "labels": self.labels,
+            "summary": self.summary,
+        }
+        if isinstance(self.features, pd.DataFrame):
+            header["names"] = list(self.features.columns)
+            header["levels"], columns = _frame_columns(self.features)
+        else:
+            header["width"] = self.features.shape[1]
+            columns = {
+                part: pa.LargeListArray.from_arrays(
+                    self.features.indptr.astype(np.int64), getattr(self.features, part)
+                )
+                for part in ("data", "indices")
+            }
+        for name in _ARRAYS:
+            if (array := getattr(self, name)) is not None:
+                columns[name] = _to_arrow(array)
+        table = pa.table(columns)
+        with (
+            atomic_path(path) as partial,
+            pq.ParquetWriter(partial, table.schema, **_FAST_TO_READ) as writer,
+        ):
+            writer.write_table(table)
+            writer.add_key_value_metadata({"pelara": json.dumps(header)})
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read what `save` wrote."""
+        with pq.ParquetFile(pa.OSFile(str(path)), pre_buffer=False) as file:
+            header = json.loads((file.metadata.metadata or {}).get(b"pelara", "{}"))
+            if header.get("version") != FORMAT_VERSION:
+                raise InputError(
+                    f"{path} is not a data set of format version {FORMAT_VERSION}. "
+                    "Delete it, and the next run will write it again."
+                )
+            table = file.read(use_threads=False)
+        features = _frame(table, header) if "names" in header else _sparse(table, header)
+        stored = table.column_names
+        arrays = {name: _to_numpy(table[name]) for name in _ARRAYS if name in stored}
+        del table
+        pa.default_memory_pool().release_unused()
+        return cls(
+            header["task"], features, labels=header["labels"], summary=header["summary"], **arrays
+        )
+
+
+# Every fold reads the file again, and measurements hardly compress.
+_FAST_TO_READ = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+
+
+def _frame_columns(frame: pd.DataFrame) -> tuple[dict[str, list[str]], dict[str, pa.Array]]:
+    levels, columns = {}, {}
+    for index, (name, column) in enumerate(frame.items()):
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            levels[name] = column.cat.categories.tolist()
+            columns[f"x{index}"] = pa.array(column.cat.codes.to_numpy())
+        else:
+            columns[f"x{index}"] = pa.array(column.to_numpy(np.float64))
+    return levels, columns
+
+
+def _frame(table: pa.Table, header: dict[str, Any]) -> pd.DataFrame:
+    names, levels = header["names"], header["levels"]
+    columns = {name: table.column(index).to_numpy() for index, name in enumerate(names)}
+    numeric = [name for name in names if name not in levels]
+    # One block for all numbers makes taking rows a single copy.
+    block = np.array([columns[name] for name in numeric]).reshape(len(numeric), len(table))
+    frame = pd.DataFrame(block.T, columns=pd.Index(numeric, dtype=object), copy=False)
+    if not levels:
+        return frame
+    categories = {name: pd.Categorical.from_codes(columns[name], levels[name]) for name in levels}
+    return pd.concat([frame, pd.DataFrame(categories)], axis=1)[names]
+
+
+def _sparse(table: pa.Table, header: dict[str, Any]) -> csr_array:
+    data, indices = (table[part].combine_chunks() for part in ("data", "indices"))
+    parts = (np.array(data.values), np.array(indices.values), np.array(data.offsets, np.int32))
+    return csr_array(parts, shape=(len(table), header["width"]))
+
+
+def _to_arrow(array: np.ndarray) -> pa.Array:
+    if array.ndim == 1:
+        return pa.array(array)
+    return pa.FixedSizeListArray.from_arrays(array.ravel(), array.shape[1])
+
+
+def _to_numpy(column: pa.ChunkedArray) -> np.ndarray:
+    array = column.combine_chunks()
+    if pa.types.is_fixed_size_list(array.type):
+        return np.array(array.values).reshape(len(array), -1)
+    return np.array(array)

@@ -1,0 +1,106 @@
+"""Deciding for each column whether it holds numbers, dates, categories or nothing of use."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from pelara.arrays import Floats
+from pelara.errors import InputError
+from pelara.study.data import limits
+from pelara.study.data.categories import merge_spellings, read_names
+from pelara.study.data.dates import read_dates
+from pelara.study.data.numbers import Notation, read_numbers
+from pelara.study.data.table import Column, Table
+
+_ID_NAME = re.compile(
+    r"(?i:(.*[ _.-])?id|idx|index|key|no\.?|nr\.?|row|#|unnamed:? \d+|__index_level_\d+__)"
+    r"|.*[a-z]I[dD]"
+)
+_ENOUGH_TO_TELL = 10  # rows, for "all different" to mean something
+
+
+def read_features(
+    table: Table, notation: Notation, categorical: Collection[str]
+) -> pd.DataFrame | csr_array:
+    """Convert all that is left in the table, emptying it as it goes so that memory stays flat."""
+    if table.matrix is not None:
+        return _checked_matrix(table, table.matrix)
+    block = np.empty((len(table.cells), len(table.rows)))
+    order, numeric, categories = [], [], {}
+    for name in list(table.cells):
+        column = table.pop(name)
+        values = _read_column(column, table, notation, name in categorical)
+        if reason := _useless(name, values, name in categorical):
+            table.left_out.append(f"Column {name!r}: {reason}.")
+            continue
+        order.append(name)
+        if isinstance(values, pd.Categorical):
+            categories[name] = values
+        else:
+            block[len(numeric)] = values
+            numeric.append(name)
+        pa.default_memory_pool().release_unused()
+    if not order:
+        raise InputError(" ".join(["No column is left to learn from.", *table.left_out]))
+    frame = pd.DataFrame(block[: len(numeric)].T, columns=numeric, copy=False)
+    return pd.concat([frame, pd.DataFrame(categories)], axis=1)[order] if categories else frame
+
+
+def _read_column(
+    column: Column, table: Table, notation: Notation, is_categorical: bool
+) -> Floats | pd.Categorical:
+    if not is_categorical:
+        values = read_numbers(column, notation, table.read_as)
+        if values is None and (values := read_dates(column)) is not None:
+            table.read_as.append(f"Column {column.name!r} holds dates, which are counted in days.")
+        if values is not None:
+            if np.any(too_large := np.abs(values) > limits.MAX_MAGNITUDE):
+                raise _too_large(column.quote(too_large.argmax()))
+            return values
+    names = read_names(column.cells)
+    if is_categorical or not _all_different(len(names.names), np.sum(names.codes >= 0)):
+        fix = None if is_categorical else "list the column under `categorical` to keep both"
+        names = merge_spellings(names, column, table.read_as, fix).in_order()
+    return pd.Categorical.from_codes(names.codes, names.names)
+
+
+def _useless(name: str, values: Floats | pd.Categorical, is_categorical: bool) -> str | None:
+    n_filled = len(values) - pd.isna(values).sum()
+    if not n_filled:
+        return "it has no values"
+    if isinstance(values, pd.Categorical):
+        is_free = not is_categorical and _all_different(len(values.categories), n_filled)
+        return "names or free text, different in nearly every row" if is_free else None
+    # In a file sorted by class, a row number would give the class away.
+    if _ID_NAME.fullmatch(name) and np.all(values % 1 == 0):
+        is_id = _all_different(len(pd.unique(values)), n_filled)
+        return "a row number or id; rename it if it is a measurement" if is_id else None
+    return None
+
+
+def _all_different(n_distinct: int, n_filled: int) -> bool:
+    return n_filled >= _ENOUGH_TO_TELL and n_distinct >= 0.95 * n_filled
+
+
+def _checked_matrix(table: Table, matrix: csr_array) -> csr_array:
+    if table.cells:
+        raise InputError(
+            f"Column {next(iter(table.cells))!r} cannot join sparse features. List it under `drop`."
+        )
+    if not matrix.shape[1]:
+        raise InputError("No column is left to learn from.")
+    if np.any(too_large := np.abs(matrix.data) > limits.MAX_MAGNITUDE):
+        row = np.searchsorted(matrix.indptr, too_large.argmax(), side="right") - 1
+        raise _too_large(f"A value in row {table.rows[row]}")
+    return matrix
+
+
+def _too_large(cell: str) -> InputError:
+    return InputError(
+        f"{cell} is infinite or beyond {limits.MAX_MAGNITUDE:g}. "
+        "Correct it, or list it under `missing_values`."
+    )

@@ -1,0 +1,65 @@
+"""LIBSVM text: a class, then index:value for each feature that is not zero."""
+
+from collections.abc import Iterator
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+from sklearn.datasets import load_svmlight_file
+
+from pelara.errors import InputError
+from pelara.study.data import limits
+from pelara.study.data.entries import Entry
+from pelara.study.data.table import Table
+from pelara.study.data.unpack import text_lines
+
+
+class _NumberedLines:
+    """A file for scikit-learn's parser, whose errors do not say in which line they arose."""
+
+    read = None  # the parser takes anything with this attribute for a file, and iterates over it
+
+    def __init__(self, lines: Iterator[str]) -> None:
+        self.lines = lines
+        self.numbers: list[int] = []
+        self.current = ""
+
+    def __iter__(self) -> Iterator[bytes]:
+        for number, line in enumerate(self.lines, 1):
+            if content := line.partition("#")[0].strip():
+                self.numbers.append(number)
+                self.current = content
+                yield content.encode()
+
+
+def read_libsvm(file: IO[bytes], entry: Entry) -> Table:
+    if "ranking" in entry:
+        raise InputError("A LIBSVM file holds classes, not rankings.")
+    with text_lines(file, entry["text_encoding"]) as lines:
+        source = _NumberedLines(lines)
+        try:
+            matrix, classes = load_svmlight_file(source)
+        except OverflowError as error:
+            raise _index_too_large(source.numbers[-1]) from error
+        except UnicodeError:
+            raise
+        except ValueError as error:
+            raise InputError(
+                f"Row {source.numbers[-1]} is not a class number followed by index:value pairs "
+                f"with rising indices ({error}): {source.current[:60]!r}"
+            ) from error
+    rows = np.array(source.numbers, dtype=int)
+    if matrix.shape[1] > limits.MAX_FEATURE_INDEX:
+        raise _index_too_large(
+            rows[np.searchsorted(matrix.indptr, matrix.indices.argmax(), "right") - 1]
+        )
+    table = Table({"class": pa.chunked_array([classes])}, rows, implied={"target": "class"})
+    table.add_sparse(csr_array(matrix))
+    return table
+
+
+def _index_too_large(row: int) -> InputError:
+    return InputError(
+        f"Row {row} has a feature index above the limit of {limits.MAX_FEATURE_INDEX:,}."
+    )

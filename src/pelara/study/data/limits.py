@@ -1,0 +1,10 @@
+"""The largest input that is accepted. docs/datasets.md lists the same values."""
+
+MAX_BYTES = 4 * 2**30  # of a file, after decompression
+MAX_WORKBOOK_BYTES = 2**30  # of a workbook's XML; its cells pass through Python objects
+MAX_CELLS = 500_000_000  # of a table, since parquet can pack any number into a small file
+MAX_COLUMNS = 100_000  # of a table; wider data belongs in a sparse format
+MAX_CLASSES = 1_000
+MAX_LABELS = 1_000
+MAX_FEATURE_INDEX = 100_000_000  # in a LIBSVM file
+MAX_MAGNITUDE = 1e150  # of a feature, so that its square is finite

@@ -1,0 +1,49 @@
+"""What a data set holds, in plain values for the report."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pelara.study.data.dataset import Dataset
+
+
+def summarise(dataset: Dataset) -> dict[str, Any]:
+    features, target = dataset.features, dataset.target
+    is_table = isinstance(features, pd.DataFrame)
+    columns = [_describe(name, column) for name, column in features.items()] if is_table else []
+    n_categorical = sum(column["type"] == "categorical" for column in columns)
+    summary = {
+        "task": dataset.task,
+        "rows": len(dataset),
+        "features": features.shape[1],
+        "sparse": not is_table,
+        "column_types": {
+            "numeric": features.shape[1] - n_categorical,
+            "categorical": n_categorical,
+        },
+        "columns": columns,
+        "labels": dataset.labels,
+        "class_counts": None,
+        "rankings": None,
+        "groups": None if dataset.groups is None else int(dataset.groups.max()) + 1,
+        "folds": None if dataset.folds is None else int(dataset.folds.max()) + 1,
+    }
+    if dataset.task == "classification":
+        summary["class_counts"] = np.bincount(target, minlength=len(dataset.labels)).tolist()
+    else:
+        summary["rankings"] = {
+            "incomplete": int(np.isnan(target).any(axis=1).sum()),
+            "tied": int((np.diff(np.sort(target, axis=1), axis=1) == 0).any(axis=1).sum()),
+        }
+    return summary
+
+
+def _describe(name: str, column: pd.Series) -> dict[str, Any]:
+    is_category = isinstance(column.dtype, pd.CategoricalDtype)
+    return {
+        "name": name,
+        "type": "categorical" if is_category else "numeric",
+        "missing": int(column.isna().sum()),
+        "levels": len(column.cat.categories) if is_category else None,
+    }
