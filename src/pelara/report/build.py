@@ -1,0 +1,103 @@
+"""Turn a study's results into report.html, tables/ and figures/."""
+
+from base64 import b64encode
+from collections.abc import Callable
+from pathlib import Path
+
+import jinja2
+import matplotlib.style
+
+from pelara.report import exports
+from pelara.report.document import Chart, Section, Table
+from pelara.report.plots.style import SETTINGS
+from pelara.report.sections import (
+    calibration,
+    coverage,
+    failures,
+    general,
+    inputs,
+    paper,
+    published_tau,
+    ranking_records,
+    records,
+    sensitivity,
+    simulation,
+    supervision,
+)
+from pelara.study.files import atomic_path
+from pelara.study.results import StudyResults
+
+OPTIONAL_SECTIONS: dict[str, Callable[[StudyResults], Section]] = {
+    "paper": paper.section,
+    "simulation": simulation.section,
+    "published-tau": published_tau.section,
+    "sensitivity": sensitivity.section,
+    "coverage": coverage.section,
+    "supervision": supervision.section,
+    "calibration": calibration.section,
+    "records": records.section,
+    "ranking-records": ranking_records.section,
+}
+_TABLE_FORMATS = {"csv": exports.to_csv, "md": exports.to_markdown, "tex": exports.to_latex}
+
+
+def write_report(results: StudyResults, folder: Path) -> None:
+    """Write every table and figure into `folder`, and last of all the page that shows them."""
+    for part in ("tables", "figures"):
+        (folder / part).mkdir(parents=True, exist_ok=True)
+    images = {}
+    with matplotlib.style.context(["default", SETTINGS]):
+        sections = compose(results)
+        for block in (block for section in sections for block in section.blocks):
+            if isinstance(block, Table):
+                _save_table(block, folder / "tables")
+            elif isinstance(block, Chart):
+                images[block.name] = b64encode(_save_chart(block, folder / "figures")).decode()
+    with atomic_path(folder / "report.html") as path:
+        path.write_text(_page(results, sections, images), encoding="utf-8")
+
+
+def compose(results: StudyResults) -> list[Section]:
+    """The sections in reading order. One with nothing to show is left out."""
+    sections = [
+        failures.section(results),
+        *(OPTIONAL_SECTIONS[name](results) for name in results.study.get("sections", ())),
+        *general.sections(results),
+        inputs.data_section(results),
+        inputs.setup_section(results),
+    ]
+    return [section for section in sections if section.blocks]
+
+
+def _save_table(table: Table, folder: Path) -> None:
+    for suffix, export in _TABLE_FORMATS.items():
+        (folder / f"{table.name}.{suffix}").write_text(export(table), encoding="utf-8")
+
+
+def _save_chart(chart: Chart, folder: Path) -> bytes:
+    """Save both formats and return the PNG."""
+    png = folder / f"{chart.name}.png"
+    # Laying out once, here, saves the extra drawing pass that each savefig would make for it.
+    if engine := chart.figure.get_layout_engine():
+        engine.execute(chart.figure)
+        chart.figure.set_layout_engine(None)
+    chart.figure.savefig(png)
+    chart.figure.savefig(folder / f"{chart.name}.pdf", metadata={"CreationDate": None})
+    return png.read_bytes()
+
+
+def _page(results: StudyResults, sections: list[Section], images: dict[str, str]) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("pelara.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.tests["table"] = lambda block: isinstance(block, Table)
+    return templates.get_template("page.html").render(
+        title=results.study.get("title") or f"Study {results.name}",
+        design=inputs.design(results),
+        sections=sections,
+        images=images,
+    )

@@ -1,0 +1,99 @@
+"""A table as CSV, Markdown and LaTeX. In each of them, names stay text whatever they contain."""
+
+import re
+import unicodedata
+
+from pelara.report.document import Cell, Table
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]<>|&$~#]")
+_LATEX_SPECIALS = {char: "\\" + char for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "`": r"\textasciigrave{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "[": "{[}",  # At the start of a row, these two would be read as part of the \\ before them.
+    "*": "{*}",
+    "±": r"$\pm$",
+    "\N{MULTIPLICATION SIGN}": r"$\times$",
+    "\N{EN DASH}": r"\textendash{}",
+}
+# What pdflatex can set with no font package: Latin letters, bare or with a common accent.
+_PDFLATEX_LETTERS = re.compile(
+    "[ -~ßæÆøØœŒłŁ]|[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]"
+)
+_PROSE_WIDTH = 0.6  # Share of the line that a table's wrapping columns divide among them.
+
+
+def to_csv(table: Table) -> str:
+    """Unrounded values. Text that a spreadsheet would run as a formula gets an apostrophe."""
+    frame = table.values.astype(object).reset_index(allow_duplicates=True)
+    return frame.map(_inert).rename(columns=_inert).to_csv(index=False, lineterminator="\n")
+
+
+def to_markdown(table: Table) -> str:
+    def show(cell: Cell) -> str:
+        return f"**{_markdown(cell.text)}**" if cell.best else _markdown(cell.text)
+
+    rule = [":--" if kind in ("key", "prose") else "--:" for kind in table.kinds]
+    rows = [map(_markdown, table.header), rule, *(map(show, row) for row in table.rows())]
+    lines = [f"| {' | '.join(row)} |" for row in rows]
+    return "\n".join([*lines, "", _markdown(table.caption), ""])
+
+
+def to_latex(table: Table) -> str:
+    """A float to \\input into a document that loads booktabs and graphicx."""
+
+    def show(cell: Cell) -> str:
+        return rf"\textbf{{{_latex(cell.text)}}}" if cell.best else _latex(cell.text)
+
+    wrapping = rf"p{{{_PROSE_WIDTH / max(1, len(table.prose)):.2f}\linewidth}}"
+    columns = "".join({"key": "l", "prose": wrapping}.get(kind, "r") for kind in table.kinds)
+    lines = [
+        r"% Needs \usepackage{booktabs,graphicx}",
+        r"\begin{table}",
+        r"\centering\small",
+        rf"\caption{{{_latex(table.caption)}}}",
+        rf"\label{{tab:{table.name}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        " & ".join(map(_latex, table.header)) + r" \\",
+        r"\midrule",
+        *(" & ".join(map(show, row)) + r" \\" for row in table.rows()),
+        r"\bottomrule",
+        r"\end{tabular}}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _inert(value: object) -> object:
+    runs = isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{value}" if runs else value
+
+
+def _markdown(text: str) -> str:
+    return _MARKDOWN_SPECIALS.sub(r"\\\g<0>", _one_line(text))
+
+
+def _latex(text: str) -> str:
+    escaped = "".join(map(_latex_character, unicodedata.normalize("NFC", _one_line(text))))
+    return re.sub("-(?=-)", "-{}", escaped)  # Two hyphens would merge into a dash.
+
+
+def _latex_character(char: str) -> str:
+    if char in _LATEX_SPECIALS:
+        return _LATEX_SPECIALS[char]
+    if char < "\u0180" and _PDFLATEX_LETTERS.fullmatch(unicodedata.normalize("NFD", char)):
+        return char
+    # XeLaTeX and LuaLaTeX take any character. pdflatex would stop, so it prints the code point.
+    return rf"{{\ifdefined\Umathchar {char}\else[U+{ord(char):04X}]\fi}}"
+
+
+def _one_line(text: str) -> str:
+    return "".join(char if char.isprintable() else " " for char in text).strip()

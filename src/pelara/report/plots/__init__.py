@@ -1,0 +1,1 @@
+"""The figures that more than one section draws, and their common style."""

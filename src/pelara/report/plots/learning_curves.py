@@ -1,0 +1,30 @@
+"""A score against the number of training rows."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pelara.report.plots.style import add_legend, looks, panels, short, use_log_scale
+
+
+def draw_learning_curves(curves: pd.DataFrame, score_title: str, log: bool = True) -> Figure:
+    """One panel per data set and one line per column; the index is (data set, training rows)."""
+    datasets = curves.index.unique(0)
+    few = len(datasets) <= 3
+    figure, grid = panels(len(datasets), 2.8 if few else 1.55, columns=3 if few else 4)
+    look = looks(curves.columns)
+    for axes, dataset in zip(grid, datasets, strict=True):
+        points = curves.loc[dataset]
+        for name, scores in points.items():
+            axes.plot(scores, **look[name], **{} if few else {"lw": 1, "markersize": 2.5})
+        axes.set_title(short(dataset))
+        use_log_scale(axes, "x")
+        marked = points.index if few else points.index[[0, -1]]
+        axes.set_xticks(marked.unique())
+        if log and (points > 0).any(axis=None):
+            use_log_scale(axes, "y")
+        axes.tick_params(labelsize=9 if few else 7.5)
+        axes.grid(axis="y")
+    figure.supxlabel("Training rows", fontsize="medium")
+    figure.supylabel(score_title, fontsize="medium")
+    add_legend(figure, look)
+    return figure

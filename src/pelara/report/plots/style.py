@@ -1,0 +1,101 @@
+"""The look that all figures share."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+INK, GREY, FAINT = "#1c2530", "#66717e", "#dde2e8"
+GOOD, BAD = "#0b6fae", "#cf5a13"
+WIDTH = 8.0  # Inches. One width for all, so that the page shows all lettering at one size.
+SETTINGS = {
+    "text.parse_math": False,  # A name with dollar signs is a name.
+    "font.size": 9,
+    "text.color": INK,
+    "axes.titlesize": 9,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # A fixed place spares matplotlib a search on every panel.
+    "axes.labelcolor": INK,
+    "axes.edgecolor": GREY,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": FAINT,
+    "grid.linewidth": 0.6,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 4.5,
+    "legend.frameon": False,
+    "savefig.dpi": 170,
+    "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
+}
+
+# The first six are Okabe and Ito's, which stay apart for colour-blind readers. Markers differ
+# too, for print, and their cycle has another length, so that 70 methods all look different.
+_COLOURS = (
+    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00",
+    "#56b4e9", "#3b3b3b", "#8c6d31", "#7b4fb5", "#9aa520",
+)  # fmt: skip
+_MARKERS = "os^DvPX"
+_LONGEST_NAME = 26
+
+Look = dict[str, Any]
+
+
+def looks(names: Iterable[str]) -> dict[str, Look]:
+    """A colour and a marker for each name."""
+    return {
+        name: {"color": _COLOURS[i % len(_COLOURS)], "marker": _MARKERS[i % len(_MARKERS)]}
+        for i, name in enumerate(names)
+    }
+
+
+def short(name: str) -> str:
+    """A name that fits a figure. Variants differ at the end, so the middle goes."""
+    half = _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
+
+
+def panels(
+    n_panels: int, height: float, columns: int = 3, **sharing: Any
+) -> tuple[Figure, list[Axes]]:
+    """A figure with panels in rows of at most `columns`, each row `height` inches tall."""
+    rows = math.ceil(n_panels / columns)
+    figure = Figure(figsize=(WIDTH, rows * height + 0.6), layout="constrained")
+    grid = list(figure.subplots(rows, min(columns, n_panels), squeeze=False, **sharing).flat)
+    for index in range(n_panels, len(grid)):
+        grid[index].remove()
+        grid[index - columns].tick_params(labelbottom=True)
+    return figure, grid[:n_panels]
+
+
+def add_legend(figure: Figure, entries: Mapping[str, Look]) -> None:
+    labels = [short(name) for name in entries]
+    fitting = max(1, 104 // (max(map(len, labels)) + 8))  # A line holds about 104 letters.
+    columns = math.ceil(len(labels) / math.ceil(len(labels) / fitting))
+    handles = [Line2D([], [], **look) for look in entries.values()]
+    figure.legend(handles, labels, loc="outside upper center", ncols=columns)
+
+
+def use_log_scale(axes: Axes, direction: str, unit: str = "") -> None:
+    """Label a logarithmic axis with plain numbers. Call it once the data are drawn."""
+    axes.set(**{f"{direction}scale": "log"})
+    axis = axes.xaxis if direction == "x" else axes.yaxis
+    low, high = axis.get_view_interval()
+    if high > 4 * low:
+        steps = (1, 2, 5) if high < 40 * low else (1, 3) if high < 400 * low else (1,)
+        axis.set_major_locator(LogLocator(subs=steps))
+    else:
+        axis.set_major_locator(MaxNLocator(4))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}{unit}"))

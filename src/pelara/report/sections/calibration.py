@@ -1,0 +1,103 @@
+"""What calibrating a method does: `method` against its variants `method/isotonic` and so on."""
+
+import pandas as pd
+
+from pelara.report import tables, wording
+from pelara.report.comparison import Comparison, comparisons
+from pelara.report.document import Block, Chart, Finding, Section, Table
+from pelara.report.plots import reliability
+from pelara.report.plots.style import looks
+from pelara.report.wording import METRICS, count, times
+from pelara.study.results import StudyResults
+from pelara.study.statistics import sign_test, tally
+
+CALIBRATIONS = ("isotonic", "temperature")
+_SCORES = ("brier", "log_loss", "calibration_error")
+
+Families = dict[str, dict[str, str]]
+"""For each method, its id under "raw" and those of its variants under their calibration."""
+
+
+def section(results: StudyResults) -> Section:
+    part = Section("Calibration")
+    for comparison in comparisons(results, "classification")[:1]:
+        families = _families(comparison)
+        if not families:
+            break
+        effects = _effects(comparison, families)
+        part.blocks += [*_diagrams(results, comparison, families), _table(effects)]
+        for kind, rows in effects.dropna(subset="p").groupby(level="Calibration"):
+            part.findings.append(_finding(kind, rows.droplevel("Calibration")))
+    return part
+
+
+def _families(comparison: Comparison) -> Families:
+    families = {}
+    for method in comparison.methods:
+        variants = {kind: f"{method}/{kind}" for kind in CALIBRATIONS}
+        present = {kind: name for kind, name in variants.items() if name in comparison.methods}
+        if present:
+            families[method] = {"raw": method} | present
+    return families
+
+
+def _effects(comparison: Comparison, families: Families) -> pd.DataFrame:
+    """Each family is judged on the data sets that all its members finished."""
+    scores = {metric: comparison.summarise(metric) for metric in _SCORES}
+    rows = {}
+    for method, family in families.items():
+        finished = scores["brier"][list(family.values())].dropna().index
+        brier = scores["brier"].loc[finished]
+        ratios = tables.geometric_mean(brier.div(brier[method], axis=0))
+        losses = comparison.losses.loc[finished]
+        for kind, name in family.items():
+            row = {"Data sets": len(finished)}
+            row |= {METRICS[m].title: scores[m].loc[finished, name].mean() for m in _SCORES}
+            if kind != "raw" and len(finished):
+                record = tally(losses[name] - losses[method])
+                row |= {"Brier, relative": ratios[name], "Wins / ties / losses": str(record)}
+                row["p"] = sign_test(record.wins, record.losses)
+            rows[method, kind] = row
+    columns = ["Data sets", *(METRICS[m].title for m in _SCORES)]
+    columns += ["Brier, relative", "Wins / ties / losses", "p"]
+    index = pd.MultiIndex.from_tuples(list(rows), names=["Method", "Calibration"])
+    return pd.DataFrame(list(rows.values()), index, columns)
+
+
+def _table(effects: pd.DataFrame) -> Table:
+    titles = [METRICS[metric].title for metric in _SCORES]
+    lowest = effects[titles].groupby(level="Method").transform("min")
+    return Table.of(
+        "calibration",
+        "Means over data sets, with each method's best in bold. The last three columns set a "
+        "variant's Brier score against the raw method's: geometric mean of the ratios, tally, "
+        "and sign test.",
+        effects,
+        dict.fromkeys(titles, wording.score) | {"Brier, relative": times, "p": wording.p_value},
+        best=effects[titles] == lowest,
+    )
+
+
+def _finding(kind: str, rows: pd.DataFrame) -> Finding:
+    details = [
+        f"{method} {times(row['Brier, relative'])} ({row['Wins / ties / losses']})"
+        for method, row in rows.iterrows()
+    ]
+    return Finding(
+        f"{kind.capitalize()} calibration lowers the Brier score of "
+        f"{(rows['Brier, relative'] < 1).sum()} of {count(len(rows), 'method')}.",
+        "Relative to the raw method, as a geometric mean with wins / ties / losses: "
+        f"{', '.join(details)}.",
+    )
+
+
+def _diagrams(results: StudyResults, comparison: Comparison, families: Families) -> list[Block]:
+    charts: list[Block] = []
+    for number, (method, family) in enumerate(families.items(), start=1):
+        variants = {name: kind for kind, name in family.items()}
+        curves = reliability.curves_of(results, comparison, variants)
+        if curves:
+            figure = reliability.draw_reliability(curves, looks(("raw", *CALIBRATIONS)))
+            caption = f"Reliability of {method}, raw and calibrated. {reliability.CAPTION}"
+            charts.append(Chart(f"calibration-{number}", caption, figure))
+    return charts

@@ -1,0 +1,65 @@
+"""Folds that failed or did not converge, and what that leaves out."""
+
+import pandas as pd
+
+from pelara.report.document import Finding, Section, Table
+from pelara.report.wording import count, listing, percent
+from pelara.study.results import StudyResults
+
+_SETTING = ["dataset", "method", "missing", "train_rows"]
+_LONGEST_MESSAGE = 500
+
+
+def section(results: StudyResults) -> Section:
+    studies = [results, results.companion] if results.companion else [results]
+    scores = pd.concat([study.scores for study in studies], ignore_index=True)
+    failed = scores[scores["status"] != "ok"]
+    stalled = scores[(scores["status"] == "ok") & scores["converged"].isin([False])]
+    part = Section("Failures" if len(failed) else "Convergence")
+    if len(failed):
+        part.findings.append(
+            Finding(
+                f"The study is incomplete: {len(failed):,} of {count(len(scores), 'fold')} failed.",
+                f"The failures are in {listing(failed['method'].unique())}. Where a method lost a "
+                "fold on a data set, it has no mean there and enters no test. Running the study "
+                "again retries these folds alone.",
+            )
+        )
+        caption = "Failed folds, with the first message of each kind. The CSV file has them all."
+        part.blocks.append(_failure_table(failed, caption))
+    if len(stalled):
+        part.findings.append(
+            Finding(
+                f"{len(stalled):,} of {count(len(scores), 'fit')} did not converge.",
+                f"They are in {listing(stalled['method'].unique())}. Their predictions are valid "
+                "and are scored like any others.",
+            )
+        )
+        folds = _by_setting(stalled).size().to_frame("Folds")
+        part.blocks.append(Table.of("not-converged", "Fits that did not converge.", folds))
+    return part
+
+
+def _failure_table(failed: pd.DataFrame, caption: str) -> Table:
+    failed = failed.fillna({"message": ""})
+    text = _by_setting(failed, "status")["message"].agg(Folds="size", Message="first")
+    text = text.assign(Folds=text["Folds"].map(str), Message=text["Message"].map(_shorten))
+    values = failed.set_index([*_SETTING, "repeat", "fold"])[["status", "message"]]
+    return Table("failures", caption, text, values, prose=["Message"])
+
+
+def _by_setting(folds: pd.DataFrame, *more: str) -> "pd.api.typing.DataFrameGroupBy":
+    """Group by data set and method, and by deletion rate and training size if they are in use."""
+    keys = [folds["dataset"].rename("Data set"), folds["method"].rename("Method")]
+    if folds["missing"].any():
+        keys.append(folds["missing"].map(percent).rename("Deleted"))
+    if folds["train_rows"].any():
+        keys.append(folds["train_rows"].map(lambda n: str(n or "all")).rename("Training rows"))
+    keys += [folds[column].rename(column.capitalize()) for column in more]
+    return folds.groupby(keys, sort=False, observed=True)
+
+
+def _shorten(message: str) -> str:
+    """A traceback names its cause at the end and a plain message at the start, so keep both."""
+    half = _LONGEST_MESSAGE // 2
+    return message if len(message) <= _LONGEST_MESSAGE else f"{message[:half]} … {message[-half:]}"

@@ -1,0 +1,117 @@
+"""Kendall's tau of each method beside the values that others report for the same method."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from pelara.report import tables, wording
+from pelara.report.comparison import Comparison, best_cells, comparisons
+from pelara.report.document import Finding, Section, Table
+from pelara.report.wording import count, percent
+from pelara.study.published.tables import SOURCES, best_published_tau, published_tau
+from pelara.study.results import StudyResults
+
+# Our method, then for each kind of column the source and the name of the method there.
+_COUNTERPARTS = {
+    "rpc": {"published": ("huellermeier-2008", "RPC")},
+    "ib-pl": {"published": ("cheng-2010", "IB-PL"), "scikit-lr": ("scikit-lr", "IB-PL")},
+    "ib-m": {"published": ("cheng-2010", "IB-M"), "scikit-lr": ("scikit-lr", "IB-M")},
+}
+
+
+def section(results: StudyResults) -> Section:
+    part = Section("Beside published values")
+    sources: set[str] = set()
+    for comparison in comparisons(results, "ranking"):
+        best = best_for(comparison)
+        if best["tau"].isna().all():
+            continue
+        quoted = _counterparts(comparison)
+        sources |= {*best["source"].dropna(), *quoted["source"]}
+        part.blocks.append(_table(comparison, quoted, best))
+        part.findings += _gaps(comparison, quoted)
+    if sources:
+        part.blocks.append(source_table("published-sources", sources))
+    return part
+
+
+def best_for(comparison: Comparison) -> pd.DataFrame:
+    """The best published tau, method and source for each data set, NaN where none is known."""
+    best = best_published_tau()
+    best = best[best["missing"] == comparison.missing].set_index("dataset")
+    return best.reindex(comparison.means.index)
+
+
+def deletion(comparison: Comparison) -> str:
+    rate = comparison.missing
+    return f"with {percent(rate)} of training labels deleted" if rate else "with no labels deleted"
+
+
+def source_table(name: str, keys: Iterable[str]) -> Table:
+    used = [source for key, source in SOURCES.items() if key in set(keys)]
+    values = pd.DataFrame(
+        [(source.citation, source.via or None) for source in used],
+        pd.Index([source.short for source in used], name="Source"),
+        ["Citation", "Second-hand, from"],
+    )
+    caption = (
+        "Sources of the published values. They used other folds and other deleted labels, so "
+        "small differences mean little."
+    )
+    return Table.of(name, caption, values, prose=list(values))
+
+
+def _counterparts(comparison: Comparison) -> pd.DataFrame:
+    links = pd.DataFrame(
+        [
+            (ours, kind, source, method)
+            for ours, kinds in _COUNTERPARTS.items()
+            for kind, (source, method) in kinds.items()
+        ],
+        columns=["ours", "kind", "source", "method"],
+    )
+    quoted = links.merge(published_tau())
+    in_study = quoted["ours"].isin(comparison.methods) & quoted["dataset"].isin(comparison.datasets)
+    return quoted[in_study & (quoted["missing"] == comparison.missing)]
+
+
+def _table(comparison: Comparison, quoted: pd.DataFrame, best: pd.DataFrame) -> Table:
+    means = comparison.means
+    beside = {
+        kind: rows.pivot(index="dataset", columns="ours", values="tau").reindex(means.index)
+        for kind, rows in quoted.groupby("kind")
+    }
+    record = best["tau"].to_frame("Best published")
+    text = tables.interleave(
+        tables.cell_text(comparison, means, wording.score),
+        {kind: tables.as_text(values, wording.score) for kind, values in beside.items()},
+    ).join(tables.as_text(record, wording.score))
+    return Table(
+        f"{comparison.stem}-published",
+        f"Kendall's tau {deletion(comparison)}. Grey columns are other people's results for the "
+        "same method, and the best that any method has published. The published values of rpc, "
+        "ib-pl and ib-m are second-hand; see the sources below.",
+        text,
+        tables.interleave(means, beside).join(record),
+        best_cells(means, "tau"),
+        quoted=text.columns.difference(means.columns).tolist(),
+    )
+
+
+def _gaps(comparison: Comparison, quoted: pd.DataFrame) -> list[Finding]:
+    gaps, phrases = [], []
+    for (method, source), rows in quoted.groupby(["ours", "source"], sort=False):
+        gap = (comparison.means[method] - rows.set_index("dataset")["tau"]).dropna()
+        if len(gap):
+            gaps.append(gap.mean())
+            phrases.append(
+                f"{method} {wording.signed(gap.mean())} against {SOURCES[source].short} "
+                f"({count(len(gap), 'set')})"
+            )
+    if not gaps:
+        return []
+    lead = (
+        f"{deletion(comparison).capitalize()}, mean tau is {wording.signed(min(gaps))} to "
+        f"{wording.signed(max(gaps))} from what others report for the same methods."
+    )
+    return [Finding(lead, f"{'; '.join(phrases)}.")]

@@ -1,0 +1,98 @@
+"""`auto-rank` against the best tau that any method has published for each data set."""
+
+import pandas as pd
+
+from pelara.report import tables, wording
+from pelara.report.comparison import Comparison, comparisons
+from pelara.report.document import Chart, Finding, Section, Table
+from pelara.report.plots.margins import draw_margins, label_rows
+from pelara.report.plots.style import panels
+from pelara.report.sections.published_tau import best_for, deletion, source_table
+from pelara.report.wording import count, listing, score, signed
+from pelara.study.published.tables import SOURCES
+from pelara.study.results import StudyResults
+
+CONTENDER = "auto-rank"
+
+
+def section(results: StudyResults) -> Section:
+    part = Section("Against the published records")
+    margins, sources = {}, set()
+    for comparison in comparisons(results, "ranking"):
+        if CONTENDER not in comparison.methods:
+            continue
+        best = best_for(comparison)
+        # The records have three decimals at most, so more of ours would decide nothing.
+        margin = (comparison.means[CONTENDER].round(3) - best["tau"]).round(3)
+        if margin.notna().any():
+            margins[comparison.missing] = margin
+            sources |= set(best["source"].dropna())
+            part.blocks.append(_table(comparison, best, margin))
+            part.findings.append(_finding(comparison, best["tau"], margin))
+    if margins:
+        part.blocks.insert(0, _chart(pd.DataFrame(margins).dropna(how="all")))
+        part.blocks.append(source_table("ranking-records-sources", sources))
+    return part
+
+
+def _table(comparison: Comparison, best: pd.DataFrame, margin: pd.Series) -> Table:
+    def holder(row: pd.Series) -> str:
+        source = SOURCES[row["source"]]
+        return f"{row['method']} ({source.short}{', second-hand' * bool(source.via)})"
+
+    values = comparison.means[[CONTENDER]].assign(
+        **{
+            "Best published": best["tau"],
+            "Margin": margin,
+            "Held by": best.dropna().apply(holder, axis=1),
+        }
+    )
+    table = Table.of(
+        f"{comparison.stem}-records",
+        f"Kendall's tau {deletion(comparison)}. Bold where it meets the record to three decimals.",
+        values,
+        {"Best published": score, "Margin": signed},
+        best=(margin >= 0).to_frame(CONTENDER),
+        prose=["Held by"],
+    )
+    table.text[CONTENDER] = tables.cell_text(comparison, comparison.means, score)[CONTENDER]
+    return table
+
+
+def _finding(comparison: Comparison, records: pd.Series, margin: pd.Series) -> Finding:
+    compared = margin.dropna()
+    short = compared[compared < 0].sort_values()
+    unfinished = records.dropna().index.difference(compared.index)
+    evidence = (
+        f"Mean tau over these sets is {score(comparison.means[CONTENDER][compared.index].mean())}, "
+        f"against {score(records[compared.index].mean())} for the best method of each. "
+        f"Short of the record: {listing(f'{name} ({signed(by)})' for name, by in short.items())}."
+    )
+    return Finding(
+        f"{deletion(comparison).capitalize()}, {CONTENDER} meets the best published tau on "
+        f"{(compared >= 0).sum()} of {count(len(compared), 'data set')}.",
+        evidence + f" Not finished: {listing(unfinished)}." * (len(unfinished) > 0),
+    )
+
+
+def _chart(margins: pd.DataFrame) -> Chart:
+    margins = margins.sort_values(margins.columns[0], ascending=False)
+    n_rates = margins.shape[1]
+    figure, grid = panels(n_rates, 0.2 * len(margins) + 0.5, n_rates, sharex=True, sharey=True)
+    for axes, (rate, margin) in zip(grid, margins.items(), strict=True):
+        draw_margins(axes, margin, 0, signed)
+        label_rows(axes, margins.index)
+        setting = f"{wording.percent(rate)} deleted" if rate else "Complete"
+        axes.set_title(f"{setting}: {(margin >= 0).sum()} of {margin.count()} met")
+        axes.locator_params(axis="x", nbins=4)
+    low, high = min(margins.min(axis=None), 0), max(margins.max(axis=None), 0)
+    span = max(high - low, 0.01)
+    grid[0].set_xlim(low - 0.05 * span, high + 0.3 * span)
+    figure.supxlabel(
+        f"Kendall's tau of {CONTENDER} minus the best published value", fontsize="medium"
+    )
+    caption = (
+        "Blue bars meet or beat the record, and orange bars fall short. An empty row has no "
+        "published value at that deletion rate, or no result."
+    )
+    return Chart("ranking-records", caption, figure)

@@ -1,0 +1,154 @@
+"""`auto` against the PELARA paper's best cell and against each other method of the study."""
+
+import pandas as pd
+
+from pelara.report import tables, wording
+from pelara.report.comparison import Comparison, best_cells, comparisons
+from pelara.report.document import Chart, Finding, Section, Table
+from pelara.report.plots.margins import draw_margins, label_rows
+from pelara.report.plots.style import BAD, INK, add_legend, looks, panels, use_log_scale
+from pelara.report.wording import count, duration, listing, times
+from pelara.study.published.tables import paper_results
+from pelara.study.results import StudyResults
+from pelara.study.statistics import tally
+
+CONTENDER, LINEAR, PAPER = "auto", "pelara", "Paper's best"
+
+
+def section(results: StudyResults) -> Section:
+    part = Section("Against the paper and the usual classifiers")
+    for comparison in comparisons(results, "classification")[:1]:
+        if CONTENDER not in comparison.methods:
+            break
+        paper = paper_results().groupby("dataset")["brier"].min()
+        brier = comparison.means.assign(**{PAPER: paper})
+        ratios = brier.drop(columns=CONTENDER).div(brier[CONTENDER], axis=0)
+        ratios = ratios.dropna(how="all").dropna(axis=1, how="all")
+        if ratios.empty:
+            break
+        peers = ratios.columns.drop([LINEAR, PAPER], errors="ignore").tolist()
+        summary = _summary(comparison, brier, ratios)
+        part.blocks += [
+            _chart(ratios, peers),
+            _score_table(comparison, brier),
+            _summary_table(summary),
+        ]
+        if PAPER in summary.index:
+            part.findings.append(_against_paper(summary.loc[PAPER], ratios[PAPER]))
+        if peers:
+            part.findings += [_against_peers(summary.loc[peers]), *_time(comparison, peers)]
+        if LINEAR in ratios:
+            part.findings.append(_against_linear(brier))
+    return part
+
+
+def _summary(comparison: Comparison, brier: pd.DataFrame, ratios: pd.DataFrame) -> pd.DataFrame:
+    losses = comparison.losses.assign(**{PAPER: brier[PAPER]})
+    tallies = [tally(losses[CONTENDER] - losses[rival]) for rival in ratios]
+    averages = {"Geometric mean": tables.geometric_mean(ratios), "Median": ratios.median()}
+    counts = pd.DataFrame(tallies, ratios.columns).rename(columns=str.capitalize)
+    return pd.DataFrame(averages).join(counts).rename_axis("Rival")
+
+
+def _score_table(comparison: Comparison, brier: pd.DataFrame) -> Table:
+    text = tables.cell_text(comparison, comparison.means, wording.score)
+    return Table(
+        "records",
+        "Mean Brier score, with the lowest of the four cells in the PELARA paper's Table 2.",
+        text.join(tables.as_text(brier[[PAPER]], wording.score)),
+        brier,
+        best_cells(brier, "brier"),
+        quoted=[PAPER],
+    )
+
+
+def _summary_table(summary: pd.DataFrame) -> Table:
+    caption = (
+        f"Each rival's Brier score divided by that of {CONTENDER}, and the wins, ties and losses "
+        f"of {CONTENDER}, over the data sets where both have a result. One very easy data set can "
+        "carry a geometric mean, but not a median."
+    )
+    return Table.of("records-summary", caption, summary, {"Geometric mean": times, "Median": times})
+
+
+def _record(row: pd.Series) -> str:
+    n_datasets = int(row["Wins"] + row["Ties"] + row["Losses"])
+    return f"median {times(row['Median'])}, {int(row['Wins'])} of {n_datasets} won"
+
+
+def _against_paper(row: pd.Series, ratios: pd.Series) -> Finding:
+    return Finding(
+        f"The paper's best Brier score is {times(row['Geometric mean'])} that of {CONTENDER}.",
+        f"Geometric mean over {count(ratios.count(), 'data set')}; {_record(row)}. "
+        f"Lost: {listing(ratios.index[ratios < 1])}.",
+    )
+
+
+def _against_peers(summary: pd.DataFrame) -> Finding:
+    summary = summary.sort_values("Geometric mean")
+    records = [
+        f"{peer} {times(row['Geometric mean'])} ({_record(row)})"
+        for peer, row in summary.iterrows()
+    ]
+    return Finding(
+        f"The Brier score of the strongest peer, {summary.index[0]}, is "
+        f"{times(summary['Geometric mean'].iloc[0])} that of {CONTENDER}.",
+        f"Geometric means: {'; '.join(records)}.",
+    )
+
+
+def _time(comparison: Comparison, peers: list[str]) -> list[Finding]:
+    totals = comparison.summarise("fit_seconds", "sum")[[CONTENDER, *peers]].dropna()
+    if totals.empty:
+        return []
+    seconds = totals.sum()
+    return [
+        Finding(
+            f"{CONTENDER} takes {times(seconds[CONTENDER] / seconds[peers].sum())} the fit time "
+            f"of its {count(len(peers), 'peer')} together.",
+            f"All folds of {count(len(totals), 'data set')}: {duration(seconds[CONTENDER])} "
+            f"against {duration(seconds[peers].sum())} "
+            f"({', '.join(f'{peer} {duration(seconds[peer])}' for peer in peers)}).",
+        )
+    ]
+
+
+def _against_linear(brier: pd.DataFrame) -> Finding:
+    gaps = (brier[CONTENDER] - brier[LINEAR]).dropna()
+    behind = gaps[gaps > 0].sort_values(ascending=False)
+    return Finding(
+        f"{CONTENDER} trails the linear model on {len(behind)} of {count(len(gaps), 'data set')}.",
+        f"Where its Brier score is above that of {LINEAR}, and by how much: "
+        f"{listing(f'{name} ({wording.score(gap)})' for name, gap in behind.items())}.",
+    )
+
+
+def _chart(ratios: pd.DataFrame, peers: list[str]) -> Chart:
+    ratios = ratios.sort_values(PAPER if PAPER in ratios else ratios.columns[0], ascending=False)
+    rivals = peers or ratios.columns.drop(PAPER, errors="ignore").tolist()
+    n_panels = (PAPER in ratios) + bool(rivals)
+    figure, grid = panels(n_panels, 0.23 * len(ratios) + 0.8, sharey=True)
+    if PAPER in ratios:
+        draw_margins(grid[0], ratios[PAPER], 1, times)
+        grid[0].set_title("Against the paper's best cell")
+        grid[0].margins(x=0.17)
+    if rivals:
+        axes = grid[-1]
+        look = {name: style | {"linestyle": ""} for name, style in looks(rivals).items()}
+        for rival in rivals:
+            axes.plot(ratios[rival].to_numpy(), range(len(ratios)), alpha=0.85, **look[rival])
+        axes.axvline(1, color=INK, linewidth=0.8)
+        axes.set_title("Against each peer")
+        axes.grid()
+        add_legend(figure, look)
+    for axes in grid:
+        label_rows(axes, ratios.index)
+        use_log_scale(axes, "x", "\N{MULTIPLICATION SIGN}")
+        low, high = axes.get_xlim()
+        axes.axvspan(low, 1, color=BAD, alpha=0.08, linewidth=0)
+        axes.set_xlim(low, high)
+    figure.supxlabel(
+        f"Rival's Brier score divided by that of {CONTENDER}; in the shade, {CONTENDER} loses",
+        fontsize="medium",
+    )
+    return Chart("records", f"How many times lower the Brier score of {CONTENDER} is.", figure)

@@ -1,0 +1,70 @@
+"""Tables of data sets by methods, which several sections need."""
+
+from collections.abc import Callable, Mapping
+
+import pandas as pd
+
+from pelara.report import wording
+from pelara.report.comparison import Comparison, best_cells
+from pelara.report.document import Table
+
+Beside = Mapping[str, pd.DataFrame]
+"""Further data sets by methods, such as published values, under the word that heads them."""
+
+
+def cell_text(
+    comparison: Comparison, values: pd.DataFrame, show: Callable[[float], str]
+) -> pd.DataFrame:
+    """Each value as text, or else the reason why there is none."""
+    failures = "failed " + comparison.failed.map(str) + "/" + comparison.planned.map(str)
+    return as_text(values, show).mask(comparison.failed > 0, failures)
+
+
+def as_text(values: pd.DataFrame, show: Callable[[float], str]) -> pd.DataFrame:
+    return values.map(lambda value: wording.ABSENT if pd.isna(value) else show(value))
+
+
+def with_spread(text: pd.DataFrame, means: pd.DataFrame, spread: pd.DataFrame) -> pd.DataFrame:
+    """Append the standard deviation, with as many decimals as its mean has."""
+    combined = text.copy()
+    for (dataset, method), deviation in spread.stack().dropna().items():
+        decimals = wording.score_decimals(means.at[dataset, method])
+        combined.at[dataset, method] += f" ± {deviation:.{decimals}f}"
+    return combined
+
+
+def interleave(own: pd.DataFrame, beside: Beside) -> pd.DataFrame:
+    """Follow each method's column with its columns from the other tables."""
+    columns = []
+    for method in own:
+        columns.append(own[method])
+        for word, table in beside.items():
+            if method in table:
+                columns.append(table[method].rename(f"{method} {word}"))
+    return pd.concat(columns, axis=1)
+
+
+def score_table(
+    comparison: Comparison, name: str, caption: str, metric: str | None = None, folded: str = ""
+) -> Table:
+    """Mean and standard deviation over folds, with each data set's best in bold."""
+    metric = metric or comparison.metric
+    means, spread = comparison.summarise(metric), comparison.summarise(metric, "std")
+    text = with_spread(cell_text(comparison, means, wording.score), means, spread)
+    values = interleave(means, {"sd": spread})
+    return Table(name, caption, text, values, best_cells(means, metric), folded=folded)
+
+
+def cost_table(
+    comparison: Comparison, column: str, name: str, title: str, show: Callable[[float], str]
+) -> Table:
+    means = comparison.summarise(column)
+    unit = "bytes" if column == "model_bytes" else "seconds"
+    caption = f"{title} per fold, mean over folds. The CSV file is in {unit}."
+    text = cell_text(comparison, means, show)
+    return Table(name, caption, text, means, best_cells(means, column), folded=title)
+
+
+def geometric_mean(values: pd.DataFrame) -> pd.Series:
+    """Of each column, over the rows where it has a value."""
+    return (values ** (1 / values.count())).prod(min_count=1)

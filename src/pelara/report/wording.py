@@ -1,0 +1,80 @@
+"""Numbers, names and lists as a reader sees them."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+ABSENT = "\N{EN DASH}"
+
+
+class Metric(NamedTuple):
+    title: str
+    higher_is_better: bool = False
+
+
+METRICS = {
+    "brier": Metric("Brier score"),
+    "log_loss": Metric("Log loss"),
+    "accuracy": Metric("Accuracy", higher_is_better=True),
+    "calibration_error": Metric("Calibration error"),
+    "tau": Metric("Kendall's tau", higher_is_better=True),
+    "tau_x": Metric("Tie-aware tau", higher_is_better=True),
+    "spearman": Metric("Spearman's rho", higher_is_better=True),
+    "truth_error": Metric("Error against the true probabilities"),
+}
+
+
+def score(value: float) -> str:
+    """Three decimals, or as many as a small score needs to show two digits."""
+    return f"{value:.{score_decimals(value)}f}"
+
+
+def score_decimals(value: float) -> int:
+    return min(6, 1 - math.floor(math.log10(abs(value)))) if 0 < abs(value) < 0.01 else 3
+
+
+def signed(value: float) -> str:
+    return f"{round(value, 3) + 0.0:+.3f}"  # Adding zero turns -0.0 into 0.0.
+
+
+def two_decimals(value: float) -> str:
+    return f"{value:.2f}"
+
+
+def p_value(value: float) -> str:
+    return "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def p_equals(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:.2f}\N{MULTIPLICATION SIGN}"
+
+
+def duration(seconds: float) -> str:
+    return f"{_three_digits(seconds * 1000)} ms" if seconds < 1 else f"{_three_digits(seconds)} s"
+
+
+def size(n_bytes: float) -> str:
+    scale, unit = (1e3, "kB") if n_bytes < 1e6 else (1e6, "MB")
+    return f"{_three_digits(n_bytes / scale)} {unit}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:g}%"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(names: Iterable[object]) -> str:
+    """ "a, b and c", or "none"."""
+    *others, last = [str(name) for name in names] or ["none"]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _three_digits(value: float) -> str:
+    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"

@@ -1,0 +1,1 @@
+"""Figures from the literature, with their sources."""
