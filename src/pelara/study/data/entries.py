@@ -38,7 +38,7 @@ def check_entry(entry: Entry) -> None:
         "".encode(entry.get("text_encoding", "utf-8"))
     except LookupError:
         raise InputError(
-            f"`text_encoding` is {entry['text_encoding']!r}, not a name such as cp1251 or shift_jis."
+            f"`text_encoding` is {entry['text_encoding']!r}, not a name such as cp1251."
         ) from None
     if "unranked" in entry and task_of(entry) != "ranking":
         raise InputError("`unranked` applies only to rankings.")

@@ -1,5 +1,6 @@
 """LIBSVM text: a class, then index:value for each feature that is not zero."""
 
+import io
 from collections.abc import Iterator
 from typing import IO
 
@@ -15,22 +16,21 @@ from pelara.study.data.table import Table
 from pelara.study.data.unpack import text_lines
 
 
-class _NumberedLines:
+class _NumberedLines(io.RawIOBase):
     """A file for scikit-learn's parser, whose errors do not say in which line they arose."""
 
-    read = None  # the parser takes anything with this attribute for a file, and iterates over it
-
     def __init__(self, lines: Iterator[str]) -> None:
-        self.lines = lines
+        self.lines = enumerate(lines, 1)
         self.numbers: list[int] = []
         self.current = ""
 
-    def __iter__(self) -> Iterator[bytes]:
-        for number, line in enumerate(self.lines, 1):
+    def __next__(self) -> bytes:
+        for number, line in self.lines:
             if content := line.partition("#")[0].strip():
                 self.numbers.append(number)
                 self.current = content
-                yield content.encode()
+                return content.encode()
+        raise StopIteration
 
 
 def read_libsvm(file: IO[bytes], entry: Entry) -> Table:
