@@ -1,0 +1,108 @@
+"""Class targets: one label per row, or a set of candidates per row."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from pelara.arrays import Bools, Floats, Ints
+from pelara.errors import InputError
+from pelara.likelihoods.candidates import CandidateLikelihood
+from pelara.likelihoods.classes import ClassLikelihood
+
+_COLLECTIONS = (set, frozenset, list, tuple)
+
+
+def encode_classes(y: Any, n_rows: int) -> tuple[np.ndarray, Ints | Bools]:
+    """Return the classes, and codes (n,) for labels or a mask (n, K) for candidate sets.
+
+    Candidate sets are a sequence of sets of labels, or a boolean matrix with a column per class.
+    """
+    if y is None:
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
+    values = _as_array(y)
+    if values.ndim and len(values) != n_rows:
+        raise InputError(f"X has {n_rows} rows but y has {len(values)}: inconsistent numbers.")
+    classes: np.ndarray
+    target: Ints | Bools
+    if values.ndim == 2 and values.shape[1] > 1:
+        classes, target = _from_matrix(values, getattr(y, "columns", None))
+    elif values.dtype == object and any(isinstance(cell, _COLLECTIONS) for cell in values.flat):
+        classes, target = _from_sets(values.ravel())
+    else:
+        classes, target = _from_labels(values)
+    if target.ndim == 2 and not target.any(axis=1).all():
+        raise InputError(f"y has no candidate class at row {np.argmin(target.any(axis=1))}.")
+    if len(classes) < 2:
+        raise InputError(f"y holds only one class, {classes[0]}; at least two are needed.")
+    return classes, target
+
+
+def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, Ints]:
+    """Like `encode_classes`, for estimators that need the one true class of each row."""
+    classes, codes = encode_classes(y, n_rows)
+    if codes.ndim == 2:
+        raise InputError(
+            "y should be a 1d array with one class per row. "
+            "PlackettLuceClassifier and AutoClassifier learn from candidate sets."
+        )
+    return classes, codes.astype(np.intp, copy=False)
+
+
+def class_likelihood(
+    target: Any, n_classes: int, weights: Floats | None = None
+) -> ClassLikelihood | CandidateLikelihood:
+    """Return the likelihood of a target from `encode_classes`."""
+    if target.ndim == 2:
+        return CandidateLikelihood(target, weights)
+    return ClassLikelihood(target, n_classes, weights)
+
+
+def _as_array(y: Any) -> np.ndarray:
+    ragged = isinstance(y, list | tuple) and (
+        len({len(cell) if isinstance(cell, _COLLECTIONS) else None for cell in y}) > 1
+    )
+    return np.fromiter(y, object, len(y)) if ragged else np.asarray(y)
+
+
+def _from_labels(labels: np.ndarray) -> tuple[np.ndarray, Ints]:
+    if labels.ndim != 1 or labels.dtype.kind == "c":
+        labels = column_or_1d(labels, warn=True)
+    if labels.dtype.kind in "fO":
+        _refuse_gaps(labels)
+    # scikit-learn's check of the target's type costs more than a small fit.
+    whole = labels.dtype.kind == "f" and (labels == np.rint(labels)).all()
+    if not (whole or labels.dtype.kind in "biuUS"):
+        check_classification_targets(labels)
+    classes = np.unique(labels)
+    return classes, np.searchsorted(classes, labels)
+
+
+def _refuse_gaps(labels: np.ndarray) -> None:
+    if labels.dtype == object:
+        from pandas import isna
+
+        gaps = isna(labels)
+    else:
+        gaps = ~np.isfinite(labels)
+    if gaps.any():
+        row = np.argmax(gaps)
+        raise InputError(f"y contains NaN or infinity at row {row} ({labels[row]}).")
+
+
+def _from_matrix(mask: np.ndarray, names: Any) -> tuple[np.ndarray, Bools]:
+    if mask.dtype != bool and not np.isin(mask, (0, 1)).all():
+        raise InputError(
+            f"y has shape {mask.shape}, but should be a 1d array of classes. Give candidate sets "
+            "as Python sets or as a boolean matrix, and give rankings to a ranker."
+        )
+    return np.arange(mask.shape[1]) if names is None else np.asarray(names), mask.astype(bool)
+
+
+def _from_sets(cells: np.ndarray) -> tuple[np.ndarray, Bools]:
+    sets = [cell if isinstance(cell, _COLLECTIONS) else (cell,) for cell in cells]
+    classes, codes = _from_labels(np.array([label for labels in sets for label in labels]))
+    mask = np.zeros((len(sets), len(classes)), bool)
+    mask[np.repeat(np.arange(len(sets)), [len(labels) for labels in sets]), codes] = True
+    return classes, mask

@@ -1,0 +1,58 @@
+"""What the solver and the non-linear models need from a likelihood."""
+
+from abc import ABC, abstractmethod
+from copy import copy
+from typing import Self
+
+import numpy as np
+
+from pelara.arrays import Floats, Ints
+
+
+class Likelihood(ABC):
+    """The negative log-likelihood of n observations of K labels.
+
+    Scores are log skills of shape (K, n), so that inner loops run along the rows. Every result
+    is already multiplied by the rows' weights.
+
+    Adding a constant to a row's scores changes nothing, so its Hessian has the form
+    sum over k < l of c_kl (e_k - e_l)(e_k - e_l)', and here every c_kl is at least 0.
+    """
+
+    n_labels: int
+    weights: Floats
+    # Attributes whose last axis runs over the rows.
+    _by_row: tuple[str, ...]
+
+    def __init__(self, n_rows: int, n_labels: int, weights: Floats | None) -> None:
+        self.n_labels = n_labels
+        self.weights = np.ones(n_rows) if weights is None else as_doubles(weights)
+
+    @abstractmethod
+    def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Return each row's loss, (n,), and its gradient, (K, n)."""
+
+    @abstractmethod
+    def pair_curvature(self, scores: Floats) -> Floats:
+        """Return c_kl for the pairs in the order of `numpy.triu_indices`, (K(K-1)/2, n)."""
+
+    @abstractmethod
+    def label_curvature(self, scores: Floats) -> Floats:
+        """Return the diagonal of each row's Hessian, (K, n)."""
+
+    def base_scores(self) -> Floats:
+        """Return a cheap guess of the best scores that ignore the features, (K,)."""
+        return np.zeros(self.n_labels)
+
+    def take(self, rows: Ints | slice) -> Self:
+        """Return the likelihood of some of the rows."""
+        part = copy(self)
+        for name in ("weights", *self._by_row):
+            setattr(part, name, np.ascontiguousarray(getattr(self, name)[..., rows]))
+        return part
+
+
+def as_doubles(values: Floats) -> Floats:
+    """Give kernels one array type, so that each is compiled once."""
+    values = np.ascontiguousarray(values, np.float64)
+    return values if values.flags.writeable else values.copy()

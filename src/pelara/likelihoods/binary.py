@@ -1,0 +1,74 @@
+"""Many two-label problems side by side: the Bradley-Terry model of Eq. 3 on a score difference.
+
+With the margin m = sign * s, loss = log(1 + exp(-m)), its slope is -sign / (1 + exp(m)), and its
+curvature is p (1 - p).
+"""
+
+import numpy as np
+from numba import njit
+
+from pelara.arrays import Floats, Ints
+from pelara.likelihoods.elementary import exp_in_place, log_in_place
+
+
+class BinaryLikelihood:
+    """`signs[b, i]` is 1 or -1 for row i's side in problem b, and 0 where it takes no part."""
+
+    def __init__(self, signs: Ints, weights: Floats) -> None:
+        self.signs, self.weights = np.ascontiguousarray(signs, np.int8), weights
+
+    def take(self, rows: Ints | slice) -> "BinaryLikelihood":
+        return BinaryLikelihood(self.signs[:, rows], self.weights[rows])
+
+    def evaluate(self, scores: Floats, problems: Ints) -> tuple[Floats, Floats]:
+        """Return the summed loss of each of `problems`, and the gradient in its scores."""
+        ratios = _odds_of_the_less_likely(scores)
+        softplus = ratios + 1.0
+        log_in_place(softplus)
+        return _finish(scores, ratios, softplus, self.signs, problems, self.weights), ratios
+
+    def curvature(self, scores: Floats, problems: Ints) -> Floats:
+        ratios = _odds_of_the_less_likely(scores)
+        _to_curvature(ratios, self.signs, problems, self.weights)
+        return ratios
+
+
+def _odds_of_the_less_likely(scores: Floats) -> Floats:
+    ratios = _minus_size(scores)
+    exp_in_place(ratios)
+    return ratios
+
+
+@njit(cache=True)
+def _minus_size(scores: Floats) -> Floats:
+    result = np.empty(scores.shape)
+    for b in range(len(scores)):
+        for i in range(scores.shape[1]):
+            result[b, i] = -abs(scores[b, i])
+    return result
+
+
+@njit(cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+def _finish(
+    scores: Floats, ratios: Floats, softplus: Floats, signs: Ints, problems: Ints, weights: Floats
+) -> Floats:
+    """Sum the losses, and overwrite the ratios by the gradient."""
+    losses = np.empty(len(problems))
+    for b in range(len(problems)):
+        sides, loss = signs[problems[b]], 0.0
+        for i in range(len(weights)):
+            sign, ratio = float(sides[i]), ratios[b, i]
+            margin, weight = sign * scores[b, i], sign * weights[i]
+            loss += abs(weight) * (softplus[b, i] - (margin if margin < 0 else 0.0))
+            ratios[b, i] = -weight * (1.0 if margin < 0 else ratio) / (1.0 + ratio)
+        losses[b] = loss
+    return losses
+
+
+@njit(cache=True, error_model="numpy")
+def _to_curvature(ratios: Floats, signs: Ints, problems: Ints, weights: Floats) -> None:
+    for b in range(len(problems)):
+        sides = signs[problems[b]]
+        for i in range(len(weights)):
+            ratio = ratios[b, i]
+            ratios[b, i] = abs(float(sides[i])) * weights[i] * ratio / (1.0 + ratio) ** 2

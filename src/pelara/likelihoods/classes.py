@@ -1,0 +1,41 @@
+"""Class labels: rankings of which only the top is known (Eq. 14 and 15).
+
+loss = log sum_j exp(s_j) - s_y, and its gradient is p - e_y.
+"""
+
+import numpy as np
+from numba import njit
+
+from pelara.arrays import Floats, Ints
+from pelara.likelihoods.base import as_doubles
+from pelara.likelihoods.softmax import ChoiceLikelihood, softmax_and_normaliser
+
+
+class ClassLikelihood(ChoiceLikelihood):
+    """One class per row, coded 0 to K - 1."""
+
+    _by_row = ("codes",)
+
+    def __init__(self, codes: Ints, n_labels: int, weights: Floats | None = None) -> None:
+        super().__init__(len(codes), n_labels, weights)
+        self.codes = np.array(codes, np.intp)
+
+    def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
+        scores = as_doubles(scores)
+        gradient, losses = softmax_and_normaliser(scores)
+        _subtract_observed(scores, self.codes, self.weights, losses, gradient)
+        return losses, gradient
+
+    def base_scores(self) -> Floats:
+        return self._log_shares(np.bincount(self.codes, self.weights, self.n_labels))
+
+
+@njit(cache=True)
+def _subtract_observed(
+    scores: Floats, codes: Ints, weights: Floats, losses: Floats, gradient: Floats
+) -> None:
+    for k in range(len(scores)):
+        for i in range(len(codes)):
+            gradient[k, i] = weights[i] * (gradient[k, i] - (codes[i] == k))
+    for i in range(len(codes)):
+        losses[i] = weights[i] * (losses[i] - scores[codes[i], i])

@@ -1,0 +1,50 @@
+"""exp and log in a form that compiles to SIMD instructions.
+
+They are most of the cost of a likelihood, and without AVX-512 NumPy takes doubles one at a time.
+Both agree with NumPy to a few units in the last place.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from pelara.arrays import Floats
+
+_LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
+_ROUNDER = 1.5 * 2.0**52  # Adding it leaves the nearest integer in the low bits.
+_SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_ATANH_SERIES = tuple(2 / power for power in range(21, 0, -2))
+_UNDERFLOW = -600.0  # Early enough that products of the results avoid slow subnormal numbers.
+
+
+@njit(cache=True, fastmath={"contract"}, error_model="numpy")
+def exp_in_place(values: Floats) -> None:
+    """Exponentiate a contiguous array of numbers that are at most 0."""
+    flat = values.reshape(values.size)
+    for i in range(flat.size):
+        x = flat[i]
+        shifted = x * (1 / _LN2_HIGH) + _ROUNDER
+        exponent = shifted - _ROUNDER
+        rest = x - exponent * _LN2_HIGH - exponent * _LN2_LOW
+        series = 0.0
+        for coefficient in _EXP_SERIES:
+            series = series * rest + coefficient
+        power = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52).view(np.float64)
+        flat[i] = 0.0 if x < _UNDERFLOW else series * power
+
+
+@njit(cache=True, fastmath={"contract"}, error_model="numpy")
+def log_in_place(values: Floats) -> None:
+    """Take logarithms of a contiguous array of positive finite numbers."""
+    flat = values.reshape(values.size)
+    for i in range(flat.size):
+        bits = np.float64(flat[i]).view(np.int64)
+        exponent = (bits - _SQRT_HALF_BITS) >> 52
+        mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
+        ratio = (mantissa - 1.0) / (mantissa + 1.0)
+        series = 0.0
+        for coefficient in _ATANH_SERIES:
+            series = series * (ratio * ratio) + coefficient
+        flat[i] = series * ratio + np.int32(exponent) * (_LN2_HIGH + _LN2_LOW)
