@@ -1,0 +1,32 @@
+# snakemake STUDY --profile profiles/slurm. See docs/cluster.md.
+executor: slurm
+jobs: 100
+max-jobs-per-timespan: 10/1s
+latency-wait: 60
+
+# A submission fits up to 50 folds of one method on one data set, one after the other.
+config:
+  - folds_per_job=50
+
+# Finished folds are kept, so a job that ran out of time goes on where it stopped.
+keep-going: true
+retries: 2
+
+# Minutes and megabytes. Every job loads the libraries; a data set needs a few copies of itself.
+default-resources:
+  runtime: 15
+  mem_mb: 1500 * attempt
+set-resources:
+  read_dataset:
+    runtime: 30
+    mem_mb: 4000 * attempt
+  split_dataset:
+    mem_mb: (1500 + 3 * input.size_mb) * attempt
+  fit_folds:
+    runtime: 120 * attempt
+    mem_mb: (2000 + 6 * input.size_mb) * attempt
+  score_folds:
+    mem_mb: (1500 + 3 * input.size_mb) * attempt
+  write_report:
+    runtime: 30
+    mem_mb: 4000 * attempt

@@ -1,0 +1,73 @@
+"""What happens once in a run: reading the config, and getting ready for the first job."""
+
+import contextlib
+import fcntl
+import os
+import signal
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from snakemake.logging import logger
+
+from pelara.errors import InputError
+from pelara.pipeline import workers
+from pelara.pipeline.console import ProgressFilter
+from pelara.study.config import load_config
+from pelara.study.plan import STORE, Plan
+
+_CHECK_SECONDS = 60
+
+
+def make_plan(workflow: Any, config: Mapping[str, Any]) -> Plan:
+    """Read the config, or end the run with a message."""
+    home = Path(workflow.current_basedir.get_path_or_uri(secret_free=True))
+    with _exiting_on_mistakes():
+        loaded = load_config(home, config, workflow.config_settings.configfiles)
+    return Plan(loaded, relocate=workflow.modifier.path_modifier.modify)
+
+
+def check_study_names(workflow: Any, plan: Plan) -> None:
+    """Each study becomes a rule, so its name must be free."""
+    with _exiting_on_mistakes():
+        for name in plan.config.studies:
+            if workflow.is_rule(workflow.modifier.modify_rulename(name)):
+                raise InputError(f"studies.{name}: a rule of the workflow has this name.")
+
+
+def is_forced(workflow: Any, rule: str) -> bool:
+    return workflow.dag_settings.forceall or rule in workflow.dag_settings.forcerun
+
+
+def begin(workflow: Any, plan: Plan) -> None:
+    """Runs after Snakemake has found work to do, and before its first job."""
+    methods = plan.methods_in_use
+    with _exiting_on_mistakes():
+        _lock(plan.path(f"{STORE}/lock"))
+        signal.signal(signal.SIGINT, workers.interrupt)
+        if methods:
+            workers.start_server(method.entry for method in methods)
+            # In a plain interpreter, which need not wait for the server to warm up.
+            with contextlib.suppress(workers.WorkerLostError):
+                check = "pelara.study.methods:check_methods"
+                workers.call(check, methods, timeout=_CHECK_SECONDS, start_method="spawn")
+    if not workflow.output_settings.verbose:
+        logger.addFilter(ProgressFilter())
+
+
+def _lock(path: Path) -> None:
+    """Unlike Snakemake's lock files, this lock ends with the process, however that ends."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        fcntl.lockf(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        raise InputError("Another run is at work in this folder. Wait for it to end.") from None
+
+
+@contextlib.contextmanager
+def _exiting_on_mistakes() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")

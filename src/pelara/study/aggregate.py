@@ -1,0 +1,102 @@
+"""A study's `scores.parquet` and `study.json`: writing them, and reading them back."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pelara.errors import InputError
+from pelara.study.data.dataset import Dataset
+from pelara.study.files import atomic_path
+from pelara.study.names import path_name
+from pelara.study.protocol import FORMAT_VERSION
+from pelara.study.results import Predictions, StudyResults
+from pelara.study.store import load_predictions
+
+
+def aggregate(study: dict[str, Any], parts: dict[str, tuple[Path, Path]], folder: Path) -> None:
+    """Join the scores of each data set. `parts` holds the paths of its data and of its scores."""
+    tables, datasets, data_files = [], {}, {}
+    for key, (data, part) in parts.items():
+        table, shown = pd.read_parquet(part), study["datasets"][key]
+        cited = {"citation": shown["citation"]} if shown["citation"] else {}
+        datasets[shown["title"]] = table.attrs | cited
+        data_files[shown["title"]] = os.path.relpath(data, folder)
+        table.attrs = {}
+        table.insert(0, "dataset", shown["title"])
+        tables.append(table)
+    scores = pd.concat(tables, ignore_index=True)
+    scores["predictions"] = [os.path.relpath(path, folder) for path in scores.pop("predictions")]
+    used = [json.loads(text) for text in scores.pop("environment").dropna().unique()]
+    scores.attrs = {"format": FORMAT_VERSION}
+
+    provenance = {
+        "seed": study["study"]["seed"],
+        "versions": _distinct([each["versions"] for each in used]) | study["libraries"],
+        "hardware": _distinct([each["hardware"] for each in used]),
+    }
+    description = {
+        "format": FORMAT_VERSION,
+        **{key: study[key] for key in ("name", "study", "methods")},
+        "datasets": datasets,
+        "provenance": provenance,
+        "data_files": data_files,
+        "failures": _failures(scores),
+    }
+    with atomic_path(folder / "scores.parquet") as partial:
+        scores.to_parquet(partial)
+    with atomic_path(folder / "study.json") as partial:
+        partial.write_text(json.dumps(description, indent=1, default=str))
+
+
+def _distinct(records: list[dict[str, str]]) -> dict[str, str]:
+    """Folds may have been fitted on different machines, or years apart."""
+    keys = dict.fromkeys(key for record in records for key in record)
+    return {key: ", ".join(sorted({r[key] for r in records if key in r})) for key in keys}
+
+
+def _failures(scores: pd.DataFrame) -> list[dict[str, Any]]:
+    groups = scores[scores.status != "ok"].groupby(["method", "dataset", "status"], sort=False)
+    summary = groups.agg(folds=("message", "size"), message=("message", "first"))
+    return summary.reset_index().to_dict("records")
+
+
+def load_results(folder: str | Path) -> StudyResults:
+    """Read the results of a study from its folder, such as `results/quick`."""
+    folder = Path(folder)
+    description = json.loads((folder / "study.json").read_text())
+    if (version := description["format"]) != FORMAT_VERSION:
+        raise InputError(f"{folder} has format {version}, not {FORMAT_VERSION}. Run it again.")
+    scores = pd.read_parquet(folder / "scores.parquet")
+
+    def predictions(dataset: str, method: str, missing: float = 0) -> Predictions | None:
+        sizes = description["study"]["train_rows"]
+        chosen = scores[
+            (scores.dataset == dataset)
+            & (scores.method == method)
+            & (scores.missing == missing)
+            & (scores.train_rows == (0 if 0 in sizes else max(sizes)))
+            & (scores.status == "ok")
+        ]
+        if chosen.empty:
+            return None
+        data = folder / description["data_files"][dataset]
+        return _pool(data, [folder / path for path in chosen.predictions])
+
+    companion = description["study"].get("companion")
+    return StudyResults(
+        **{key: description[key] for key in ("name", "study", "methods", "datasets", "provenance")},
+        scores=scores.drop(columns="predictions"),
+        predictions=predictions,
+        companion=load_results(folder.parent / path_name(companion)) if companion else None,
+    )
+
+
+def _pool(data: Path, paths: list[Path]) -> Predictions:
+    folds = [load_predictions(path)[0] for path in paths]
+    pooled = {key: np.concatenate([arrays[key] for arrays in folds]) for key in folds[0]}
+    target = Dataset.load(data).target[pooled.pop("rows")]
+    return Predictions(target, pooled.pop("proba", None), **pooled)

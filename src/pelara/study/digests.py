@@ -1,0 +1,160 @@
+"""Fingerprints of data and of source code, which decide what has to run again.
+
+Source is read and never imported, so planning stays quick and a broken method cannot stop it.
+"""
+
+import ast
+import hashlib
+import importlib.metadata
+import importlib.util
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import pelara
+
+PACKAGE = Path(pelara.__file__).parent
+
+
+class Reference(NamedTuple):
+    """A source file, and the name that is taken from it (None for all of them)."""
+
+    file: Path
+    name: str | None = None
+
+
+def digest(*parts: object) -> str:
+    """A short fingerprint of JSON-like values."""
+    text = json.dumps(parts, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def file_digest(path: str | Path) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def source_digest(
+    roots: Iterable[Reference], folder: Path | None = None, skip: Iterable[Reference] = ()
+) -> str:
+    """Fingerprint the roots and all that they import from pelara, or from the user's own code."""
+    seen, texts = set(skip), []
+    pending = list(roots)
+    while pending:
+        reference = pending.pop()
+        if reference not in seen:
+            seen.add(reference)
+            text, imported = _inspect(reference, folder)
+            texts.append(text)
+            pending += imported
+    return digest(sorted(set(texts)))
+
+
+def locate(module: str, name: str | None = None, *folders: Path) -> list[Reference]:
+    """The source behind `from module import name`; nothing for an installed library."""
+    if module == "pelara" and name in pelara._HOMES:
+        module = pelara._HOMES[name]
+    top, *rest = module.split(".")
+    root = _source_root(top, folders)
+    if root is None:
+        return []
+    base = root.joinpath(top, *rest)
+    if name and (submodule := _module_file(base / name)):
+        return [Reference(submodule)]
+    file = _module_file(base)
+    return [Reference(file, name if _is_catalogue(file) else None)] if file else []
+
+
+@cache
+def library_versions(module: str) -> dict[str, str]:
+    """The installed distributions that provide a module of someone else's."""
+    top = module.partition(".")[0]
+    providers = [] if top == "pelara" else _distributions().get(top, [])
+    return {name: importlib.metadata.version(name) for name in providers}
+
+
+_distributions = cache(importlib.metadata.packages_distributions)
+
+
+@cache
+def _source_root(top: str, folders: tuple[Path, ...]) -> Path | None:
+    if top == "pelara":
+        return PACKAGE.parent
+    spec = importlib.util.find_spec(top) if top.isidentifier() else None
+    if spec is None or (spec.origin is None and folders):
+        return next((f for f in folders if (f / top).is_dir() or _module_file(f / top)), None)
+    origin = Path(spec.origin or "")
+    installed = {"site-packages", "dist-packages"} & set(origin.parts)
+    if installed or top in sys.stdlib_module_names or origin.suffix != ".py":
+        return None
+    return origin.parents[1] if spec.submodule_search_locations else origin.parent
+
+
+def _module_file(base: Path) -> Path | None:
+    candidates = (base / "__init__.py", base.with_name(f"{base.name}.py"))
+    return next((file for file in candidates if file.is_file()), None)
+
+
+def _is_catalogue(file: Path) -> bool:
+    """Whether only the names in use count, so that a new metric or converter refits nothing."""
+    ours = file.is_relative_to(PACKAGE)
+    return ours and (file.name == "__init__.py" or file.parent.name == "metrics")
+
+
+@cache
+def _inspect(reference: Reference, folder: Path | None) -> tuple[str, list[Reference]]:
+    """The fingerprint of what `reference` stands for, and what that refers to."""
+    file, name = reference
+    statements = _parse(file)
+    if name is None:
+        return file_digest(file), list(_imports(statements, file, folder))
+    imported = list(_imports(statements, file, folder, only=name))
+    definitions = [statement for statement in statements if name in _defined_by(statement)]
+    used = {node.id for d in definitions for node in ast.walk(d) if isinstance(node, ast.Name)}
+    text = "".join(map(ast.unparse, definitions))
+    return text, imported + [Reference(file, other) for other in used]
+
+
+@cache
+def _parse(file: Path) -> list[ast.stmt]:
+    try:
+        return ast.parse(file.read_bytes()).body
+    except (SyntaxError, ValueError):
+        return []  # the method's folds will fail, and say why
+
+
+def _defined_by(statement: ast.stmt) -> set[str]:
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return {statement.name}
+    names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+    return {node.id for node in names if isinstance(node.ctx, ast.Store)}
+
+
+def _imports(
+    statements: list[ast.stmt], file: Path, folder: Path | None, only: str | None = None
+) -> Iterator[Reference]:
+    folders = () if file.is_relative_to(PACKAGE) else (folder or file.parent, file.parent)
+    for statement in statements:
+        for node in ast.walk(statement) if only is None else [statement]:
+            match node:
+                case ast.Import(names=aliases) if only is None:
+                    for alias in aliases:
+                        yield from locate(alias.name, None, *folders)
+                case ast.ImportFrom(module=module, names=aliases, level=level):
+                    for alias in aliases:
+                        if only in (None, alias.asname or alias.name):
+                            yield from _imported(module or "", alias.name, level, file, folders)
+                case ast.Attribute(value=ast.Name(id="pelara"), attr=name):
+                    yield from locate("pelara", name)
+
+
+def _imported(
+    module: str, name: str, level: int, file: Path, folders: tuple[Path, ...]
+) -> list[Reference]:
+    if not level:
+        return locate(module, None if name == "*" else name, *folders)
+    base = file.parents[level - 1].joinpath(*module.split("."))
+    return [Reference(found) for found in map(_module_file, (base, base / name)) if found]

@@ -1,0 +1,104 @@
+"""Fitting one method to one training fold, and predicting its test rows."""
+
+import pickle
+import random
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numba.core.event import install_timer
+from sklearn.exceptions import ConvergenceWarning
+
+from pelara.rankings import from_scores
+from pelara.study import predict, tuning
+from pelara.study.data.dataset import Dataset
+from pelara.study.methods import Method
+from pelara.study.preprocessing import Preprocessor
+from pelara.study.protocol import Fold
+from pelara.study.seeds import seed_from
+from pelara.study.supervision import training_view
+
+
+def run_fold(
+    data: Path, splits: Path, fold: Fold, method: Method
+) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """Return the predictions for the test rows, and measurements of the fit."""
+    seed = seed_from(fold.dataset, fold.repeat, fold.fold, fold.seed)
+    dataset, is_test = Dataset.load(data), np.load(splits) == fold.fold
+    test = np.flatnonzero(is_test)
+    rows, y = training_view(
+        dataset.target,
+        np.flatnonzero(~is_test),
+        seed,
+        missing=fold.missing,
+        train_rows=fold.train_rows,
+        supervision=method.entry.get("supervision"),
+    )
+    task, labels = dataset.task, dataset.labels
+    groups = None if dataset.groups is None else dataset.groups[rows]
+    X, X_test = dataset.feature_rows(rows), dataset.feature_rows(test)
+    del dataset  # a large table should be in memory once
+    preprocessor = Preprocessor().fit(X)
+    X, X_test = preprocessor.transform(X), preprocessor.transform(X_test)
+
+    random.seed(seed)  # for methods that draw from the global generators
+    np.random.seed(seed)  # noqa: NPY002
+    model = method.build(seed)
+    facts: dict[str, Any] = {"n_train": len(rows), "n_test": len(test)}
+    with _timed(facts, "fit_seconds"), _watching_convergence(facts):
+        if "grid" in method.entry:
+            training = Dataset(task, X, y, labels, groups)
+            model = tuning.search(model, method.grid(), seed, training)
+        else:
+            model.fit(X, y)
+
+    if y.ndim == 1 or y.dtype == bool:
+        with _timed(facts, "predict_seconds"):
+            arrays = predict.predict_classes(model, X_test, len(labels))
+        predict.check_class_order(model, X_test, arrays["proba"])
+        if task == "ranking":
+            arrays["positions"] = from_scores(arrays["proba"])
+    else:
+        with _timed(facts, "predict_seconds"):
+            arrays = predict.predict_rankings(model, X_test, len(labels))
+        arrays |= predict.ranker_extras(model, X_test, len(labels))
+    facts["model_bytes"] = _pickled_size(model)
+    return {"rows": test, **arrays}, facts
+
+
+@contextmanager
+def _timed(facts: dict[str, Any], key: str) -> Iterator[None]:
+    """Measure wall time, less the time in which numba compiles or loads its kernels."""
+    compiling: list[float] = []
+    with install_timer("numba:compiler_lock", compiling.append):
+        start = time.perf_counter()
+        yield
+        elapsed = time.perf_counter() - start
+    facts[key] = elapsed - sum(compiling)
+
+
+@contextmanager
+def _watching_convergence(facts: dict[str, Any]) -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default", ConvergenceWarning)
+        yield
+    facts["converged"] = not any(issubclass(w.category, ConvergenceWarning) for w in caught)
+    for warning in caught:
+        print(f"{warning.category.__name__}: {warning.message}", file=sys.stderr)
+
+
+def _pickled_size(model: Any) -> float:
+    """Count the bytes without keeping them. NaN for a model that cannot be pickled."""
+    sizes: list[int] = []
+    counter = SimpleNamespace(write=lambda chunk: sizes.append(memoryview(chunk).nbytes))
+    try:
+        pickle.dump(model, counter, protocol=5)
+    except Exception:
+        return np.nan
+    return sum(sizes)

@@ -1,0 +1,76 @@
+"""Asking a fitted method for its predictions, and refusing those that cannot be right."""
+
+from typing import Any
+
+import numpy as np
+
+from pelara.arrays import Features, Floats
+
+_SUM_TOLERANCE = 1e-4  # leaves room for float32
+_ORDER_SAMPLE = 64
+
+
+class InvalidPredictionError(ValueError):
+    """A method returned something that must not be scored."""
+
+
+def predict_classes(model: Any, X: Features, n_labels: int) -> dict[str, Floats]:
+    """Probabilities with one column per label. A class absent from training gets 0."""
+    for needed in ("predict_proba", "classes_"):
+        if not hasattr(model, needed):
+            raise InvalidPredictionError(f"A classifier needs `{needed}` once it is fitted.")
+    classes = np.asarray(model.classes_)
+    if not np.isin(classes, np.arange(n_labels)).all() or len(np.unique(classes)) != len(classes):
+        raise InvalidPredictionError("classes_ must list the values of y, each of them once.")
+    proba = np.zeros((X.shape[0], n_labels))
+    proba[:, classes.astype(int)] = _probabilities(
+        model.predict_proba(X), (len(proba), len(classes))
+    )
+    return {"proba": proba}
+
+
+def check_class_order(model: Any, X: Features, proba: Floats) -> None:
+    """Columns in another order than `classes_` show in a `predict` that mostly contradicts them."""
+    proba = proba[:_ORDER_SAMPLE]
+    if not hasattr(model, "predict") or len(proba) < 10:
+        return
+    chosen = np.reshape(model.predict(X[: len(proba)]), (-1, 1)) == np.arange(proba.shape[1])
+    if np.mean((proba * chosen).sum(axis=1) < proba.max(axis=1) - 0.05) > 0.5:
+        raise InvalidPredictionError(
+            "predict contradicts predict_proba on most rows. "
+            "The columns of predict_proba must be in the order of classes_."
+        )
+
+
+def predict_rankings(model: Any, X: Features, n_labels: int) -> dict[str, Floats]:
+    return {"positions": _finite(model.predict(X), (X.shape[0], n_labels), "predict")}
+
+
+def ranker_extras(model: Any, X: Features, n_labels: int) -> dict[str, Floats]:
+    """What some rankers offer besides the ranking."""
+    extras, n_rows = {}, X.shape[0]
+    if hasattr(model, "predict_proba"):
+        extras["proba"] = _probabilities(model.predict_proba(X), (n_rows, n_labels))
+    if hasattr(model, "predict_reliability"):
+        reliability = model.predict_reliability(X)
+        extras["reliability"] = _finite(reliability, (n_rows,), "predict_reliability")
+    return extras
+
+
+def _finite(values: Any, shape: tuple[int, ...], source: str) -> Floats:
+    array = np.asarray(values, dtype=np.float64)
+    if array.shape != shape:
+        raise InvalidPredictionError(f"{source} returned shape {array.shape} instead of {shape}.")
+    if not np.isfinite(array).all():
+        raise InvalidPredictionError(f"{source} returned NaN or infinite values.")
+    return array
+
+
+def _probabilities(values: Any, shape: tuple[int, int]) -> Floats:
+    proba = _finite(values, shape, "predict_proba")
+    if proba.min() < 0:
+        raise InvalidPredictionError(f"predict_proba returned the negative value {proba.min():g}.")
+    sums = proba.sum(axis=1, keepdims=True)
+    if abs((worst := sums.flat[np.abs(sums - 1).argmax()]) - 1) > _SUM_TOLERANCE:
+        raise InvalidPredictionError(f"A row of predict_proba sums to {worst:g} instead of 1.")
+    return proba / sums

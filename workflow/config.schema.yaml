@@ -1,0 +1,115 @@
+# docs/config.md explains every key. Unknown keys are errors.
+$schema: https://json-schema.org/draft/2020-12/schema
+type: object
+additionalProperties: false
+properties:
+  mirror: {type: string}
+  folds_per_job: {$ref: "#/$defs/count"}
+  datasets:
+    type: [object, "null"]
+    propertyNames: {$ref: "#/$defs/name"}
+    additionalProperties: {$ref: "#/$defs/dataset"}
+  methods:
+    type: object
+    propertyNames: {$ref: "#/$defs/name"}
+    additionalProperties: {$ref: "#/$defs/method"}
+  studies:
+    type: object
+    propertyNames: {$ref: "#/$defs/name"}
+    additionalProperties: {$ref: "#/$defs/study"}
+
+$defs:
+  name: {type: string, minLength: 1}
+  names: {type: array, items: {$ref: "#/$defs/name"}, minItems: 1, uniqueItems: true}
+  count: {type: integer, minimum: 1}
+  columns: {type: array, items: {type: [string, integer]}}
+  seconds: {type: number, exclusiveMinimum: 0, maximum: 2000000}
+
+  dataset:
+    type: object
+    additionalProperties: false
+    properties:
+      path: {type: string}
+      url: {type: string, pattern: "^https?://"}
+      sha256: {type: string, pattern: "^[0-9a-fA-F]{64}$"}
+      mirror_name: {type: string}
+      embedded: {enum: [iris, wine, digits, iris-ranking, diabetes-ranking]}
+      synthetic:
+        type: object
+        additionalProperties: false
+        required: [model]
+        properties:
+          model: {enum: [plackett-luce, mallows]}
+          rows: {type: integer, minimum: 2}
+          features: {$ref: "#/$defs/count"}
+          labels: {type: integer, minimum: 2}
+          seed: {type: integer}
+      target: {type: [string, integer]}
+      ranking: {type: [string, array], items: {type: [string, integer]}, minItems: 2}
+      encoding: {enum: [positions, orderings, scores]}
+      unranked: {enum: [unobserved, last]}
+      labels: {type: array, items: {type: [string, integer]}, minItems: 2}
+      format: {enum: [csv, tsv, xlsx, parquet, libsvm, arff, xarff]}
+      sheet: {type: [string, integer]}
+      decimal: {enum: [".", ","]}
+      text_encoding: {type: string}
+      missing_values: {type: array, items: {type: [string, number]}}
+      drop: {$ref: "#/$defs/columns"}
+      categorical: {$ref: "#/$defs/columns"}
+      group: {type: string}
+      fold_column: {type: string}
+      title: {type: string}
+      citation: {type: string}
+
+  method:
+    type: object
+    additionalProperties: false
+    properties:
+      <<: &method_keys
+        estimator: {type: string}
+        file: {type: string}
+        task: {enum: [classification, ranking]}
+        params: {type: object}
+        grid: {type: object, minProperties: 1, additionalProperties: {type: array, minItems: 1}}
+        supervision: {enum: [class, top-2, top-3, full, deleted, pair, candidates]}
+        timeout: {$ref: "#/$defs/seconds"}
+        citation: {type: string}
+      variants:
+        type: object
+        propertyNames: {$ref: "#/$defs/name"}
+        additionalProperties: {type: object, additionalProperties: false, properties: *method_keys}
+
+  study:
+    type: object
+    additionalProperties: false
+    properties:
+      title: {type: string}
+      datasets: {$ref: "#/$defs/names"}
+      methods: {$ref: "#/$defs/names"}
+      defaults: {type: object, additionalProperties: {type: object}}
+      repeats: {$ref: "#/$defs/count"}
+      folds: {type: integer, minimum: 2}
+      seed: {type: integer, minimum: 0}
+      missing:
+        type: array
+        items: {type: number, minimum: 0, exclusiveMaximum: 1}
+        minItems: 1
+        uniqueItems: true
+      train_rows: {type: array, items: {type: integer, minimum: 0}, minItems: 1, uniqueItems: true}
+      folds_per_job: {$ref: "#/$defs/count"}
+      timeout: {$ref: "#/$defs/seconds"}
+      companion: {$ref: "#/$defs/name"}
+      sections:
+        type: array
+        uniqueItems: true
+        items:
+          enum:
+            - paper
+            - simulation
+            - published-tau
+            - sensitivity
+            - coverage
+            - supervision
+            - calibration
+            - records
+            - ranking-records

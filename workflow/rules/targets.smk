@@ -1,0 +1,16 @@
+rule download:
+    """Fetch every data file and do nothing else, for clusters whose nodes are offline."""
+    input:
+        [file for name in plan.config.datasets for file in plan.download(name)],
+
+
+session.check_study_names(workflow, plan)
+
+for study in plan.config.studies:
+
+    rule:
+        name:
+            study
+        default_target: study == "paper"
+        input:
+            [f"results/{path_name(study)}/{file}" for file in RESULTS],
