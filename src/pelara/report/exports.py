@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from textwrap import wrap
 
 from pelara.report.document import Cell, Table
 
@@ -26,7 +27,8 @@ _LATEX_SPECIALS = {char: "\\" + char for char in "&%$#_{}"} | {
 _PDFLATEX_LETTERS = re.compile(
     "[ -~ßæÆøØœŒłŁ]|[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]"
 )
-_PROSE_WIDTH = 0.6  # Share of the line that a table's wrapping columns divide among them.
+_LONG_WORD = re.compile(r"\S{16,}")
+_PROSE_WIDTH = 0.75  # Share of the line that a table's wrapping columns divide among them.
 
 
 def to_csv(table: Table) -> str:
@@ -46,27 +48,29 @@ def to_markdown(table: Table) -> str:
 
 
 def to_latex(table: Table) -> str:
-    """A float to \\input into a document that loads booktabs and graphicx."""
+    """A float to \\input into a document. It shrinks where it would not fit the page."""
 
-    def show(cell: Cell) -> str:
+    def show(cell: Cell, kind: str) -> str:
+        if kind == "prose":
+            return _latex_paragraph(cell.text, _PROSE_WIDTH / len(table.prose))
         return rf"\textbf{{{_latex(cell.text)}}}" if cell.best else _latex(cell.text)
 
-    wrapping = rf"p{{{_PROSE_WIDTH / max(1, len(table.prose)):.2f}\linewidth}}"
-    columns = "".join({"key": "l", "prose": wrapping}.get(kind, "r") for kind in table.kinds)
+    columns = "".join("l" if kind in ("key", "prose") else "r" for kind in table.kinds)
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table}",
         r"\centering\small",
         rf"\caption{{{_latex(table.caption)}}}",
         rf"\label{{tab:{table.name}}}",
+        r"\resizebox*{!}{\ifdim\totalheight>.8\textheight.8\textheight\else\totalheight\fi}{%",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",
         " & ".join(map(_latex, table.header)) + r" \\",
         r"\midrule",
-        *(" & ".join(map(show, row)) + r" \\" for row in table.rows()),
+        *(" & ".join(map(show, row, table.kinds)) + r" \\" for row in table.rows()),
         r"\bottomrule",
-        r"\end{tabular}}",
+        r"\end{tabular}}}",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
@@ -79,6 +83,13 @@ def _inert(value: object) -> object:
 
 def _markdown(text: str) -> str:
     return _MARKDOWN_SPECIALS.sub(r"\\\g<0>", _one_line(text))
+
+
+def _latex_paragraph(text: str, width: float) -> str:
+    # Hashes, URLs and module paths have no place to break, so they are given some.
+    breakable = _LONG_WORD.sub(lambda word: "\n".join(wrap(word[0], 8)), _one_line(text))
+    body = r"\allowbreak{}".join(map(_latex, breakable.split("\n")))
+    return rf"\parbox[t]{{{width:.2f}\linewidth}}{{\raggedright {body}\strut}}"
 
 
 def _latex(text: str) -> str:

@@ -29,7 +29,7 @@ def with_spread(text: pd.DataFrame, means: pd.DataFrame, spread: pd.DataFrame) -
     combined = text.copy()
     for (dataset, method), deviation in spread.stack().dropna().items():
         decimals = wording.score_decimals(means.at[dataset, method])
-        combined.at[dataset, method] += f" ± {deviation:.{decimals}f}"
+        combined.at[dataset, method] += f"±{deviation:.{decimals}f}"
     return combined
 
 
@@ -44,14 +44,19 @@ def interleave(own: pd.DataFrame, beside: Beside) -> pd.DataFrame:
     return pd.concat(columns, axis=1)
 
 
+def score_text(comparison: Comparison, metric: str) -> pd.DataFrame:
+    means = comparison.summarise(metric)
+    text = cell_text(comparison, means, wording.score)
+    return with_spread(text, means, comparison.summarise(metric, "std"))
+
+
 def score_table(
     comparison: Comparison, name: str, caption: str, metric: str | None = None, folded: str = ""
 ) -> Table:
     """Mean and standard deviation over folds, with each data set's best in bold."""
     metric = metric or comparison.metric
     means, spread = comparison.summarise(metric), comparison.summarise(metric, "std")
-    text = with_spread(cell_text(comparison, means, wording.score), means, spread)
-    values = interleave(means, {"sd": spread})
+    text, values = score_text(comparison, metric), interleave(means, {"sd": spread})
     return Table(name, caption, text, values, best_cells(means, metric), folded=folded)
 
 

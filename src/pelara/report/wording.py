@@ -20,7 +20,7 @@ METRICS = {
     "tau": Metric("Kendall's tau", higher_is_better=True),
     "tau_x": Metric("Tie-aware tau", higher_is_better=True),
     "spearman": Metric("Spearman's rho", higher_is_better=True),
-    "truth_error": Metric("Error against the true probabilities"),
+    "truth_error": Metric("Squared error from the true p"),
 }
 
 
@@ -71,10 +71,10 @@ def count(number: int, noun: str) -> str:
 
 
 def listing(names: Iterable[object]) -> str:
-    """ "a, b and c", or "none"."""
+    """Names joined as in a sentence: a, b and c."""
     *others, last = [str(name) for name in names] or ["none"]
     return f"{', '.join(others)} and {last}" if others else last
 
 
 def _three_digits(value: float) -> str:
-    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
+    return f"{value:,.{0 if value >= 99.95 else 1 if value >= 9.995 else 2}f}"

@@ -24,7 +24,7 @@ class Tally(NamedTuple):
     losses: int
 
     def __str__(self) -> str:
-        return f"{self.wins} / {self.ties} / {self.losses}"
+        return f"{self.wins}/{self.ties}/{self.losses}"
 
 
 def tally(differences: ArrayLike) -> Tally:

@@ -1,5 +1,6 @@
 """Reliability diagrams: is a label given 80% right 80% of the time?"""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -44,8 +45,8 @@ def top_label_curve(predictions: Predictions | None) -> ReliabilityCurve | None:
 
 def draw_reliability(curves: Curves, looks: dict[str, Look]) -> Figure:
     few = len(curves) <= 3
-    columns = 3 if few else 4 if len(curves) in (4, 7, 8, 11, 12) else 5 if len(curves) <= 20 else 6
-    figure, grid = panels(len(curves), 7.2 / columns, columns)
+    columns = 3 if few else max(4, math.ceil(math.sqrt(1.5 * len(curves))))
+    figure, grid = panels(len(curves), 2.5 if few else 8 / columns, columns)
     for index, (axes, (title, lines)) in enumerate(zip(grid, curves.items(), strict=True)):
         axes.plot([0, 1], [0, 1], color=FAINT, linewidth=2)
         for name, curve in lines.items():

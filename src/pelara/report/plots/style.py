@@ -16,8 +16,7 @@ SETTINGS = {
     "text.parse_math": False,  # A name with dollar signs is a name.
     "font.size": 9,
     "text.color": INK,
-    "axes.titlesize": 9,
-    "axes.titleweight": "bold",
+    "axes.titlesize": 10,  # Not bold: embedding a second font would double the time of a PDF.
     "axes.titlelocation": "left",
     "axes.titley": 1.0,  # A fixed place spares matplotlib a search on every panel.
     "axes.labelcolor": INK,
@@ -73,18 +72,24 @@ def panels(
     rows = math.ceil(n_panels / columns)
     figure = Figure(figsize=(WIDTH, rows * height + 0.6), layout="constrained")
     grid = list(figure.subplots(rows, min(columns, n_panels), squeeze=False, **sharing).flat)
-    for index in range(n_panels, len(grid)):
-        grid[index].remove()
-        grid[index - columns].tick_params(labelbottom=True)
+    for unused in grid[n_panels:]:
+        unused.remove()
     return figure, grid[:n_panels]
 
 
-def add_legend(figure: Figure, entries: Mapping[str, Look]) -> None:
+def add_legend(figure: Figure, entries: Mapping[str, Look], side: str = "center") -> None:
     labels = [short(name) for name in entries]
     fitting = max(1, 104 // (max(map(len, labels)) + 8))  # A line holds about 104 letters.
     columns = math.ceil(len(labels) / math.ceil(len(labels) / fitting))
     handles = [Line2D([], [], **look) for look in entries.values()]
-    figure.legend(handles, labels, loc="outside upper center", ncols=columns)
+    figure.legend(
+        handles,
+        labels,
+        loc=f"outside upper {side}",
+        ncols=columns,
+        columnspacing=1.2,
+        handletextpad=0.4,
+    )
 
 
 def use_log_scale(axes: Axes, direction: str, unit: str = "") -> None:

@@ -12,7 +12,8 @@ from pelara.study.results import StudyResults
 from pelara.study.statistics import sign_test, tally
 
 CALIBRATIONS = ("isotonic", "temperature")
-_SCORES = ("brier", "log_loss", "calibration_error")
+_SCORES = {name: METRICS[name].title for name in ("brier", "log_loss", "calibration_error")}
+_EFFECT = ("Ratio", "Wins", "Ties", "Losses", "p")
 
 Families = dict[str, dict[str, str]]
 """For each method, its id under "raw" and those of its variants under their calibration."""
@@ -51,42 +52,39 @@ def _effects(comparison: Comparison, families: Families) -> pd.DataFrame:
         ratios = tables.geometric_mean(brier.div(brier[method], axis=0))
         losses = comparison.losses.loc[finished]
         for kind, name in family.items():
-            row = {"Data sets": len(finished)}
-            row |= {METRICS[m].title: scores[m].loc[finished, name].mean() for m in _SCORES}
+            row = {title: scores[m].loc[finished, name].mean() for m, title in _SCORES.items()}
             if kind != "raw" and len(finished):
-                record = tally(losses[name] - losses[method])
-                row |= {"Brier, relative": ratios[name], "Wins / ties / losses": str(record)}
-                row["p"] = sign_test(record.wins, record.losses)
-            rows[method, kind] = row
-    columns = ["Data sets", *(METRICS[m].title for m in _SCORES)]
-    columns += ["Brier, relative", "Wins / ties / losses", "p"]
+                wins, ties, lost = tally(losses[name] - losses[method])
+                effect = (ratios[name], wins, ties, lost, sign_test(wins, lost))
+                row |= dict(zip(_EFFECT, effect, strict=True))
+            rows[method, kind] = {"Data sets": len(finished)} | row
     index = pd.MultiIndex.from_tuples(list(rows), names=["Method", "Calibration"])
-    return pd.DataFrame(list(rows.values()), index, columns)
+    effects = pd.DataFrame(list(rows.values()), index, ["Data sets", *_SCORES.values(), *_EFFECT])
+    return effects.astype(dict.fromkeys(["Wins", "Ties", "Losses"], "Int64"))
 
 
 def _table(effects: pd.DataFrame) -> Table:
-    titles = [METRICS[metric].title for metric in _SCORES]
-    lowest = effects[titles].groupby(level="Method").transform("min")
+    scores = effects[list(_SCORES.values())]
     return Table.of(
         "calibration",
-        "Means over data sets, with each method's best in bold. The last three columns set a "
-        "variant's Brier score against the raw method's: geometric mean of the ratios, tally, "
-        "and sign test.",
+        "Means over data sets, with each method's best in bold. The last five columns set a "
+        "variant's Brier score against the raw method's: geometric mean of the ratios, numbers "
+        "of data sets, and sign test.",
         effects,
-        dict.fromkeys(titles, wording.score) | {"Brier, relative": times, "p": wording.p_value},
-        best=effects[titles] == lowest,
+        dict.fromkeys(scores, wording.score) | {"Ratio": times, "p": wording.p_value},
+        best=scores == scores.groupby(level="Method").transform("min"),
     )
 
 
 def _finding(kind: str, rows: pd.DataFrame) -> Finding:
     details = [
-        f"{method} {times(row['Brier, relative'])} ({row['Wins / ties / losses']})"
-        for method, row in rows.iterrows()
+        f"{row.Index} {times(row.Ratio)} ({row.Wins}/{row.Ties}/{row.Losses})"
+        for row in rows.itertuples()
     ]
     return Finding(
         f"{kind.capitalize()} calibration lowers the Brier score of "
-        f"{(rows['Brier, relative'] < 1).sum()} of {count(len(rows), 'method')}.",
-        "Relative to the raw method, as a geometric mean with wins / ties / losses: "
+        f"{(rows['Ratio'] < 1).sum()} of {count(len(rows), 'method')}.",
+        "Relative to the raw method, as a geometric mean with wins/ties/losses: "
         f"{', '.join(details)}.",
     )
 

@@ -19,7 +19,7 @@ def section(results: StudyResults) -> Section:
     if len(failed):
         part.findings.append(
             Finding(
-                f"The study is incomplete: {len(failed):,} of {count(len(scores), 'fold')} failed.",
+                f"The study is incomplete: {len(failed):,} of {count(len(scores), 'fit')} failed.",
                 f"The failures are in {listing(failed['method'].unique())}. Where a method lost a "
                 "fold on a data set, it has no mean there and enters no test. Running the study "
                 "again retries these folds alone.",

@@ -87,9 +87,9 @@ def _omissions(comparison: Comparison) -> str:
         return "Every method lacks the score of at least one fold."
     datasets = [name for name in comparison.datasets if name not in comparison.ranks.index]
     methods = [name for name in comparison.methods if name not in comparison.ranks]
-    notes = [f"No method finished {listing(datasets)}."] if datasets else []
+    notes = [f"No method has a score for every fold of {listing(datasets)}."] if datasets else []
     if methods:
-        notes.append(f"Left out of the ranks for want of some folds: {listing(methods)}.")
+        notes.append(f"Left out of the ranks because some folds have no score: {listing(methods)}.")
     return " ".join(notes)
 
 

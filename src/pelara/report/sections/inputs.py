@@ -38,7 +38,9 @@ def data_section(results: StudyResults) -> Section:
     return Section(
         "Data",
         [
-            Table.of("datasets", "The data sets as they were read.", shapes, numbers),
+            Table.of(
+                "datasets", "The data sets as they were read.", shapes, numbers, prose=["Task"]
+            ),
             Table.of(
                 "datasets-read",
                 "Labels with their numbers of rows, how each file was read, and what was left out.",

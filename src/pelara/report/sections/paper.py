@@ -1,5 +1,6 @@
 """Section 7.2 of the PELARA paper: its Tables 2 and 3 and its claims, beside this run's."""
 
+import math
 from itertools import combinations
 
 import pandas as pd
@@ -50,10 +51,9 @@ def _published(comparison: Comparison, column: str) -> pd.DataFrame:
 
 
 def _brier_table(results: StudyResults, comparison: Comparison) -> Table:
-    own = tables.score_table(comparison, "", "")
     means, spread = _published(comparison, "brier"), _published(comparison, "brier_sd")
     quoted = tables.with_spread(tables.as_text(means, wording.score), means, spread)
-    text = tables.interleave(_ours(own.text), {"published": quoted})
+    text = tables.interleave(_ours(tables.score_text(comparison, "brier")), {"published": quoted})
     beside = {
         "sd": _ours(comparison.summarise("brier", "std")),
         "published": means,
@@ -83,7 +83,7 @@ def _relative_to_pelara(seconds: pd.DataFrame) -> pd.DataFrame:
 def _runtime_table(comparison: Comparison) -> Table:
     seconds, published = comparison.summarise("fit_seconds"), _published(comparison, "fit_seconds")
     relative = _relative_to_pelara(_ours(seconds))
-    published_relative = _relative_to_pelara(published)
+    published_relative = _published(comparison, "relative_time")
 
     def bracketed(ratios: pd.DataFrame) -> pd.DataFrame:
         return ratios.map(lambda ratio: "" if pd.isna(ratio) else f" ({ratio:.2f})")
@@ -110,30 +110,26 @@ def _sign_tests(comparison: Comparison) -> pd.DataFrame:
     """For every ordered pair of the paper's methods, on this run's means and on the paper's."""
     losses = _ours(comparison.losses).reindex(columns=list(NAMES.values()))
     published = _published(comparison, "brier").reindex_like(losses)
-    rows = {}
-    for method, rival in combinations(("PELARA", "PC", "PC-HT", "OVR"), 2):
-        own = tally(losses[method] - losses[rival])
-        theirs = tally(published[method] - published[rival])
-        rows[method, rival] = (
-            *own,
-            sign_test(own.wins, own.losses) if sum(own) else None,
-            str(theirs) if sum(theirs) else None,
-            sign_test(theirs.wins, theirs.losses) if sum(theirs) else None,
-        )
-    index = pd.MultiIndex.from_tuples(list(rows), names=["Method", "Rival"])
-    columns = ["Wins", "Ties", "Losses", "p", "Published tally", "Published p"]
-    return pd.DataFrame(list(rows.values()), index, columns).astype({"p": float})
+    pairs = list(combinations(("PELARA", "PC", "PC-HT", "OVR"), 2))
+    index = pd.MultiIndex.from_tuples(pairs, names=["Method", "Rival"])
+
+    def tests(scores: pd.DataFrame) -> pd.DataFrame:
+        tallies = [tally(scores[method] - scores[rival]) for method, rival in pairs]
+        rows = [(*t, sign_test(t.wins, t.losses) if sum(t) else math.nan) for t in tallies]
+        return pd.DataFrame(rows, index, ["Wins", "Ties", "Losses", "p"])
+
+    return tests(losses).join(tests(published).rename(columns=lambda c: f"Published {c.lower()}"))
 
 
 def _sign_test_table(tests: pd.DataFrame) -> Table:
     return Table.of(
         "sign-tests",
         "Exact two-tailed sign tests on the mean Brier scores, uncorrected as in the paper; "
-        f"p < {ALPHA} is bold. The last two columns apply the same test to the published table.",
+        f"p < {ALPHA} is bold. The last four columns apply the same test to the published table.",
         tests,
         {"p": wording.p_value, "Published p": wording.p_value},
         best=tests[["p"]] < ALPHA,
-        quoted=["Published tally", "Published p"],
+        quoted=list(tests.filter(like="Published")),
     )
 
 
@@ -163,10 +159,10 @@ def _agreement(comparison: Comparison) -> list[Finding]:
 
 def _outcomes(tests: pd.DataFrame) -> str:
     outcomes = [
-        f"{method} against {rival}: {wins} / {ties} / {losses}, {wording.p_equals(p)}"
+        f"{method} against {rival}: {wins}/{ties}/{losses}, {wording.p_equals(p)}"
         for (method, rival), wins, ties, losses, p, *_ in tests.itertuples()
     ]
-    return f"Wins / ties / losses and sign test. {'; '.join(outcomes)}."
+    return f"Wins/ties/losses and sign test. {'; '.join(outcomes)}."
 
 
 def _too_few(tests: pd.DataFrame) -> str:
@@ -188,7 +184,7 @@ def _ovr_is_worse(tests: pd.DataFrame) -> Finding:
     evidence = _outcomes(tests)
     if tests["Published p"].notna().all():
         n_significant = (tests["Published p"] < ALPHA).sum()
-        evidence += f" On the paper's own table, {n_significant} of the 3 tests reach p < {ALPHA}."
+        evidence += f" On the paper's own table, p < {ALPHA} in {n_significant} of these 3 tests."
     return Finding(claim, evidence, Verdict.of(checks.tolist()))
 
 

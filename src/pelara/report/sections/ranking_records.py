@@ -77,6 +77,7 @@ def _finding(comparison: Comparison, records: pd.Series, margin: pd.Series) -> F
 
 def _chart(margins: pd.DataFrame) -> Chart:
     margins = margins.sort_values(margins.columns[0], ascending=False)
+    margins = margins.loc[margins.isna().sum(axis=1).sort_values(kind="stable").index]
     n_rates = margins.shape[1]
     figure, grid = panels(n_rates, 0.2 * len(margins) + 0.5, n_rates, sharex=True, sharey=True)
     for axes, (rate, margin) in zip(grid, margins.items(), strict=True):

@@ -126,11 +126,12 @@ def _against_linear(brier: pd.DataFrame) -> Finding:
 def _chart(ratios: pd.DataFrame, peers: list[str]) -> Chart:
     ratios = ratios.sort_values(PAPER if PAPER in ratios else ratios.columns[0], ascending=False)
     rivals = peers or ratios.columns.drop(PAPER, errors="ignore").tolist()
+    typical = tables.geometric_mean(ratios)
     n_panels = (PAPER in ratios) + bool(rivals)
     figure, grid = panels(n_panels, 0.23 * len(ratios) + 0.8, sharey=True)
     if PAPER in ratios:
         draw_margins(grid[0], ratios[PAPER], 1, times)
-        grid[0].set_title("Against the paper's best cell")
+        grid[0].set_title(f"Against the paper's best cell: {times(typical[PAPER])}")
         grid[0].margins(x=0.17)
     if rivals:
         axes = grid[-1]
@@ -138,9 +139,10 @@ def _chart(ratios: pd.DataFrame, peers: list[str]) -> Chart:
         for rival in rivals:
             axes.plot(ratios[rival].to_numpy(), range(len(ratios)), alpha=0.85, **look[rival])
         axes.axvline(1, color=INK, linewidth=0.8)
-        axes.set_title("Against each peer")
+        low, high = typical[rivals].min(), typical[rivals].max()
+        axes.set_title(f"Against each peer: {times(low)} to {times(high)}")
         axes.grid()
-        add_legend(figure, look)
+        add_legend(figure, look, "right")
     for axes in grid:
         label_rows(axes, ratios.index)
         use_log_scale(axes, "x", "\N{MULTIPLICATION SIGN}")
@@ -148,7 +150,8 @@ def _chart(ratios: pd.DataFrame, peers: list[str]) -> Chart:
         axes.axvspan(low, 1, color=BAD, alpha=0.08, linewidth=0)
         axes.set_xlim(low, high)
     figure.supxlabel(
-        f"Rival's Brier score divided by that of {CONTENDER}; in the shade, {CONTENDER} loses",
+        f"Rival's Brier score divided by that of {CONTENDER} (titles: geometric means). "
+        f"In the shade, {CONTENDER} loses.",
         fontsize="medium",
     )
     return Chart("records", f"How many times lower the Brier score of {CONTENDER} is.", figure)

@@ -78,7 +78,7 @@ def _tally_matrix(comparison: Comparison) -> Table:
     )
     pairs = pd.MultiIndex.from_tuples(list(tallies), names=["method", "rival"])
     caption = (
-        "Wins / ties / losses of the row's method against the column's, over the data sets that "
+        "Wins/ties/losses of the row's method against the column's, over the data sets that "
         f"both finished. Means that agree to {TIE_DIGITS} significant digits tie."
     )
     values = pd.DataFrame(list(tallies.values()), pairs)

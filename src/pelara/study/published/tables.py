@@ -47,7 +47,7 @@ SOURCES = {
 
 
 def paper_results() -> pd.DataFrame:
-    """Tables 2 and 3 of the PELARA paper: dataset, method, brier, brier_sd, fit_seconds."""
+    """PELARA's Tables 2 and 3: dataset, method, brier, brier_sd, fit_seconds, relative_time."""
     return _read("pelara_paper.csv")
 
 

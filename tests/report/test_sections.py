@@ -1,0 +1,161 @@
+"""Each computed statement, on scores that were chosen to make it true or false."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pelara.report.build import OPTIONAL_SECTIONS
+from pelara.report.document import Table, Verdict
+from pelara.report.plots.reliability import top_label_curve
+from pelara.report.sections import failures, general
+from pelara.report.sections.coverage import tau_by_coverage
+from pelara.study.published.tables import best_published_tau, paper_results, published_tau
+from pelara.study.results import Predictions
+
+PAPER = paper_results().pivot(index="dataset", columns="method", values="brier")
+PAPER = PAPER[["pelara", "pc", "pc-ht", "ovr"]]
+
+
+def said(section):
+    return " ".join(f"{finding.lead} {finding.evidence}" for finding in section.findings)
+
+
+def table(section, name):
+    return next(b for b in section.blocks if isinstance(b, Table) and b.name == name)
+
+
+def verdicts(section):
+    return [finding.verdict for finding in section.findings if finding.verdict]
+
+
+def test_the_published_table_agrees_with_itself(study):
+    section = OPTIONAL_SECTIONS["paper"](study(PAPER))
+    assert "56 of 56 Brier scores agree" in said(section)
+    # OVR loses 12 to 2 against PC, but 11 to 3 (p = 0.057) against the other two.
+    assert verdicts(section) == [Verdict.PARTLY, Verdict.HOLDS, Verdict.HOLDS]
+    tests = table(section, "sign-tests").values
+    assert tests.loc["PC", "OVR"].tolist() == pytest.approx([12, 0, 2, 0.01294] * 2, abs=1e-5)
+    assert table(section, "table-2").text.loc["letter", "PC published"] == "0.228±0.009"
+    assert table(section, "table-3").text.loc["iris", "PC"] == "20.0 ms (2.00)"
+
+
+def test_claims_that_do_not_hold_are_called_so(study):
+    base = PAPER["pc"]
+    means = pd.DataFrame({"ovr": base / 2, "pc": base, "pc-ht": base + 0.1, "pelara": base + 0.4})
+    section = OPTIONAL_SECTIONS["paper"](study(means))
+    assert verdicts(section) == [Verdict.FAILS] * 3
+    assert "OVR has the lowest total" in said(section)
+
+
+def test_claims_without_enough_evidence_are_not_judged(study, fail):
+    few = OPTIONAL_SECTIONS["paper"](study(PAPER.head(5)))
+    assert verdicts(few)[:2] == [Verdict.UNTESTED] * 2
+    broken = OPTIONAL_SECTIONS["paper"](fail(study(PAPER), "method == 'pelara' and fold == 0"))
+    assert verdicts(broken) == [Verdict.UNTESTED] * 3
+
+
+def test_coupling_error_grows_with_noise_and_falls_with_labels(study):
+    section = OPTIONAL_SECTIONS["simulation"](study(PAPER.head(1)))
+    assert verdicts(section)[:2] == [Verdict.HOLDS] * 2
+    assert "Dirichlet" in section.blocks[0]
+
+
+def test_one_data_set_is_judged_by_the_corrected_t_test(study):
+    (section,) = general.sections(study(pd.DataFrame({"a": 0.2, "b": 0.1, "c": 0.1001}, ["x"])))
+    assert said(section).startswith("b comes first by Brier score on x.")
+    assert "significantly from a, but not from c (corrected resampled t-test" in said(section)
+
+
+def test_many_data_sets_are_judged_across_them(study):
+    (section,) = general.sections(study(pd.DataFrame({"a": PAPER["pc"], "b": PAPER["pc"] * 0.9})))
+    assert "It differs significantly from a (Wilcoxon" in said(section)
+    assert table(section, "classification-wins").text.loc["b", "a"] == "14/0/0"
+
+
+def test_failures_are_counted_and_quoted(study, fail):
+    results = fail(study(PAPER.head(2)), "method == 'pc' and fold < 2", "MemoryError: too big")
+    results.scores.loc[0, "converged"] = False
+    section = failures.section(results)
+    assert "4 of 40 fits failed" in said(section)
+    assert "1 of 40 fits did not converge" in said(section)
+    assert set(table(section, "failures").text["Message"]) == {"MemoryError: too big"}
+    (section,) = general.sections(results)
+    assert set(table(section, "classification-scores").text["pc"]) == {"failed 2/5"}
+    assert "some folds have no score: pc." in said(section)
+
+
+def test_tau_stands_beside_the_same_method_and_deletion_rate(study):
+    theirs = published_tau().query("source == 'scikit-lr' and method == 'IB-M' and missing == 0")
+    means = (theirs.set_index("dataset")["tau"] + 0.01).to_frame("ib-m")
+    section = OPTIONAL_SECTIONS["published-tau"](study(means, task="ranking", missing=(0, 0.3)))
+    assert "ib-m +0.010 against scikit-lr (16 sets)" in section.findings[0].evidence
+    assert (
+        table(section, "ranking-missing-30-published").values.loc["iris", "Best published"] == 0.945
+    )
+    assert "transcription" in table(section, "published-sources").text.loc["Cheng 2010"].iloc[1]
+
+
+def test_records_give_ratios_counts_and_times(study):
+    best = PAPER.min(axis=1)[["iris", "wine", "dna"]]
+    auto = best / [2, 4, 27]
+    means = pd.DataFrame({"auto": auto, "svc": auto * [0.5, 2, 8], "mlp": auto * 3})
+    section = OPTIONAL_SECTIONS["records"](study(means.assign(pelara=auto - [0.005, -1, -1])))
+    summary = table(section, "records-summary").values
+    assert summary.loc["Paper's best"].tolist() == pytest.approx([6, 4, 3, 0, 0])
+    assert summary.loc["svc"].tolist() == pytest.approx([2, 2, 2, 0, 1])
+    assert "strongest peer, svc," in said(section)
+    assert "150 ms against 900 ms" in said(section)
+    assert "iris (0.0050)" in said(section)
+
+
+def test_a_record_is_met_to_three_decimals_and_misses_are_named(study, fail):
+    best = best_published_tau().query("missing == 0").set_index("dataset")["tau"]
+    means = (best[["iris", "wine", "cold", "spo"]] + [0.01, -0.0004, -0.02, 0]).to_frame(
+        "auto-rank"
+    )
+    results = fail(study(means, task="ranking"), "dataset == 'spo' and fold == 0")
+    text = said(OPTIONAL_SECTIONS["ranking-records"](results))
+    assert "on 2 of 3 data sets" in text
+    assert "Short of the record: cold (-0.020). Not finished: spo." in text
+
+
+def test_calibration_is_judged_against_the_raw_method(study):
+    raw = PAPER["pc"].head(3)
+    means = pd.DataFrame({"pc": raw, "pc/isotonic": raw * 1.1, "pc/temperature": raw * 0.8})
+    section = OPTIONAL_SECTIONS["calibration"](study(means))
+    assert "Isotonic calibration lowers the Brier score of 0 of 1" in said(section)
+    effect = table(section, "calibration").values.loc["pc", "temperature"]
+    assert effect[["Ratio", "Wins", "Losses"]].tolist() == pytest.approx([0.8, 3, 0])
+
+
+def test_sensitivity_comes_from_the_companion_study(study):
+    variants = {"lr-gmm": 0.8, "lr-gmm/init-random": 0.79, "lr-gmm/width-4": 0.6}
+    results = study(pd.DataFrame({"lr-gmm": 0.5}, ["x"]), task="ranking")
+    results = replace(results, companion=study(pd.DataFrame(variants, ["y"]), task="ranking"))
+    text = said(OPTIONAL_SECTIONS["sensitivity"](results))
+    assert "most sensitive to its widths" in text
+    assert "random -0.010" in text
+
+
+def test_supervision_names_where_rankings_hurt(study):
+    means = pd.DataFrame(
+        {"pl/class": [0.4, 0.4, 0.4], "pl/full": [0.2, 0.3, 0.5]}, ["synthetic", "good", "bad"]
+    )
+    text = said(OPTIONAL_SECTIONS["supervision"](study(means, task="ranking", train_rows=(25, 0))))
+    assert "full with 25 rows and full with 240 rows" in text
+    assert "on 1 of 2 real data sets" in text
+    assert "Full rankings hurt on: bad." in text
+
+
+def test_coverage_keeps_the_most_reliable_rows_first():
+    taus = np.arange(10.0)
+    np.testing.assert_allclose(tau_by_coverage(taus, taus), np.arange(4.5, 9.5, 0.5))
+    np.testing.assert_allclose(tau_by_coverage(taus, np.ones(10)), 4.5)
+
+
+def test_reliability_of_rankings_uses_rows_with_a_known_first_label():
+    target = np.array([[1, 2, 3], [2, 1, 3], [1, 1, 2], [1, np.nan, 2]])
+    curve = top_label_curve(Predictions(target, np.tile([0.75, 0.2, 0.05], (4, 1))))
+    assert np.ravel(curve).tolist() == [0.75, 0.5, 2]
