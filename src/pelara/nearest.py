@@ -110,7 +110,10 @@ def _search(
                 if square <= farthest and leaf_rows[leaf, slot] >= 0:
                     place = last
                     while place and squares[q, place - 1] > square:
-                        squares[q, place], rows[q, place] = squares[q, place - 1], rows[q, place - 1]
+                        squares[q, place], rows[q, place] = (
+                            squares[q, place - 1],
+                            rows[q, place - 1],
+                        )
                         place -= 1
                     squares[q, place], rows[q, place] = square, leaf_rows[leaf, slot]
                     farthest = squares[q, last]

@@ -4,15 +4,17 @@ Preferences come as margins: for each pair i < j of labels, in the order of `num
 the weight for "i precedes j" minus the weight against.
 """
 
+from functools import cache
+
 import numpy as np
 from numba import njit
 
 from pelara.arrays import Floats, Ints
 
 
-def pair_signs(positions: Floats) -> Floats:
+def pair_signs(positions: Floats, pairs: Ints | slice = slice(None)) -> Floats:
     """Return the margins of single rankings as float32: 1, -1, or 0 where the order is unknown."""
-    first, second = np.triu_indices(positions.shape[-1], 1)
+    first, second = _pairs(positions.shape[-1])[:, pairs]
     ours, theirs = positions.take(first, axis=-1), positions.take(second, axis=-1)
     return np.subtract(ours < theirs, ours > theirs, dtype=np.float32)
 
@@ -27,6 +29,11 @@ def consensus(margins: Floats, n_labels: int, first: Ints | None = None) -> Floa
     first = np.full(len(margins), -1) if first is None else first
     _search(np.ascontiguousarray(margins, dtype=np.float32), first, positions)
     return positions
+
+
+@cache
+def _pairs(n_labels: int) -> Ints:
+    return np.array(np.triu_indices(n_labels, 1))
 
 
 @njit(cache=True)

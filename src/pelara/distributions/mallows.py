@@ -6,6 +6,7 @@
 uniform. Either may be given once, or for each of n rows. Below, q = exp(-theta).
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -124,11 +125,15 @@ def estimate_groups(
 
 def theta_for_tau(tau: Any, n_labels: int) -> Floats:
     """Return the theta whose draws have this mean tau to the center: the likelihood equation."""
+    distance = (1 - tau) * n_labels * (n_labels - 1) / 4
+    return np.log(1 / np.maximum(np.interp(distance, _mean_distances(n_labels), _Q_GRID), 1e-12))
+
+
+@cache
+def _mean_distances(n_labels: int) -> Floats:
     jumps = np.arange(n_labels)
     powers = _Q_GRID[:, None] ** jumps
-    mean_distance = ((powers * jumps).cumsum(axis=1) / powers.cumsum(axis=1)).sum(axis=1)
-    q = np.interp((1 - tau) * n_labels * (n_labels - 1) / 4, mean_distance, _Q_GRID)
-    return np.log(1 / np.maximum(q, 1e-12))
+    return ((powers * jumps).cumsum(axis=1) / powers.cumsum(axis=1)).sum(axis=1)
 
 
 def _powers(theta: Floats, n_labels: int) -> Floats:

@@ -10,9 +10,14 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, softmax
 
-from pelara.arrays import Floats
+from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
+from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.rankings.positions import dense_positions, from_scores
+
+_MAX_NEWTON_STEPS = 100
+# Newton's method converges quadratically, so a last step of this length leaves far less error.
+_LAST_STEP = 0.03
 
 
 def log_probability(Y: Any, scores: Any) -> Floats:
@@ -20,8 +25,6 @@ def log_probability(Y: Any, scores: Any) -> Floats:
     positions, scores = np.asarray(dense_positions(Y)), _check_scores(scores)
     if scores.shape not in (positions.shape, positions.shape[1:], (1, positions.shape[1])):
         raise InputError(f"The rankings have shape {positions.shape}, the scores {scores.shape}.")
-    from pelara.likelihoods.rankings import RankingLikelihood
-
     label_major = np.broadcast_to(scores, positions.shape).T.copy()
     return -RankingLikelihood(positions).evaluate(label_major)[0]
 
@@ -55,6 +58,50 @@ def pairwise_probabilities(scores: Any) -> Floats:
     """Return v[i] / (v[i] + v[j]), the probability that label i precedes j, at [..., i, j]."""
     scores = _check_scores(scores)
     return expit(scores[..., :, None] - scores[..., None, :])
+
+
+def estimate_groups(positions: Floats, groups: Ints, weights: Floats, prior: float) -> Floats:
+    """Return the scores of a model for each row of `groups`, which lists rows of `positions`.
+
+    They maximise the weighted log likelihood minus `prior * |scores|^2 / 2`. All groups take their
+    Newton steps together, and each leaves when it has converged.
+    """
+    (n_groups, size), n_labels = groups.shape, positions.shape[1]
+    likelihood = RankingLikelihood(positions[groups.ravel()], weights.ravel())
+    scores, steps = np.zeros((2, n_groups, n_labels))
+    lowest, active = np.full(n_groups, np.inf), np.arange(n_groups)
+    for _ in range(_MAX_NEWTON_STEPS):
+        trial = scores[active] + steps[active]
+        by_row = np.repeat(trial.T, size, axis=1)
+        losses, gradient = likelihood.evaluate(by_row)
+        loss = _sum_groups(losses, size) + prior / 2 * np.einsum("ij,ij->i", trial, trial)
+        gradient = _sum_groups(gradient, size) + prior * trial
+        newton = _solve(_sum_groups(likelihood.pair_curvature(by_row), size), prior, -gradient)
+
+        fell = loss <= lowest[active]
+        scores[active[fell]], lowest[active[fell]] = trial[fell], loss[fell]
+        steps[active] = np.where(fell[:, None], newton, steps[active] / 2)
+        going = np.abs(steps[active]).max(axis=1) > _LAST_STEP
+        if not going.any():
+            break
+        if not going.all():
+            active = active[going]
+            likelihood = likelihood.take(np.flatnonzero(np.repeat(going, size)))
+    return scores + steps
+
+
+def _sum_groups(by_row: Floats, size: int) -> Floats:
+    return (by_row.reshape(*by_row.shape[:-1], -1, size) @ np.ones(size)).T
+
+
+def _solve(pair_curvature: Floats, prior: float, right: Floats) -> Floats:
+    """Solve with each group's Hessian: the Laplacian of its pair curvatures, plus the prior."""
+    n_groups, n_labels = right.shape
+    first, second = np.triu_indices(n_labels, 1)
+    hessian = np.zeros((n_groups, n_labels, n_labels))
+    hessian[:, first, second] = hessian[:, second, first] = -pair_curvature
+    np.einsum("gii->gi", hessian)[:] = prior - hessian @ np.ones(n_labels)
+    return np.linalg.solve(hessian, right[:, :, None])[:, :, 0]
 
 
 def _check_scores(scores: Any) -> Floats:

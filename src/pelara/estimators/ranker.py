@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Tags
 
-from pelara.arrays import Floats
+from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
 from pelara.metrics.rankings import kendall_tau
 from pelara.rankings.labels import in_label_order, labels_of
@@ -71,3 +71,9 @@ def _one_per_row(Y: Any, n_rows: int) -> Floats:
     if len(positions) != n_rows:
         raise InputError(f"There are {len(positions)} rankings, but X has {n_rows} rows.")
     return dense_positions(positions)
+
+
+def informative_rows(positions: Floats, weights: Floats) -> Ints:
+    """Return the rows of dense positions that have weight and order a pair; else one with weight."""
+    rows = np.flatnonzero((positions == 2).any(axis=1) & (weights > 0))
+    return rows if rows.size else weights.argmax(keepdims=True)

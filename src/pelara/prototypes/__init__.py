@@ -1,0 +1,1 @@
+"""The mathematics of LR-GMM: Gaussian prototypes that carry rankings, and how they are learned."""

@@ -1,0 +1,67 @@
+"""First prototypes: one for each cluster of training rows."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csc_array
+from scipy.spatial.distance import cdist
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import gen_batches
+
+from pelara.arrays import Floats, Ints
+from pelara.distributions.consensus import consensus, pair_signs
+from pelara.distributions.mallows import theta_for_tau
+from pelara.prototypes.model import Prototypes, Rows
+
+_SIGNS_PER_BATCH = 2**22
+_OVERALL_VOTE = 1e-3  # settles the pairs on which a cluster is silent or split
+
+
+def cluster(rows: Rows, clusterer: Any, ranking_weight: float, unit: float) -> Ints:
+    """Cluster by features and rankings together, so that a cluster's rankings agree.
+
+    The clusterer sees the features in their own `unit`, beside ranks whose total spread is
+    `ranking_weight` times that of the features.
+    """
+    ranks = np.nan_to_num(rows.positions - np.nanmean(rows.positions, axis=1, keepdims=True))
+    ranks -= ranks.mean(axis=0)
+    space = rows.features
+    if ranking_weight and ranks.any():
+        ranks *= ranking_weight * np.sqrt(space.shape[1] / ranks.var(axis=0).sum())
+        space = np.hstack([space, ranks])
+    with warnings.catch_warnings():
+        # Duplicate rows leave clusters empty, which merely gives fewer prototypes.
+        warnings.filterwarnings("ignore", "Number of distinct clusters", ConvergenceWarning)
+        return clusterer.fit_predict(space * unit)
+
+
+def describe(rows: Rows, clusters: Ints) -> tuple[Prototypes, Floats]:
+    """Return each cluster's prototype, and its margins per unit of all the rows' weight.
+
+    Rows in the cluster -1 are noise, and are left out unless there are no others.
+    """
+    if (clusters >= 0).any():
+        rows, clusters = rows.take(np.flatnonzero(clusters >= 0)), clusters[clusters >= 0]
+    clusters = np.unique(clusters, return_inverse=True)[1]
+    (n_rows, n_labels), shares = rows.positions.shape, rows.weights / rows.weights.sum()
+    members = csc_array((shares, clusters, np.arange(n_rows + 1)))
+    priors = members.sum(axis=1)
+    centers = members @ rows.features / priors[:, None]
+
+    margins, ordered = np.zeros((len(priors), n_labels * (n_labels - 1) // 2), np.float32), 0.0
+    for batch in gen_batches(n_rows, max(_SIGNS_PER_BATCH // margins.shape[1], 1)):
+        signs = pair_signs(rows.positions[batch])
+        margins += members[:, batch] @ signs
+        ordered += shares[batch] @ np.abs(signs).sum(axis=1)
+    margins += _OVERALL_VOTE * priors[:, None] * margins.sum(axis=0)
+    rankings = consensus(margins, n_labels)
+    # Clusters were chosen for agreeing, so their own agreement is discounted.
+    tau = 0.9 * np.vdot(margins, pair_signs(rankings)) / max(ordered, 1e-9)
+
+    # Wide enough to reach a cluster's own rows and the next prototype.
+    within = shares @ ((rows.features - centers[clusters]) ** 2).sum(axis=1)
+    between = np.sort(cdist(centers, centers, "sqeuclidean"), axis=1)[:, :2].sum(axis=1).mean()
+    precision = 2 / max(float(within + between), 1e-3)
+    theta = float(theta_for_tau(tau, n_labels))
+    return Prototypes(centers, rankings, np.log(priors), precision, theta), margins
