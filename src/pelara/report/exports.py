@@ -59,14 +59,14 @@ def to_latex(table: Table) -> str:
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table}",
-        r"\centering\small",
+        r"\centering\small\setlength{\tabcolsep}{4pt}",
         rf"\caption{{{_latex(table.caption)}}}",
-        rf"\label{{tab:{table.name}}}",
+        rf"\label{{tab:{table.name}}}\smallskip",
         r"\resizebox*{!}{\ifdim\totalheight>.8\textheight.8\textheight\else\totalheight\fi}{%",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",
-        " & ".join(map(_latex, table.header)) + r" \\",
+        " & ".join(map(_latex_heading, table.header, table.kinds)) + r" \\",
         r"\midrule",
         *(" & ".join(map(show, row, table.kinds)) + r" \\" for row in table.rows()),
         r"\bottomrule",
@@ -83,6 +83,14 @@ def _inert(value: object) -> object:
 
 def _markdown(text: str) -> str:
     return _MARKDOWN_SPECIALS.sub(r"\\\g<0>", _one_line(text))
+
+
+def _latex_heading(text: str, kind: str) -> str:
+    """Over a column of numbers, a long heading takes two lines."""
+    if kind in ("key", "prose") or len(text) < 12:
+        return _latex(text)
+    lines = r"\\".join(rf"\strut {_latex(line)}" for line in text.rsplit(" ", 1))
+    return rf"\shortstack[r]{{{lines}}}"
 
 
 def _latex_paragraph(text: str, width: float) -> str:

@@ -1,6 +1,7 @@
 """Demšar's critical-difference diagram."""
 
 import math
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -31,8 +32,10 @@ def draw_critical_difference(
     axes = figure.add_axes((0.29, 0, 0.42, 1), xlim=(1, n_methods), ylim=(bottom, top))
     axes.set_axis_off()
 
-    def line(xs: list[float], ys: list[float], colour: str = INK, **look: object) -> None:
-        axes.plot(xs, ys, color=colour, clip_on=False, **{"linewidth": 0.9} | look)
+    def line(
+        xs: list[float], ys: list[float], colour: str = INK, linewidth: float = 0.9, **look: Any
+    ) -> None:
+        axes.plot(xs, ys, color=colour, linewidth=linewidth, clip_on=False, **look)
 
     line([1, n_methods], [0, 0])
     for rank in range(1, n_methods + 1, math.ceil(n_methods / 15)):

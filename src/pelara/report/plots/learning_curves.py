@@ -11,11 +11,11 @@ def draw_learning_curves(curves: pd.DataFrame, score_title: str, log: bool = Tru
     datasets = curves.index.unique(0)
     few = len(datasets) <= 3
     figure, grid = panels(len(datasets), 2.8 if few else 1.55, columns=3 if few else 4)
-    look = looks(curves.columns)
+    look = looks(curves.columns) if few else looks(curves.columns, linewidth=1, markersize=2.5)
     for axes, dataset in zip(grid, datasets, strict=True):
         points = curves.loc[dataset]
         for name, scores in points.items():
-            axes.plot(scores, **look[name], **{} if few else {"lw": 1, "markersize": 2.5})
+            axes.plot(scores, **look[name])
         axes.set_title(short(dataset))
         use_log_scale(axes, "x")
         marked = points.index if few else points.index[[0, -1]]

@@ -51,7 +51,7 @@ def draw_reliability(curves: Curves, looks: dict[str, Look]) -> Figure:
         axes.plot([0, 1], [0, 1], color=FAINT, linewidth=2)
         for name, curve in lines.items():
             drawn = curve.n_rows >= FEWEST_ROWS
-            look = looks[name] | {"linewidth": 1.1, "markersize": 4 if few else 2.5}
+            look: Look = {**looks[name], "linewidth": 1.1, "markersize": 4 if few else 2.5}
             axes.plot(curve.confidence[drawn], curve.accuracy[drawn], clip_on=False, **look)
         # Ticks take most of the drawing time, so only the outer panels have them.
         ticks = np.linspace(0, 1, 3)

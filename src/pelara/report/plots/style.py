@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Final
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -35,6 +35,8 @@ SETTINGS = {
     "lines.linewidth": 1.4,
     "lines.markersize": 4.5,
     "legend.frameon": False,
+    "legend.columnspacing": 1.2,
+    "legend.handletextpad": 0.4,
     "savefig.dpi": 170,
     "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
 }
@@ -51,10 +53,14 @@ _LONGEST_NAME = 26
 Look = dict[str, Any]
 
 
-def looks(names: Iterable[str]) -> dict[str, Look]:
-    """A colour and a marker for each name."""
+def looks(names: Iterable[str], **common: Any) -> dict[str, Look]:
+    """A colour and a marker for each name, along with line properties that all share."""
     return {
-        name: {"color": _COLOURS[i % len(_COLOURS)], "marker": _MARKERS[i % len(_MARKERS)]}
+        name: {
+            "color": _COLOURS[i % len(_COLOURS)],
+            "marker": _MARKERS[i % len(_MARKERS)],
+            **common,
+        }
         for i, name in enumerate(names)
     }
 
@@ -77,19 +83,13 @@ def panels(
     return figure, grid[:n_panels]
 
 
-def add_legend(figure: Figure, entries: Mapping[str, Look], side: str = "center") -> None:
+def add_legend(figure: Figure, entries: Mapping[str, Look], on_right: bool = False) -> None:
     labels = [short(name) for name in entries]
     fitting = max(1, 104 // (max(map(len, labels)) + 8))  # A line holds about 104 letters.
     columns = math.ceil(len(labels) / math.ceil(len(labels) / fitting))
     handles = [Line2D([], [], **look) for look in entries.values()]
-    figure.legend(
-        handles,
-        labels,
-        loc=f"outside upper {side}",
-        ncols=columns,
-        columnspacing=1.2,
-        handletextpad=0.4,
-    )
+    place: Final = "outside upper right" if on_right else "outside upper center"
+    figure.legend(handles, labels, loc=place, ncols=columns)
 
 
 def use_log_scale(axes: Axes, direction: str, unit: str = "") -> None:

@@ -121,11 +121,8 @@ def _score_against_time(comparison: Comparison) -> Chart:
     seconds = comparison.over_ranked("fit_seconds") + comparison.over_ranked("predict_seconds")
     typical = tables.geometric_mean(seconds)
     scores = comparison.over_ranked(comparison.metric).mean()
-    look = {
-        method: style | {"linestyle": "", "markersize": 8}
-        for method, style in looks(comparison.methods).items()
-        if method in scores
-    }
+    all_looks = looks(comparison.methods, linestyle="", markersize=8)
+    look = {method: style for method, style in all_looks.items() if method in scores}
     figure, (axes,) = panels(1, 2.4)
     for method, style in look.items():
         axes.plot(typical[method], scores[method], **style)

@@ -32,15 +32,12 @@ def data_section(results: StudyResults) -> Section:
         rows = {name: describe(read) for name, read in results.datasets.items()}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("Data set")
 
-    shapes = per_dataset(_shape)
-    numbers = dict.fromkeys(shapes.columns[1:], "{:,}".format)
+    shapes = per_dataset(_shape).set_index("Task", append=True)
     details, sources = per_dataset(_details), per_dataset(_source)
     return Section(
         "Data",
         [
-            Table.of(
-                "datasets", "The data sets as they were read.", shapes, numbers, prose=["Task"]
-            ),
+            Table.of("datasets", "The data sets as they were read.", shapes, "{:,}".format),
             Table.of(
                 "datasets-read",
                 "Labels with their numbers of rows, how each file was read, and what was left out.",

@@ -67,8 +67,8 @@ def _brier_table(results: StudyResults, comparison: Comparison) -> Table:
     )
     return Table(
         "table-2",
-        "Table 2. Brier score, mean ± standard deviation over folds, each beside the published "
-        "cell, with the numbers of rows, features and classes. This run's best is bold.",
+        "The paper's Table 2: Brier score, mean ± standard deviation over folds, beside the "
+        "published cell, with numbers of rows, features and classes. This run's best is bold.",
         shapes.map(str).join(text),
         shapes.join(tables.interleave(_ours(comparison.means), beside)),
         best_cells(_ours(comparison.means), "brier"),
@@ -97,7 +97,7 @@ def _runtime_table(comparison: Comparison) -> Table:
     }
     return Table(
         "table-3",
-        "Table 3. Time to train one fold, and in brackets that time relative to PELARA's. The "
+        "The paper's Table 3: time to train one fold, in brackets relative to PELARA's. The "
         "published times are from other code on another machine: compare the brackets.",
         tables.interleave(own, {"published": quoted}),
         tables.interleave(_ours(seconds), beside),

@@ -88,9 +88,9 @@ def _table(comparison: Comparison, quoted: pd.DataFrame, best: pd.DataFrame) -> 
     ).join(tables.as_text(record, wording.score))
     return Table(
         f"{comparison.stem}-published",
-        f"Kendall's tau {deletion(comparison)}. Grey columns are other people's results for the "
-        "same method, and the best that any method has published. The published values of rpc, "
-        "ib-pl and ib-m are second-hand; see the sources below.",
+        f"Kendall's tau {deletion(comparison)}, beside what others report for the same method "
+        "(second-hand, from scikit-lr's transcription), scikit-lr's own rerun, and the best that "
+        "any method has published.",
         text,
         tables.interleave(means, beside).join(record),
         best_cells(means, "tau"),

@@ -135,14 +135,14 @@ def _chart(ratios: pd.DataFrame, peers: list[str]) -> Chart:
         grid[0].margins(x=0.17)
     if rivals:
         axes = grid[-1]
-        look = {name: style | {"linestyle": ""} for name, style in looks(rivals).items()}
+        look = looks(rivals, linestyle="", alpha=0.85)
         for rival in rivals:
-            axes.plot(ratios[rival].to_numpy(), range(len(ratios)), alpha=0.85, **look[rival])
+            axes.plot(ratios[rival].to_numpy(), range(len(ratios)), **look[rival])
         axes.axvline(1, color=INK, linewidth=0.8)
         low, high = typical[rivals].min(), typical[rivals].max()
         axes.set_title(f"Against each peer: {times(low)} to {times(high)}")
         axes.grid()
-        add_legend(figure, look, "right")
+        add_legend(figure, look, on_right=True)
     for axes in grid:
         label_rows(axes, ratios.index)
         use_log_scale(axes, "x", "\N{MULTIPLICATION SIGN}")

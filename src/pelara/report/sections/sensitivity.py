@@ -6,7 +6,7 @@ from pelara.report import tables
 from pelara.report.comparison import Comparison, comparisons
 from pelara.report.document import Chart, Finding, Section
 from pelara.report.plots.margins import label_rows
-from pelara.report.plots.style import GREY, INK, add_legend, looks, panels
+from pelara.report.plots.style import GREY, INK, Look, add_legend, looks, panels
 from pelara.report.sections.inputs import design
 from pelara.report.wording import count, signed
 from pelara.study.results import StudyResults
@@ -61,13 +61,13 @@ def _chart(changes: dict[str, pd.DataFrame]) -> Chart:
         height_ratios=[n + 0.2 for n in n_values],
     )
     datasets = dict.fromkeys(name for change in changes.values() for name in change.index)
-    look = {name: style | {"linestyle": ""} for name, style in looks(datasets).items()}
-    mean_look = {"color": INK, "marker": "|", "markersize": 13, "mew": 2.2, "linestyle": ""}
+    look = looks(datasets, linestyle="", alpha=0.8)
+    mean_look: Look = {"color": INK, "marker": "|", "markersize": 13, "mew": 2.2, "linestyle": ""}
     for axes, (title, change) in zip(grid, changes.items(), strict=True):
         rows = range(change.shape[1])
         axes.axvline(0, color=GREY, linewidth=0.8)
         for dataset, gaps in change.iterrows():
-            axes.plot(gaps.to_numpy(), rows, alpha=0.8, **look[dataset])
+            axes.plot(gaps.to_numpy(), rows, **look[dataset])
         axes.plot(change.mean().to_numpy(), rows, **mean_look)
         label_rows(axes, change.columns)
         axes.set_title(title)

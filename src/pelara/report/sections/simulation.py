@@ -40,7 +40,7 @@ def _figure_1(curves: pd.DataFrame) -> Chart:
     axes.set(xlabel="Noise (standard deviation)", ylabel="RMSE of coupling", xlim=0, ylim=0)
     axes.grid()
     add_legend(figure, {f"K = {n_labels}": look for n_labels, look in _LOOKS.items()})
-    caption = "Figure 1. Reconstruction error of pairwise coupling against noise, for K labels."
+    caption = "The paper's Figure 1: error of pairwise coupling against noise, for K labels."
     return Chart("figure-1", caption, figure)
 
 
@@ -58,8 +58,8 @@ def _figure_2(shown: pd.DataFrame) -> Chart:
     grid[0].set_ylabel("RMSE of coupling")
     grid[1].set_xlabel("RMSE of the ranking-based route")
     caption = (
-        f"Figure 2. Both routes at a noise of {SHOWN_NOISE}, one circle for each vector p. Below "
-        "the diagonal, coupling has the lower error."
+        f"The paper's Figure 2: both routes at a noise of {SHOWN_NOISE}, one circle for each "
+        "vector p. Below the diagonal, coupling has the lower error."
     )
     return Chart("figure-2", caption, figure)
 
