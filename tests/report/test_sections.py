@@ -110,6 +110,12 @@ def test_records_give_ratios_counts_and_times(study):
     assert "iris (0.0050)" in said(section)
 
 
+def test_a_perfect_score_keeps_the_records_finite(study):
+    means = pd.DataFrame({"auto": [0, 0.1], "svc": [0.1, 0]}, ["iris", "wine"])
+    summary = table(OPTIONAL_SECTIONS["records"](study(means)), "records-summary").values
+    assert summary.loc["svc", "Geometric mean"] == pytest.approx(1)
+
+
 def test_a_record_is_met_to_three_decimals_and_misses_are_named(study, fail):
     best = best_published_tau().query("missing == 0").set_index("dataset")["tau"]
     means = (best[["iris", "wine", "cold", "spo"]] + [0.01, -0.0004, -0.02, 0]).to_frame(

@@ -8,6 +8,8 @@ from pelara.report import wording
 from pelara.report.comparison import Comparison, best_cells
 from pelara.report.document import Table
 
+_SMALLEST_SCORE = 1e-6
+
 Beside = Mapping[str, pd.DataFrame]
 """Further data sets by methods, such as published values, under the word that heads them."""
 
@@ -68,6 +70,12 @@ def cost_table(
     caption = f"{title} per fold, mean over folds. The CSV file is in {unit}."
     text = cell_text(comparison, means, show)
     return Table(name, caption, text, means, best_cells(means, column), folded=title)
+
+
+def relative_to(values: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Each row divided by its value in one column. A perfect score of 0 keeps ratios finite."""
+    floored = values.clip(lower=_SMALLEST_SCORE)
+    return floored.div(floored[column], axis=0)
 
 
 def geometric_mean(values: pd.DataFrame) -> pd.Series:

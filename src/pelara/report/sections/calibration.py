@@ -49,7 +49,7 @@ def _effects(comparison: Comparison, families: Families) -> pd.DataFrame:
     for method, family in families.items():
         finished = scores["brier"][list(family.values())].dropna().index
         brier = scores["brier"].loc[finished]
-        ratios = tables.geometric_mean(brier.div(brier[method], axis=0))
+        ratios = tables.geometric_mean(tables.relative_to(brier, method))
         losses = comparison.losses.loc[finished]
         for kind, name in family.items():
             row = {title: scores[m].loc[finished, name].mean() for m, title in _SCORES.items()}

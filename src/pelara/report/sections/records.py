@@ -22,7 +22,7 @@ def section(results: StudyResults) -> Section:
             break
         paper = paper_results().groupby("dataset")["brier"].min()
         brier = comparison.means.assign(**{PAPER: paper})
-        ratios = brier.drop(columns=CONTENDER).div(brier[CONTENDER], axis=0)
+        ratios = tables.relative_to(brier, CONTENDER).drop(columns=CONTENDER)
         ratios = ratios.dropna(how="all").dropna(axis=1, how="all")
         if ratios.empty:
             break

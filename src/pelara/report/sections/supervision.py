@@ -57,7 +57,7 @@ def _curves(results: StudyResults, metric: str) -> pd.DataFrame:
 
 
 def _relative(curves: pd.DataFrame) -> pd.DataFrame:
-    return curves.div(curves[BASELINE], axis=0).drop(columns=BASELINE)
+    return tables.relative_to(curves, BASELINE).drop(columns=BASELINE)
 
 
 def _ends(curves: pd.DataFrame) -> dict[str, pd.DataFrame]:
