@@ -3,82 +3,65 @@
 P(ranking) = sum_k  weights[k] exp(-theta D(ranking, centers[k])) / phi(theta)
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from pelara.arrays import Floats, Ints
 from pelara.distributions import mallows
+from pelara.distributions.columns import argmax_columns, softmax_columns
 from pelara.distributions.consensus import consensus, pair_signs
 
-# Smaller exponents would give subnormal float32 numbers, on which many processors crawl.
-_LEAST_EXPONENT = -40.0
 _MAX_CLIMBS = 10
 
 
-def relative_exp(exponents: Floats) -> Floats:
-    """Overwrite each column by its exponentials, scaled so that the largest is 1."""
-    exponents -= exponents.max(axis=0)
-    return np.exp(np.maximum(exponents, _LEAST_EXPONENT, out=exponents), out=exponents)
+def responsibilities(weights: Floats, agreement: Floats, theta: float) -> tuple[Floats, Floats]:
+    """Return P(component | ranking) as (M, n), and log P(ranking) up to a constant.
+
+    `agreement` is concordant minus discordant pairs, which is a constant minus 2 D.
+    """
+    posterior = agreement * np.float32(theta / 2)
+    return posterior, softmax_columns(posterior, weights)
 
 
-def responsibilities(weights: Floats, agreement: Floats, theta: float) -> Floats:
-    """Return P(component | ranking), (M, n), from concordant minus discordant pairs."""
-    posterior = relative_exp(agreement * (theta / 2))
-    posterior *= weights
-    posterior /= posterior.sum(axis=0)
-    return posterior
-
-
-@dataclass(frozen=True)
 class MallowsMixture:
-    """`centers` is (M, K) positions, and `weights` is (M, n) with columns that sum to 1."""
+    """Components with (M, K) `centers`. The methods take float32 weights of shape (M, n)."""
 
-    centers: Floats
-    theta: float
-    weights: Floats
+    def __init__(self, centers: Floats, theta: float) -> None:
+        self.centers, self.theta = centers, theta
+        self._tops = mallows.top_label_probabilities(centers, theta)
 
-    def probability(self, positions: Floats) -> Floats:
+    def probability(self, weights: Floats, positions: Floats) -> Floats:
         """Return the probability of each row's ranking."""
-        return np.sum(
-            [
-                weights * mallows.probability(positions, center, self.theta)
-                for center, weights in zip(self.centers, self.weights, strict=True)
-            ],
-            axis=0,
-        )
+        parts = [mallows.probability(positions, center, self.theta) for center in self.centers]
+        return np.einsum("ik,ki->i", _by_row(weights), parts)
 
-    def top_label_probabilities(self) -> Floats:
+    def top_label_probabilities(self, weights: Floats) -> Floats:
         """Return each label's probability of being first."""
-        return self.weights.T @ mallows.top_label_probabilities(self.centers, self.theta)
+        return _by_row(weights) @ self._tops
 
-    def pairwise_probabilities(self) -> Floats:
+    def pairwise_probabilities(self, weights: Floats) -> Floats:
         """Return the probability that label i precedes label j at [row, i, j]."""
-        return np.tensordot(
-            self.weights.T, mallows.pairwise_probabilities(self.centers, self.theta), 1
-        )
+        precedes = mallows.pairwise_probabilities(self.centers, self.theta)
+        return np.tensordot(_by_row(weights), precedes, 1)
 
-    def margins(self) -> Floats:
+    def margins(self, weights: Floats) -> Floats:
         """Return P(i precedes j) - P(j precedes i) for the pairs i < j."""
         first, second = np.triu_indices(self.centers.shape[1], 1)
-        precedes = mallows.pairwise_probabilities(self.centers, self.theta)[:, first, second]
-        return self.weights.T @ (2 * precedes - 1)
+        return 2 * self.pairwise_probabilities(weights)[:, first, second] - 1
 
-    def consensus(self) -> Floats:
+    def consensus(self, weights: Floats) -> Floats:
         """Return the ranking of highest expected tau that starts with the likeliest top label."""
-        first = self.top_label_probabilities().argmax(axis=1)
-        return consensus(self.margins(), self.centers.shape[1], first)
+        first = self.top_label_probabilities(weights).argmax(axis=1)
+        return consensus(self.margins(weights), self.centers.shape[1], first)
 
-    def mode(self) -> Floats:
+    def mode(self, weights: Floats) -> Floats:
         """Return the most probable ranking that starts with the likeliest top label."""
-        heaviest = self.weights.argmax(axis=0)
-        rankings = self.centers[heaviest]
+        heaviest, lead = argmax_columns(weights)
+        rankings = self.centers.take(heaviest, axis=0)
         # Leaving a center costs its component a factor exp(-theta). If that loss is more than the
         # weight of all other components, the center is the mode.
-        lead = self.weights[heaviest, np.arange(len(heaviest))]
-        rows = np.flatnonzero(lead * (2 - np.exp(-self.theta)) <= 1)
+        rows = np.flatnonzero(lead * (2 - np.exp(-self.theta)) <= 1 + 1e-5)
         if rows.size:
-            rankings[rows] = self._climb(self.weights.take(rows, axis=1), heaviest[rows])
+            rankings[rows] = self._climb(weights.take(rows, axis=1), heaviest[rows])
         return rankings
 
     def _climb(self, weights: Floats, heaviest: Ints) -> Floats:
@@ -87,30 +70,35 @@ class MallowsMixture:
         It starts from the consensus of all centers or the heaviest one, whichever is likelier.
         """
         n_labels, signs = self.centers.shape[1], pair_signs(self.centers)
-        first = (weights.T @ np.exp(self.theta * (1 - self.centers))).argmax(axis=1)
+
+        def assess(weights: Floats, at: Floats) -> tuple[Floats, Floats]:
+            posterior, height = responsibilities(weights, signs @ at.T, self.theta)
+            return posterior.T @ signs, height
+
+        first = self.top_label_probabilities(weights).argmax(axis=1)
         rankings = consensus(weights.T @ signs, n_labels, first)
-        terms, height = self._terms(signs, weights, pair_signs(rankings))
-        peak_terms, peak_height = self._terms(signs, weights, signs[heaviest])
-        from_peak = (peak_height > height) & (self.centers[heaviest, first] == 1)
+        margins, height = assess(weights, pair_signs(rankings))
+        peak_margins, peak_height = assess(weights, signs[heaviest])
+        from_peak = np.flatnonzero((peak_height > height) & (self.centers[heaviest, first] == 1))
         rankings[from_peak] = self.centers[heaviest[from_peak]]
-        terms, rows = np.where(from_peak, peak_terms, terms), np.arange(len(rankings))
-        height = np.where(from_peak, peak_height, height)
+        margins[from_peak], height[from_peak] = peak_margins[from_peak], peak_height[from_peak]
+
+        rows = np.arange(len(rankings))
         for _ in range(_MAX_CLIMBS):
-            shifted = consensus(terms.T @ signs, n_labels, first[rows])
+            shifted = consensus(margins, n_labels, first[rows])
             moved = (shifted != rankings[rows]).any(axis=1)
-            rows, shifted = rows[moved], shifted[moved]
-            terms, reached = self._terms(signs, weights.take(rows, axis=1), pair_signs(shifted))
-            rose = reached > height[rows]
-            rows, terms = rows[rose], terms[:, rose]
-            if not rows.size:
+            if not moved.any():
                 break
+            rows, shifted = rows[moved], shifted[moved]
+            margins, reached = assess(weights.take(rows, axis=1), pair_signs(shifted))
+            rose = reached > height[rows]
+            rows, margins = rows[rose], margins[rose]
             rankings[rows], height[rows] = shifted[rose], reached[rose]
         return rankings
 
-    def _terms(self, signs: Floats, weights: Floats, at: Floats) -> tuple[Floats, Floats]:
-        """Return the mixture's terms at the rankings, rescaled, and log P up to a constant."""
-        exponents = (signs * (self.theta / 2)) @ at.T
-        scale = exponents.max(axis=0)
-        terms = relative_exp(exponents)
-        terms *= weights
-        return terms, scale + np.log(terms.sum(axis=0))
+
+def _by_row(weights: Floats) -> Floats:
+    """Return (n, M) weights that sum to 1 in double precision."""
+    doubles = weights.astype(np.float64)
+    doubles /= doubles.sum(axis=0)
+    return doubles.T

@@ -12,20 +12,20 @@ The rest is a reconstruction. A second kernel, on Kendall's distance D, gives
 Prototypes start from clusters, and are refined to raise the likelihood of P(pi | x).
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import AgglomerativeClustering, BisectingKMeans, KMeans
-from sklearn.utils import check_random_state, gen_batches
+from sklearn.utils import check_random_state
 
 from pelara.arrays import Floats
+from pelara.distributions.columns import merge_rows
 from pelara.distributions.consensus import pair_signs
 from pelara.distributions.mallows_mixture import MallowsMixture
 from pelara.errors import InputError
@@ -84,7 +84,7 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
         ranking_width: float | str = "auto",
         clusterer: Any = "k-means",
         init: str = "random",
-        ranking_weight: float = 1.0,
+        ranking_weight: float = 0.5,
         max_steps: int = 600,
         decision: str = "mode",
         random_state: Any = 0,
@@ -116,8 +116,8 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
         model = select(partial(self._train, rng), rows, self._sizes(len(X)), rng, *free)
         self._model = model
         # Prototypes with the same ranking act as one component of the mixture.
-        self._rankings, component = np.unique(model.rankings, axis=0, return_inverse=True)
-        self._merge = csr_array(np.eye(len(self._rankings), dtype=np.float32)[:, component])
+        rankings, self._components = np.unique(model.rankings, axis=0, return_inverse=True)
+        self._mixture = MallowsMixture(rankings, model.theta)
 
         self.n_prototypes_ = len(model.centers)
         self.centers_ = self._origin + self._unit * model.centers.astype(np.float64)
@@ -129,45 +129,43 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Any:
         """Return a ranking for each row, as positions."""
-        return self._labelled(self._map(X, lambda mixture, _: self._decide(mixture)), X)
+        return self._labelled(np.concatenate([self._decide(w) for _, w in self._weights(X)]), X)
 
     def predict_proba(self, X: Any) -> Any:
         """Return each label's probability of being first."""
-        return self._labelled(self._map(X, lambda mixture, _: mixture.top_label_probabilities()), X)
+        parts = [self._mixture.top_label_probabilities(w) for _, w in self._weights(X)]
+        return self._labelled(np.concatenate(parts), X)
 
     def predict_pairwise(self, X: Any) -> Floats:
         """Return the probability that label i precedes label j at [row, i, j]."""
-        return self._map(X, lambda mixture, _: mixture.pairwise_probabilities())
+        parts = [self._mixture.pairwise_probabilities(w) for _, w in self._weights(X)]
+        return np.concatenate(parts)
 
     def predict_ranking_proba(self, X: Any, Y: Any) -> Floats:
         """Return the probability of each row's ranking in Y."""
         positions = self._query_rankings(Y, len(predict_features(self, X)))
-        return self._map(X, lambda mixture, rows: mixture.probability(positions[rows]))
+        parts = [self._mixture.probability(w, positions[rows]) for rows, w in self._weights(X)]
+        return np.concatenate(parts)
 
     def predict_reliability(self, X: Any) -> Floats:
         """Return the share of label pairs that each prediction is expected to order correctly."""
+        expected_tau = [
+            (self._mixture.margins(w) * pair_signs(self._decide(w))).mean(axis=1)
+            for _, w in self._weights(X)
+        ]
+        return (1 + np.concatenate(expected_tau)) / 2
 
-        def expected_tau(mixture: MallowsMixture, _: slice) -> Floats:
-            return (mixture.margins() * pair_signs(self._decide(mixture))).mean(axis=1)
+    def _decide(self, weights: Floats) -> Floats:
+        return (self._mixture.mode if self.decision == "mode" else self._mixture.consensus)(weights)
 
-        return (1 + self._map(X, expected_tau)) / 2
-
-    def _decide(self, mixture: MallowsMixture) -> Floats:
-        return mixture.mode() if self.decision == "mode" else mixture.consensus()
-
-    def _map(self, X: Any, function: Callable[[MallowsMixture, slice], Floats]) -> Floats:
-        """Apply a function to P(pi | x), one batch of rows at a time."""
+    def _weights(self, X: Any) -> Iterator[tuple[slice, Floats]]:
+        """Yield batches of rows with the weights of the components of P(pi | x)."""
         X = predict_features(self, X)
-        results = []
         batch_size = max(_CELLS_PER_BATCH // max(self.n_prototypes_, self.n_labels_**2), 64)
         for start in range(0, len(X), batch_size):
             rows = slice(start, start + batch_size)
-            weights = (self._merge @ self._model.odds(self._scaled(X[rows]))).astype(np.float64)
-            weights /= weights.sum(axis=0)
-            results.append(
-                function(MallowsMixture(self._rankings, self._model.theta, weights), rows)
-            )
-        return np.concatenate(results)
+            assigned = self._model.assignments(self._scaled(X[rows]))
+            yield rows, merge_rows(assigned, self._components, len(self._mixture.centers))
 
     def _scaled(self, X: Floats) -> Floats:
         return np.clip((X - self._origin) / self._unit, -_FARTHEST, _FARTHEST).astype(np.float32)
@@ -180,7 +178,9 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
             return [most]
         return [most // 4**step for step in range(5) if most >= 4**step]
 
-    def _train(self, rng: np.random.Generator, rows: Rows, size: int) -> Iterator[Prototypes]:
+    def _train(
+        self, rng: np.random.Generator, rows: Rows, size: int, final: bool
+    ) -> Iterator[Prototypes]:
         sample = rows
         if isinstance(self.clusterer, str):
             sample = rows.take(rng.permutation(len(rows.weights))[: max(16 * size, 1000)])
@@ -198,7 +198,8 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
         if not isinstance(self.ranking_width, str):
             model = replace(model, theta=float(0.5 / self.ranking_width**2))
         free = self.feature_width == "auto", self.ranking_width == "auto"
-        return refine(model, margins, rows, self.max_steps, rng, *free)
+        max_steps = self.max_steps if final else self.max_steps // 2
+        return refine(model, margins, rows, max_steps, rng, *free)
 
     def _check_parameters(self) -> None:
         for name in ("n_prototypes", "feature_width", "ranking_width"):

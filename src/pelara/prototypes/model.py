@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pelara.arrays import Floats, Ints
-from pelara.distributions.mallows_mixture import relative_exp
+from pelara.distributions.columns import softmax_columns
 
 
 class Rows(NamedTuple):
@@ -38,15 +38,12 @@ class Prototypes:
     precision: float
     theta: float
 
-    def odds(self, X: Floats) -> Floats:
-        """Return the numerators of Eq. 5 as (M, n), scaled so that each column's largest is 1."""
-        # The |x|^2 in |x - center|^2 cancels, which leaves one matrix product.
-        offsets = self.log_priors - self.precision / 2 * (self.centers**2).sum(axis=1)
-        slopes = np.column_stack([self.precision * self.centers, offsets])
-        return relative_exp(slopes @ np.column_stack([X, np.ones(len(X), X.dtype)]).T)
-
     def assignments(self, X: Floats) -> Floats:
         """Return P(k | x) of Eq. 5 as (M, n)."""
-        odds = self.odds(X)
-        odds /= odds.sum(axis=0)
-        return odds
+        # The |x|^2 in |x - center|^2 cancels, which leaves one matrix product.
+        slopes = self.precision * self.centers
+        offsets = self.log_priors - np.einsum("ij,ij->i", slopes, self.centers) / 2
+        weights = slopes @ X.T
+        weights += offsets[:, None]
+        softmax_columns(weights)
+        return weights

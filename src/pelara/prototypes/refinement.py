@@ -19,6 +19,7 @@ from pelara.prototypes.model import Prototypes, Rows
 _BATCH_SIZE = 256
 _SIGNS_PER_BATCH = 2**22
 _MAX_EPOCHS = 40
+_STEP_SIZES = (0.07, 0.15, 0.03)  # of centers, log priors and log precision
 _STEPS_PER_EM = 10
 _N_CHECKPOINTS = 5
 # A sharper kernel would stop rows from pulling at prototypes with nearly their ranking.
@@ -38,7 +39,7 @@ def refine(
     n_rows, n_labels = rows.positions.shape
     batch_size = min(_BATCH_SIZE, max(_SIGNS_PER_BATCH // margins.shape[1], 8))
     n_steps = min(max_steps, max(_MAX_EPOCHS * n_rows // batch_size, _MAX_EPOCHS))
-    center_steps, prior_steps, precision_steps = _Adam(0.05), _Adam(0.05), _Adam(0.02)
+    center_steps, prior_steps, precision_steps = map(_Adam, _STEP_SIZES)
     center_signs = pair_signs(model.rankings)
     agreed = ordered = 0.0
     done = 0
@@ -49,16 +50,14 @@ def refine(
             )
             signs, shares = pair_signs(batch.positions), batch.weights / batch.weights.sum()
             assigned, agreement = model.assignments(batch.features), center_signs @ signs.T
-            pull = responsibilities(assigned, agreement, model.theta)
-            pull *= shares
-            margins = 0.95 * margins + 0.05 * (pull @ signs)
-            agreed = 0.8 * agreed + np.vdot(pull, agreement)
+            pull = responsibilities(assigned, agreement, model.theta)[0]
+            margins = 0.95 * margins + 0.05 * (pull @ (shares[:, None] * signs))
+            agreed = 0.8 * agreed + np.einsum("ki,ki->i", pull, agreement) @ shares
             ordered = 0.8 * ordered + (shares @ np.abs(signs)).sum()
 
-            assigned *= shares
             pull -= assigned
-            by_prior = pull.sum(axis=1, keepdims=True)
-            by_center = pull @ batch.features - by_prior * model.centers
+            by_prior = pull @ shares[:, None]
+            by_center = pull @ (shares[:, None] * batch.features) - by_prior * model.centers
             by_precision = model.centers * (by_center + by_prior / 2 * model.centers)
             rate = 1 - step / n_steps
             growth = precision_steps(by_precision.sum(keepdims=True), rate).item()

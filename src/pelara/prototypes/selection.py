@@ -19,7 +19,7 @@ _MIN_ROWS = 12
 _SHARPENINGS = (1, 0.7, 1.4, 0.5, 2, 0.35, 3)
 _THETA_STEPS = 10
 
-Trainer = Callable[[Rows, int], Iterator[Prototypes]]
+Trainer = Callable[[Rows, int, bool], Iterator[Prototypes]]
 
 
 class _Trial(NamedTuple):
@@ -40,24 +40,24 @@ def select(
 ) -> Prototypes:
     """Try the falling `sizes` while they improve, then train the best choice on all rows.
 
-    `train(rows, size)` yields ever more refined models.
+    `train(rows, size, final)` yields ever more refined models, and may hurry unless `final`.
     """
     n_rows, n_labels = rows.positions.shape
     if n_rows < _MIN_ROWS:
-        return list(train(rows, sizes[0]))[-1]
+        return list(train(rows, sizes[0], True))[-1]
     n_held_out = min(
         n_rows // _HELD_OUT_SHARE, _MAX_HELD_OUT, _MAX_HELD_OUT_SIGNS // n_labels**2 + 8
     )
     held_out, rest = map(rows.take, np.split(rng.permutation(n_rows), [n_held_out]))
     sharpenings = _SHARPENINGS if choose_precision else (1,)
 
-    best = _best_trial(train(rest, sizes[0]), sizes[0], sharpenings, held_out)
+    best = _best_trial(train(rest, sizes[0], False), sizes[0], sharpenings, held_out)
     for size in sizes[1:]:
-        trial = _best_trial(train(rest, size), size, sharpenings, held_out)
+        trial = _best_trial(train(rest, size, False), size, sharpenings, held_out)
         if trial.error > best.error:
             break
         best = trial
-    model = next(islice(train(rows, best.size), best.checkpoint, None))
+    model = next(islice(train(rows, best.size, True), best.checkpoint, None))
     model = _sharpened(model, best.sharpening)
     return replace(model, theta=_held_out_theta(best.model, held_out)) if choose_theta else model
 
@@ -92,6 +92,6 @@ def _held_out_theta(model: Prototypes, rows: Rows) -> float:
     ordered = rows.weights @ np.abs(signs).sum(axis=1) + rows.weights.mean()
     theta = model.theta
     for _ in range(_THETA_STEPS):
-        agreed = (responsibilities(assigned, agreement, theta) * agreement).sum(axis=0)
+        agreed = (responsibilities(assigned, agreement, theta)[0] * agreement).sum(axis=0)
         theta = float(theta_for_tau(rows.weights @ agreed / ordered, rows.positions.shape[1]))
     return theta

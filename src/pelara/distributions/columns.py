@@ -1,0 +1,67 @@
+"""Work on the columns of float32 (M, n) mixture weights, in loops that compile to SIMD code.
+
+NumPy needs five passes for a softmax, and a transposed copy for an argmax of columns.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from pelara.arrays import Floats, Ints
+
+# Smaller weights would give subnormal products, on which many processors crawl.
+_LEAST_EXPONENT = np.float32(-36)
+_ROUNDER = np.float32(1.5 * 2**23)  # Adding it leaves the nearest integer in the low bits.
+_LOG2_E = np.float32(math.log2(math.e))
+_POWER_SERIES = tuple(np.float32(math.log(2) ** i / math.factorial(i)) for i in range(6, -1, -1))
+
+
+@njit(cache=True, fastmath={"contract", "nnan", "nsz"}, error_model="numpy")
+def softmax_columns(values: Floats, factors: Floats | None = None) -> Floats:
+    """Overwrite values by `factors * exp(values)`, normalised. Return the logs of the totals."""
+    n_components, n_rows = values.shape
+    top, total = values[0].copy(), np.zeros(n_rows, np.float32)
+    for k in range(n_components):
+        for i in range(n_rows):
+            top[i] = max(top[i], values[k, i])
+    for k in range(n_components):
+        for i in range(n_rows):
+            power = max(values[k, i] - top[i], _LEAST_EXPONENT) * _LOG2_E
+            shifted = power + _ROUNDER
+            rest, term = power - (shifted - _ROUNDER), np.float32(0)
+            for coefficient in _POWER_SERIES:
+                term = term * rest + coefficient
+            term *= np.int32((np.float32(shifted).view(np.int32) + 127) << 23).view(np.float32)
+            if factors is not None:
+                term *= factors[k, i]
+            values[k, i] = term
+            total[i] += term
+    share = np.float32(1) / total
+    for k in range(n_components):
+        for i in range(n_rows):
+            values[k, i] *= share[i]
+    return top + np.log(total)
+
+
+@njit(cache=True)
+def argmax_columns(values: Floats) -> tuple[Ints, Floats]:
+    """Return the row and the value of each column's maximum."""
+    where, top = np.zeros(values.shape[1], np.int32), values[0].copy()
+    for k in range(len(values)):
+        for i in range(values.shape[1]):
+            larger = values[k, i] > top[i]
+            where[i] += larger * (k - where[i])
+            top[i] = values[k, i] if larger else top[i]
+    return where, top
+
+
+@njit(cache=True)
+def merge_rows(values: Floats, groups: Ints, n_groups: int) -> Floats:
+    """Return the sum of the rows in each group."""
+    sums = np.zeros((n_groups, values.shape[1]), np.float32)
+    for k in range(len(values)):
+        group = sums[groups[k]]
+        for i in range(values.shape[1]):
+            group[i] += values[k, i]
+    return sums
