@@ -1,5 +1,6 @@
 """Imputing, scaling and one-hot coding, learned from training rows alone."""
 
+from collections.abc import Iterator
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -52,32 +53,40 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             matrix.data = np.nan_to_num(matrix.data / self.scale_[matrix.indices], copy=False)
             return matrix
         numbers, categories = _separate(X)
-        n_rows, n_numbers = numbers.shape
-        n_dense = n_numbers if self.sparse_output_ else n_numbers + self.n_indicators_
-        result = np.zeros((n_rows, n_dense))
+        n_numbers = numbers.shape[1]
+        width = n_numbers + self.n_indicators_
+        n_slots = (
+            len(self.incomplete_) + len(categories) if self.sparse_output_ else width - n_numbers
+        )
+        result = np.zeros((len(numbers), n_numbers + n_slots))
         for rows in _blocks(numbers):
             block = (numbers[rows] - self.mean_) / self.scale_
             block[np.isnan(block)] = 0
             result[rows, :n_numbers] = block
-        if not self.n_indicators_:
+        if not self.sparse_output_:
+            for columns in self._indicators(numbers, categories):
+                rows_on = np.flatnonzero(columns >= 0)
+                result[rows_on, columns[rows_on]] = 1
             return result
-        indicators = self._indicators(numbers, categories)
-        if self.sparse_output_:
-            return sparse.hstack([sparse.csr_array(result), indicators.tocsr()], format="csr")
-        result[indicators.row, n_numbers + indicators.col] = 1
-        return result
+        # Each row has one slot for every group of indicators, since at most one of them is on.
+        indices = np.tile(np.arange(result.shape[1], dtype=np.int32), (len(result), 1))
+        for slot, columns in enumerate(self._indicators(numbers, categories), n_numbers):
+            result[:, slot], indices[:, slot] = columns >= 0, np.maximum(columns, 0)
+        starts = np.arange(len(result) + 1, dtype=np.int32) * result.shape[1]
+        matrix = sparse.csr_array((result.ravel(), indices.ravel(), starts), (len(result), width))
+        matrix.eliminate_zeros()
+        return matrix
 
-    def _indicators(self, numbers: Floats, categories: list[pd.Categorical]) -> sparse.coo_array:
-        rows, columns = ([part] for part in np.nonzero(np.isnan(numbers[:, self.incomplete_])))
-        offset = len(self.incomplete_)
+    def _indicators(self, numbers: Floats, categories: list[pd.Categorical]) -> Iterator[Ints]:
+        """For each incomplete number and each category: the column that a row turns on, or -1."""
+        offset = numbers.shape[1]
+        for index in self.incomplete_:
+            yield np.where(np.isnan(numbers[:, index]), offset, -1)
+            offset += 1
         for column, levels in zip(categories, self.levels_, strict=True):
-            slots = levels.get_indexer(_with_empty_level(column))[column.codes]
-            rows.append(np.flatnonzero(slots >= 0).astype(np.int32))
-            columns.append((offset + slots[rows[-1]]).astype(np.int32))
+            known = levels.get_indexer(_with_empty_level(column))
+            yield np.where(known >= 0, offset + known, -1)[column.codes]
             offset += len(levels)
-        row, col = (np.concatenate(parts, dtype=np.int32) for parts in (rows, columns))
-        ones = np.ones(len(row), dtype=np.int8)
-        return sparse.coo_array((ones, (row, col)), shape=(len(numbers), offset))
 
 
 def _separate(X: RawFeatures) -> tuple[Floats, list[pd.Categorical]]:
@@ -121,8 +130,7 @@ def _with_empty_level(column: pd.Categorical) -> pd.Index:
 
 
 def _frequent_levels(column: pd.Categorical) -> pd.Index:
-    counts = np.roll(
-        np.bincount(column.codes.astype(np.intp) + 1, minlength=len(column.categories) + 1), -1
-    )
+    n_levels = len(column.categories) + 1
+    counts = np.bincount(column.codes.astype(np.intp) % n_levels, minlength=n_levels)
     frequent = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
     return _with_empty_level(column)[np.sort(frequent[counts[frequent] >= 2])]

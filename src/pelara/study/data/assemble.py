@@ -1,6 +1,9 @@
 """From a `Table` and the roles that an entry gives its columns to a `Dataset`."""
 
+import re
+
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -11,8 +14,9 @@ from pelara.study.data.dataset import Dataset
 from pelara.study.data.entries import Entry, names_under
 from pelara.study.data.features import read_features
 from pelara.study.data.numbers import notation_of
+from pelara.study.data.ranking_columns import read_rankings
 from pelara.study.data.table import Column, Table
-from pelara.study.data.targets import lacks_target, read_classes, read_rankings
+from pelara.study.data.targets import lacks_target, read_classes
 
 _ROLES = ("target", "ranking", "group", "fold_column", "drop", "categorical")
 
@@ -25,8 +29,7 @@ def assemble(table: Table, entry: Entry) -> Dataset:
         table.pop(name)
         table.left_out.append(f"Column {name!r}: listed under `drop`.")
     if markers := names_under(entry, "missing_values"):
-        for name, cells in table.cells.items():
-            table.cells[name] = _emptied(cells, markers)
+        _empty_marked_cells(table, markers)
     target_names = roles["target"] + roles["ranking"]
     _leave_out_unlabelled(table, target_names, entry)
 
@@ -74,18 +77,19 @@ def _find_roles(table: Table, entry: Entry) -> dict[str, list[str]]:
     return roles
 
 
-def _emptied(cells: pa.ChunkedArray, markers: list[str]) -> pa.ChunkedArray:
+def _empty_marked_cells(table: Table, markers: list[str]) -> None:
     """Empty the cells that hold a marker. For -999, that includes -999.0 and -999,00."""
-    patterns = [
-        rf"\Q{marker.removesuffix('.0')}\E([.,]0*)?"
-        if marker.removesuffix(".0").lstrip("-").isdigit()
-        else rf"\Q{marker}\E"
-        for marker in markers
-    ]
-    marked = pc.match_substring_regex(
-        cells.cast(pa.string()), rf"(?i)^\s*({'|'.join(patterns)})\s*$"
+    wholes = [re.fullmatch(r"(-?\d+)(\.0)?", marker) for marker in markers]
+    pattern = "|".join(
+        f"{whole[1]}([.,]0*)?" if whole else re.escape(marker)
+        for marker, whole in zip(markers, wholes, strict=True)
     )
-    return pc.if_else(marked, None, cells)
+    for name, cells in table.cells.items():
+        marked = pc.match_substring_regex(cells.cast(pa.string()), rf"(?i)^\s*({pattern})\s*$")
+        table.cells[name] = pc.if_else(marked, None, cells)
+    if table.matrix is not None:
+        values = table.matrix.data
+        values[np.isin(values, pd.to_numeric(markers, errors="coerce"))] = np.nan
 
 
 def _leave_out_unlabelled(table: Table, names: list[str], entry: Entry) -> None:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from pelara.arrays import Ints
 from pelara.errors import InputError
 from pelara.rankings.labels import label_index
+from pelara.study.data import limits
 from pelara.study.data.table import Column, listing, tidy
 
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d*)?(e[-+]\d\d?)?", re.I | re.A)  # 1E5 may be a code
@@ -42,6 +43,8 @@ class Names:
         """Sort numbers by value, and text so that L2 precedes L10."""
         if all(map(_NUMBER.fullmatch, self.names)):
             return self.renamed(self.names, sorted(self.names, key=Decimal))
+        if len(self.names) > limits.MAX_LABELS:  # too many for anyone to read
+            return self.renamed(self.names, sorted(self.names))
         return self.renamed(self.names, label_index(None, self.names).tolist())
 
 

@@ -82,7 +82,9 @@ class Dataset:
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read what `save` wrote."""
-        with pq.ParquetFile(pa.OSFile(str(path)), pre_buffer=False) as file:
+        with pq.ParquetFile(
+            pa.OSFile(str(path)), pre_buffer=False, thrift_string_size_limit=2**31 - 1
+        ) as file:
             header = json.loads((file.metadata.metadata or {}).get(b"pelara", "{}"))
             if header.get("version") != FORMAT_VERSION:
                 raise InputError(

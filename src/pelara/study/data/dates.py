@@ -2,12 +2,11 @@
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from pelara.arrays import Floats
 from pelara.errors import InputError
-from pelara.study.data.numbers import NO_NUMBER, SPREADSHEET_ERRORS
+from pelara.study.data.numbers import without_absent
 from pelara.study.data.table import Column
 
 _DAY_ZERO = pd.Timestamp("1899-12-30", tz="UTC")
@@ -25,14 +24,13 @@ _FORMATS = ("ISO8601", *(day + time for day in _DAYS for time in _TIMES))
 
 def read_dates(column: Column) -> Floats | None:
     """Return days, NaN where a cell has none, or None if the column is not mostly dates."""
-    text = pc.utf8_trim_whitespace(column.cells.fill_null("")).combine_chunks()
-    absent = pc.is_in(pc.ascii_lower(text), pa.array(NO_NUMBER + SPREADSHEET_ERRORS))
-    sample = text.filter(pc.invert(absent))[:100]
+    text = without_absent(pc.utf8_trim_whitespace(column.cells))
+    sample = text.drop_null()[:100]
     dates = sample.filter(pc.match_substring_regex(sample, _LOOKS_LIKE_DATE)).to_pandas()
     if 2 * len(dates) <= len(sample):
         return None
     fits = {form: np.isfinite(_days(dates, form)).sum() for form in _FORMATS}
-    cells = pc.if_else(absent, None, text).to_pandas()
+    cells = text.to_pandas()
     readings = [_days(cells, form) for form, count in fits.items() if count == max(fits.values())]
     complete = [days for days in readings if np.array_equal(np.isnan(days), cells.isna())]
     if not complete:

@@ -29,11 +29,8 @@ def check_entry(entry: Entry) -> None:
             "label and holds its place), `orderings` (each column is a place and holds its label) "
             "or `scores` (each column is a label, and higher is better). The cells cannot tell."
         )
-    if "encoding" in entry and not several:
-        raise InputError(
-            "`encoding` applies only to a `ranking` of several columns. "
-            "The character set of a file is `text_encoding`."
-        )
+    if "encoding" in entry and "ranking" not in entry:
+        raise InputError("`encoding` applies to a `ranking`. A character set is `text_encoding`.")
     try:
         "".encode(entry.get("text_encoding", "utf-8"))
     except LookupError:

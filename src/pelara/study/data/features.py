@@ -73,6 +73,8 @@ def _useless(name: str, values: Floats | pd.Categorical, is_categorical: bool) -
     if not n_filled:
         return "it has no values"
     if isinstance(values, pd.Categorical):
+        if len(values.categories) == 1 and n_filled == len(values):
+            return "it has the same text in every row"
         is_free = not is_categorical and _all_different(len(values.categories), n_filled)
         return "names or free text, different in nearly every row" if is_free else None
     # In a file sorted by class, a row number would give the class away.

@@ -17,18 +17,15 @@ HEAD_ROWS = 200  # in which the header is sought
 
 Rows = Sequence[Sequence[str]]
 
-_SUMMARY_WORD = re.compile(
-    r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median|min|max|count|sd|std|stdev):?"
-)
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median):?")
+_BESIDE_TOTAL = re.compile(r"(min|max|count|n|sd|std|stdev):?")  # alone, "Max" is a person
 
 
 def find_header(head: Rows, entry: Entry) -> int | None:
     """The index of the row that names the target. A title that does so is narrower."""
     wanted = {name_key(name) for name in names_under(entry, "target", "ranking")}
     widths = {
-        index: n_filled(row)
-        for index, row in enumerate(head)
-        if wanted and wanted <= set(map(name_key, row))
+        index: n_filled(row) for index, row in enumerate(head) if wanted and _holds(row, wanted)
     }
     widest = max(widths.values(), default=0)
     return next((index for index, width in widths.items() if 2 * width > widest), None)
@@ -45,6 +42,11 @@ def missing_header(head: Rows, entry: Entry) -> InputError:
         if name_key(name) not in map(name_key, header):
             return no_such_column(name, key, header)
     return InputError("Name the column of classes as `target`, or that of rankings as `ranking`.")
+
+
+def _holds(row: Sequence[str], keys: set[str]) -> bool:
+    # Searching the joined row first spares a call for each cell of a wide table.
+    return min(keys) in name_key(" ".join(row)) and keys <= set(map(name_key, row))
 
 
 def n_filled(row: Sequence[str]) -> int:
@@ -108,10 +110,12 @@ def _summary_rows(table: Table) -> Bools:
     for index in range(len(summary) - 1, max(len(summary) - 20, 0), -1):
         cells = [(column, column[index].as_py() or "") for column in table.cells.values()]
         filled = [(column, text) for column, text in cells if text.strip()]
-        column, text = filled[0]
+        column, text = (filled or cells)[0]
         is_note = len(filled) == 1 and len(cells) > 2
-        is_total = _SUMMARY_WORD.fullmatch(name_key(text))
-        if not (is_note or is_total) or _equals(column, text.strip()).sum() > 1:
+        is_total = _TOTAL.fullmatch(name_key(text))
+        may_go = is_note or is_total or _BESIDE_TOTAL.fullmatch(name_key(text))
+        if not may_go or _equals(column, text.strip()).sum() > 1:
             break
-        summary[index] = True
+        if is_note or is_total:
+            summary[index:] = True
     return summary

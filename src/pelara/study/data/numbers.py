@@ -13,23 +13,11 @@ from pelara.arrays import Bools, Floats
 from pelara.errors import InputError
 from pelara.study.data.table import Column
 
-# In a column of numbers these can only mean "no value". Matched in any letter case.
-NO_NUMBER = [
-    "",
-    "?",
-    "-",
-    "--",
-    "\u2013",
-    "\u2014",
-    ".",
-    "na",
-    "n/a",
-    "n.a.",
-    "nan",
-    "null",
-    "none",
-]
-SPREADSHEET_ERRORS = ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "<na>"]
+# Ways to write an empty cell, in any letter case. Among names, "-" or "None" may be one of them.
+DASHES = ["-", "--", "\u2013", "\u2014", "."]
+NO_VALUE = ["", "?", "n/a", "nan", "null", "<na>"]
+NO_VALUE += ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
+NO_NUMBER = [*NO_VALUE, *DASHES, "na", "n.a.", "none"]
 
 _SAMPLE = 1_000
 _OTHER = {".": ",", ",": "."}
@@ -61,13 +49,13 @@ def notation_of(
 ) -> Notation:
     if stated:
         return Notation(frozenset(stated), stated=True)
+    texts = [cells for cells in columns if pa.types.is_string(cells.type)]
     marks = set()
-    for cells in columns:
-        if pa.types.is_string(cells.type):
-            sample = pc.utf8_trim_whitespace(cells[:_SAMPLE])
-            fits = {mark: _matches(sample, _pattern(mark)) for mark in _OTHER}
-            if 2 * np.sum(fits["."] | fits[","]) > len(sample) - sample.null_count:
-                marks |= {mark for mark in fits if np.any(fits[mark] & ~fits[_OTHER[mark]])}
+    for cells in texts[:: 1 + len(texts) // 200]:
+        sample = pc.utf8_trim_whitespace(cells[:_SAMPLE])
+        fits = {mark: _matches(sample, _pattern(mark)) for mark in _OTHER}
+        if 2 * np.sum(fits["."] | fits[","]) > len(sample) - sample.null_count:
+            marks |= {mark for mark in fits if np.any(fits[mark] & ~fits[_OTHER[mark]])}
     return Notation(frozenset(marks), may_group_with_points=may_group_with_points or "," in marks)
 
 
@@ -80,10 +68,7 @@ def read_numbers(
     """
     if not pa.types.is_string(column.cells.type):
         return column.cells.cast(pa.float64(), safe=False).to_numpy()
-    if notation.marks == {"."} or not (notation.stated or notation.may_group_with_points):
-        if (plain := _cast(column.cells)) is not None:
-            return plain
-    elif notation.marks == {","} and (plain := _cast_with_commas(column.cells)) is not None:
+    if (plain := _plain_numbers(column.cells, notation)) is not None:
         return plain
 
     # Distinct texts only, since categories repeat.
@@ -144,18 +129,29 @@ def _choose_reading(
     return point
 
 
-def _cast(text: pa.Array | pa.ChunkedArray) -> Floats | None:
+def _plain_numbers(text: pa.ChunkedArray, notation: Notation) -> Floats | None:
+    """The fast way, for a column that holds bare numbers and leaves no doubt about the mark."""
+    if notation.marks != {"."} and (notation.stated or notation.may_group_with_points):
+        if notation.marks != {","} or pc.any(pc.match_substring(text, ".")).as_py():
+            return None
+        text = pc.replace_substring(text, ",", ".")
     try:
-        text[:20].cast(pa.float64())  # Arrow would go through a whole chunk of words first
-        return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        _cast(text[:50])  # Arrow would go through a whole column of words before it gives up
+        return _cast(text)
     except pa.ArrowInvalid:
         return None
 
 
-def _cast_with_commas(text: pa.ChunkedArray) -> Floats | None:
-    if pc.any(pc.match_substring(text, ".")).as_py():
-        return None
-    return _cast(pc.replace_substring(text, ",", "."))
+def _cast(text: pa.ChunkedArray) -> Floats:
+    try:
+        return text.cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return without_absent(pc.ascii_trim_whitespace(text)).cast(pa.float64()).to_numpy()
+
+
+def without_absent(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Turn the ways to write "no number" into null."""
+    return pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(NO_NUMBER)), None, text)
 
 
 def _matches(text: pa.Array | pa.ChunkedArray, pattern: str) -> Bools:
@@ -165,12 +161,12 @@ def _matches(text: pa.Array | pa.ChunkedArray, pattern: str) -> Bools:
 def _normalised(text: pa.Array) -> pa.Array:
     """ASCII digits and spaces, a minus sign in front, and null for "no value"."""
     if not pc.all(pc.string_is_ascii(text)).as_py():
-        text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\u2212", "-")
+        plain = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\u2212", "-")
+        text = pc.if_else(_matches(text, r"\p{No}"), text, plain)  # 10² must not become 102
     text = pc.utf8_trim(text, ' \t\r\n"\0\u200b\ufeff')
     if _matches(text, r"[-)]$").any():
         text = pc.replace_substring_regex(text, r"^\(([\d., ]+)\)$|^([\d., ]+)-$", r"-\1\2")
-    absent = pc.is_in(pc.ascii_lower(text), pa.array(NO_NUMBER + SPREADSHEET_ERRORS))
-    return pc.if_else(absent, None, text)
+    return without_absent(text)
 
 
 def _without_unit(text: pa.Array) -> tuple[pa.Array, str]:
@@ -181,7 +177,7 @@ def _without_unit(text: pa.Array) -> tuple[pa.Array, str]:
     if not (prefix or suffix) or count < 4 or 2 * count <= len(sample):
         return text, ""
     prefix, suffix = prefix.strip(), suffix.strip()
-    pattern = rf"^(-?)\Q{prefix}\E *(.*?) *\Q{suffix}\E$"
+    pattern = rf"^(-?){re.escape(prefix)} *(.*?) *{re.escape(suffix)}$"
     stripped = pc.replace_substring_regex(text, pattern, r"\1\2")
     return pc.if_else(pc.match_substring_regex(text, pattern), stripped, "x"), prefix + suffix
 

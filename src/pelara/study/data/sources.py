@@ -87,7 +87,9 @@ def _read_table(file: IO[bytes], entry: Entry) -> tuple[Table, str]:
             kind = entry.get("format") or unpack.text_format(lines)
         table = _READERS[kind](file, {**entry, "text_encoding": charset})
     except UnicodeError as error:
-        raise InputError(f"The text is not in the stated `text_encoding`: {error}.") from error
+        raise InputError(
+            f"Not all of the text is {charset} ({error}). Set `text_encoding`."
+        ) from error
     if (name := codecs.lookup(charset).name) not in ("utf-8", "ascii"):
         table.read_as.append(f"The text is encoded as {name}.")
     return table, kind

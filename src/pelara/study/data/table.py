@@ -16,6 +16,7 @@ from pelara.study.data import limits
 
 _NARROW = 1_000  # columns
 _INVISIBLE = dict.fromkeys([0, 0x200B, 0x200E, 0x200F, 0xFEFF])
+_PLAIN = _INVISIBLE | {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full width
 
 
 @dataclass
@@ -110,7 +111,9 @@ def check_shape(n_rows: int, n_columns: int) -> None:
 
 def tidy(text: str) -> str:
     """One spelling for accents, full-width letters and spaces."""
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_INVISIBLE).split())
+    if not text.isascii() or "\0" in text:
+        text = unicodedata.normalize("NFC", text).translate(_PLAIN)
+    return " ".join(text.split())
 
 
 def name_key(name: str) -> str:

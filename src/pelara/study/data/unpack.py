@@ -20,6 +20,7 @@ import pyarrow as pa
 from pelara.errors import InputError
 from pelara.study.data import limits
 
+_BLOCK_BYTES = 1 << 22
 _DECOMPRESSORS: dict[bytes, Any] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY": bz2.open,
@@ -70,13 +71,13 @@ def text_format(lines: Iterator[str]) -> str:
 
 def character_set(file: IO[bytes]) -> str:
     """Tell UTF-8, UTF-16 and Windows-1252 apart."""
-    file.seek(0)
-    # A sample of one character leaves the choice to what decodes. The library's language
-    # statistics mistake short tables of numbers for Big5 or Cyrillic.
+    # These settings leave the choice to what decodes. The library's language statistics
+    # mistake short tables of numbers for Big5 or Cyrillic.
     match = charset_normalizer.from_bytes(
-        file.read(),
+        _telling_block(file),
         steps=1,
         chunk_size=1,
+        threshold=100,
         cp_isolation=["utf_8", "utf_16", "cp1252"],
         preemptive_behaviour=False,
     ).best()
@@ -91,9 +92,23 @@ def text_lines(file: IO[bytes], charset: str) -> Iterator[Iterator[str]]:
     file.seek(0)
     text = io.TextIOWrapper(file, charset)
     try:
+        if text.read(8).count("\0") > 1:
+            raise InputError(
+                "This is no text in a known format. If it is UTF-16 without a byte-order mark, "
+                "set `text_encoding: utf-16-le`."
+            )
+        text.seek(0)
         yield (line.removeprefix("\ufeff") for line in text)
     finally:
         text.detach()
+
+
+def _telling_block(file: IO[bytes]) -> bytes:
+    """The first block that is not plain ASCII. Decoding a whole file takes too much memory."""
+    file.seek(0)
+    blocks = iter(lambda: file.read(_BLOCK_BYTES), b"")
+    block = next((block for block in blocks if not block.isascii()), b"")
+    return block if len(block) < _BLOCK_BYTES else block.rstrip(bytes(range(0x80, 0x100)))
 
 
 def _packed_stream(file: IO[bytes]) -> IO[bytes] | None:
@@ -128,7 +143,7 @@ def _zip_member(archive: zipfile.ZipFile) -> IO[bytes] | None:
 
 def _next_chunk(packed: IO[bytes]) -> bytes:
     try:
-        return packed.read(1 << 22)
+        return packed.read(_BLOCK_BYTES)
     except _DAMAGED as error:
         raise InputError(f"The compressed file is damaged or cut off: {error}.") from error
 

@@ -70,7 +70,9 @@ def _read_header(lines: Lines) -> list[_Attribute]:
 
 def _implied_keys(attributes: list[_Attribute], entry: Entry) -> dict[str, Any]:
     """The target is the RANKING attribute, or else the last one, as in WEKA."""
+    wanted = set(map(name_key, names_under(entry, "ranking")))
     rankings = [each for each in attributes if each.kind == "ranking"]
+    rankings = [each for each in rankings if not wanted or {name_key(each.name)} == wanted]
     if rankings and "target" not in entry:
         return {"ranking": rankings[-1].name, "labels": rankings[-1].levels}
     return {} if "ranking" in entry else {"target": attributes[-1].name}

@@ -53,7 +53,9 @@ def _find_dialect(file: IO[bytes], entry: Entry) -> tuple[str, layout.Rows, int]
     """Choose the delimiter under which a row names the target."""
     with text_lines(file, entry["text_encoding"]) as lines:
         start = list(islice(lines, layout.HEAD_ROWS))
-    csv.field_size_limit(max(csv.field_size_limit(), _BLOCK_BYTES))
+    if max(map(len, start), default=0) > _BLOCK_BYTES:
+        raise InputError(f"A row is longer than the limit of {_BLOCK_BYTES:,} characters.")
+    csv.field_size_limit(2**31 - 1)
     heads = {
         mark: list(csv.reader(start, delimiter=mark, skipinitialspace=True)) for mark in _DELIMITERS
     }
@@ -147,7 +149,7 @@ def _insert_rows(
     width = len(header)
     named = max(index for index, name in enumerate(header, 1) if name.strip())
     for number, cells in odd.items():
-        if len(cells) < named or layout.n_filled(cells[width:]):
+        if len(cells) < named or layout.n_filled(cells[named:]):
             raise _wrong_length(number, len(cells), named)
     if len(rows) and len(columns) < named:
         raise _wrong_length(rows[0], len(columns), named)

@@ -54,7 +54,9 @@ def read_libsvm(file: IO[bytes], entry: Entry) -> Table:
         raise _index_too_large(
             rows[np.searchsorted(matrix.indptr, matrix.indices.argmax(), "right") - 1]
         )
-    table = Table({"class": pa.chunked_array([classes])}, rows, implied={"target": "class"})
+    # The class has no name in the file, so any will do that is not a feature's number.
+    name = "class" if str(entry.get("target", 0)).isdigit() else entry["target"]
+    table = Table({name: pa.chunked_array([classes])}, rows, implied={"target": name})
     table.add_sparse(csr_array(matrix))
     return table
 

@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks. Cells become the text that a CSV file would hold."""
+"""Excel workbooks. Cells become the text that a CSV file would hold."""
 
 from datetime import timedelta
 from typing import IO
@@ -23,7 +23,7 @@ def read_workbook(file: IO[bytes], entry: Entry) -> Table:
     try:
         sheet, head, header = _find_sheet(CalamineWorkbook.from_filelike(file), entry)
     except CalamineError as error:
-        raise InputError(f"This is not a readable workbook: {error}.") from error
+        raise InputError(f"This is not a readable xlsx or xls workbook: {error}.") from error
     check_shape(sheet.total_height, sheet.total_width)
     grid = sheet.to_python(skip_empty_area=False)
     # A cell merged over several rows shows its value in all of them, but stores it once.
@@ -45,7 +45,7 @@ def _find_sheet(book: CalamineWorkbook, entry: Entry) -> tuple[CalamineSheet, la
     """Choose the one sheet that names the target."""
     found, heads = [], []
     for name in _candidates(book, entry.get("sheet")):
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         rows = sheet.to_python(skip_empty_area=False, nrows=layout.HEAD_ROWS)
         head = [[_text(cell) for cell in row] for row in rows]
         heads.append(head)

@@ -1,0 +1,26 @@
+from datetime import date
+
+import pytest
+
+from pelara.errors import InputError
+
+DAYS = [date(2024, 1, 2), date(2024, 1, 31), date(2024, 3, 1), date(2023, 12, 31)]
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%y", "%d %b %Y", "%F 00:00"]
+)
+def test_dates_become_days(read_column, form):
+    column = read_column([day.strftime(form) for day in DAYS]).features["x"]
+    assert column.tolist() == [45293, 45322, 45352, 45291]
+
+
+def test_day_and_month_are_never_guessed(read_column):
+    with pytest.raises(InputError, match=r"'01/02/2024' in row 3.*day or the month first"):
+        read_column(["01/01/2024", "01/02/2024", "03/04/2024", "05/06/2024"])
+
+
+@pytest.mark.parametrize("cell", ["2024-02-30", "soon"])
+def test_a_cell_that_is_no_date_is_named(read_column, cell):
+    with pytest.raises(InputError, match=f"'{cell}' in row 6"):
+        read_column([*DAYS, cell])

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from numpy import nan
+
+from pelara.errors import InputError
+
+THREE = ["tea", "coffee", "juice"]
+
+
+def one_column(*cells):
+    return "x\tr\n" + "".join(f"{index}\t{cell}\n" for index, cell in enumerate(cells))
+
+
+def three_columns(*rows):
+    return "x,tea,coffee,juice\n" + "".join(f"{index},{row}\n" for index, row in enumerate(rows))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "expected"),
+    [("positions", [2, 3, 1]), ("orderings", [3, 1, 2]), ("scores", [2, 1, 3])],
+)
+def test_the_same_cells_mean_what_the_user_states(read, encoding, expected):
+    spread = read(three_columns("2,3,1", "1,2,3"), ranking=THREE, encoding=encoding)
+    listed = read(one_column("[2, 3, 1]", "1,2,3"), ranking="r", encoding=encoding)
+    assert spread.target[0].tolist() == listed.target[0].tolist() == expected
+
+
+def test_the_encoding_is_never_guessed(read):
+    with pytest.raises(InputError, match="needs an `encoding`"):
+        read(three_columns("2,3,1"), ranking=THREE)
+    with pytest.raises(InputError, match="state their `encoding`"):
+        read(one_column("2,3,1", "1,2,3"), ranking="r", unranked="last")
+
+
+def test_text_with_ties_gaps_and_another_spelling(read):
+    cells = ("tea > coffee = juice", "", "juice>Tea", "coffee>tea>juice")
+    dataset = read(one_column(*cells), ranking="r")
+    assert dataset.labels == ["coffee", "juice", "tea"]
+    np.testing.assert_array_equal(dataset.target, [[2, 2, 1], [nan, 1, 2], [1, 3, 2]])
+    assert dataset.summary["rankings"] == {"incomplete": 1, "tied": 1}
+    assert dataset.summary["left_out"] == ["Row 3: no ranking."]
+
+
+@pytest.mark.parametrize("labels", [None, list("abcd")])
+def test_adjacent_letters_are_tied(read, labels):
+    dataset = read(one_column("d>abc", "ab>c>d", "a>b>c>d"), ranking="r", labels=labels)
+    assert dataset.target.tolist() == [[2, 2, 2, 1], [1, 1, 2, 3], [1, 2, 3, 4]]
+
+
+def test_unranked_labels_are_unobserved_unless_they_are_last(read):
+    content = one_column("tea;juice;", "coffee;")
+    entry = {"ranking": "r", "encoding": "orderings", "labels": THREE}
+    np.testing.assert_array_equal(read(content, **entry).target, [[1, nan, 2], [nan, 1, nan]])
+    assert read(content, **entry, unranked="last").target.tolist() == [[1, 3, 2], [2, 1, 2]]
+
+
+def test_positions_may_have_gaps_halves_and_empty_cells(read):
+    content = three_columns("1.5,1.5,3", "10,NA,20")
+    dataset = read(content, ranking=THREE, encoding="positions")
+    np.testing.assert_array_equal(dataset.target, [[1, 1, 2], [1, nan, 2]])
+
+
+def test_zero_is_a_position_only_if_all_rows_count_from_it(read):
+    entry = {"ranking": THREE, "encoding": "positions"}
+    assert read(three_columns("0,1,2", "2,0,1"), **entry).target[1].tolist() == [3, 1, 2]
+    with pytest.raises(InputError, match="'0' in row 3, column 'juice' is not a position"):
+        read(three_columns("1,2,3", "2,1,0"), **entry)
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        ("tea>coffee>tea", "Column 'r': Row 7 names a label twice"),
+        ("tea>>coffee", "Row 7 lacks a label"),
+        ("tea>cofee", "'cofee' in row 7.*misspelling"),
+        ("no idea", "row 7.*would make 'no idea' a label"),
+        ("juice>tea, coffee", "row 7.*would make 'tea, coffee' a label"),
+    ],
+)
+def test_a_cell_that_is_no_ranking_is_named(read, cell, message):
+    with pytest.raises(InputError, match=message):
+        read(one_column(*["tea>coffee>juice"] * 5, cell), ranking="r")
+
+
+def test_a_repeated_label_in_an_ordering_is_named(read):
+    with pytest.raises(InputError, match="Row 3 lists a label twice"):
+        read(three_columns("a,b,c", "a,b,a"), ranking=THREE, encoding="orderings")
+
+
+def test_too_many_labels(read):
+    with pytest.raises(InputError, match="1,001 labels, and the limit is 1,000"):
+        read(one_column(">".join(f"L{n}" for n in range(1001))), ranking="r")
