@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from pelara.arrays import Floats, Ints
+from pelara.likelihoods.base import as_doubles
 from pelara.likelihoods.elementary import exp_in_place, log_in_place
 
 
@@ -15,10 +16,16 @@ class BinaryLikelihood:
     """`signs[b, i]` is 1 or -1 for row i's side in problem b, and 0 where it takes no part."""
 
     def __init__(self, signs: Ints, weights: Floats) -> None:
-        self.signs, self.weights = np.ascontiguousarray(signs, np.int8), weights
+        self.signs, self.weights = np.ascontiguousarray(signs, np.int8), as_doubles(weights)
 
     def take(self, rows: Ints | slice) -> "BinaryLikelihood":
         return BinaryLikelihood(self.signs[:, rows], self.weights[rows])
+
+    def side_weights(self) -> tuple[Floats, Floats]:
+        """Return each problem's total weight on the positive and on the negative side."""
+        signs = self.signs.astype(np.float64)
+        balance, total = signs @ self.weights, np.abs(signs) @ self.weights
+        return np.maximum(total + balance, 0) / 2, np.maximum(total - balance, 0) / 2
 
     def evaluate(self, scores: Floats, problems: Ints) -> tuple[Floats, Floats]:
         """Return the summed loss of each of `problems`, and the gradient in its scores."""
@@ -31,6 +38,14 @@ class BinaryLikelihood:
         ratios = _odds_of_the_less_likely(scores)
         _to_curvature(ratios, self.signs, problems, self.weights)
         return ratios
+
+
+def logistic(scores: Floats) -> Floats:
+    """Return 1 / (1 + exp(-s)) for a matrix of scores."""
+    scores = as_doubles(scores)
+    ratios = _odds_of_the_less_likely(scores)
+    _to_probability(scores, ratios)
+    return ratios
 
 
 def _odds_of_the_less_likely(scores: Floats) -> Floats:
@@ -46,6 +61,13 @@ def _minus_size(scores: Floats) -> Floats:
         for i in range(scores.shape[1]):
             result[b, i] = -abs(scores[b, i])
     return result
+
+
+@njit(cache=True, error_model="numpy")
+def _to_probability(scores: Floats, ratios: Floats) -> None:
+    for b in range(len(scores)):
+        for i in range(scores.shape[1]):
+            ratios[b, i] = (ratios[b, i] if scores[b, i] < 0 else 1.0) / (1.0 + ratios[b, i])
 
 
 @njit(cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")

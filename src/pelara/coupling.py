@@ -1,0 +1,164 @@
+"""From pairwise probabilities r_ij = P(i | i or j) to class probabilities p (Section 2.1).
+
+The public functions take r as (n, K, K), or (K, K) for one row, and ignore the diagonal.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike
+
+from pelara.arrays import Floats
+from pelara.errors import InputError
+
+_SMALLEST = 1e-12  # Certain outcomes can leave the solution undefined, so r is kept inside (0, 1).
+_BLOCK_CELLS = 2**16
+_TOLERANCE = 1e-10
+_MOST_ROUNDS = 500
+
+
+def wu_lin_weng(pairwise: ArrayLike) -> Floats:
+    """Solve (K - 1) p_i = sum over j of r_ij (p_i + p_j): the paper's PC."""
+    return couple(pairwise, "wu-lin-weng")
+
+
+def hastie_tibshirani(pairwise: ArrayLike, counts: ArrayLike | None = None) -> Floats:
+    """Minimise the sum over pairs of n_ij KL(r_ij, p_i / (p_i + p_j)): the paper's PC-HT.
+
+    `counts` is the (K, K) matrix of the n_ij, the training rows behind each pair; equal if None.
+    """
+    return couple(pairwise, "hastie-tibshirani", counts)
+
+
+def wu_lin_weng_quadratic(pairwise: ArrayLike) -> Floats:
+    """Minimise the sum over pairs of (r_ji p_i - r_ij p_j)^2, as LIBSVM does."""
+    return couple(pairwise, "wu-lin-weng-quadratic")
+
+
+def couple(
+    pairwise: ArrayLike, method: str = "wu-lin-weng", counts: ArrayLike | None = None
+) -> Floats:
+    """Couple by the method of that name. Only "hastie-tibshirani" uses `counts`."""
+    r = np.asarray(pairwise, np.float64)
+    if r.ndim not in (2, 3) or r.shape[-1] != r.shape[-2] or r.shape[-1] < 2:
+        raise InputError(f"Pairwise probabilities need the shape (n, K, K), not {r.shape}.")
+    K = r.shape[-1]
+    first, second = np.triu_indices(K, 1)
+    upper, lower = r.reshape(-1, K, K)[:, first, second], r.reshape(-1, K, K)[:, second, first]
+    valid = (upper >= 0) & (upper <= 1) & (np.abs(upper + lower - 1) <= 1e-6)
+    if not valid.all():
+        row, pair = np.argwhere(~valid)[0]
+        raise InputError(
+            f"Row {row} gives classes {first[pair]} and {second[pair]} the pairwise probabilities "
+            f"{upper[row, pair]} and {lower[row, pair]}; they must lie in [0, 1] and sum to 1."
+        )
+    if counts is not None:
+        counts = np.asarray(counts, np.float64)
+        if counts.shape != (K, K) or not (np.isfinite(counts) & (counts >= 0)).all():
+            raise InputError(f"counts must be a ({K}, {K}) matrix of numbers of at least 0.")
+        counts = counts[first, second]
+    return couple_pairs(upper.T, K, method, counts).reshape(r.shape[:-1])
+
+
+def couple_pairs(upper: Floats, K: int, method: str, counts: Floats | None = None) -> Floats:
+    """Couple r_ij for i < j, given as (pairs, n) in the order of `numpy.triu_indices`."""
+    solve = coupling_named(method)
+    weights = np.ones(len(upper))
+    if counts is not None and counts.any():
+        weights = np.maximum(counts / counts.max(), _SMALLEST)
+    proba, size = np.empty((upper.shape[1], K)), max(_BLOCK_CELLS // K**2, 16)
+    for start in range(0, len(proba), size):
+        block = np.ascontiguousarray(upper[:, start : start + size], np.float64)
+        proba[start : start + size] = solve(block, K, weights).T
+    return proba
+
+
+def _linear_system(upper: Floats, K: int, _: Floats) -> Floats:
+    # The equations say that p is at rest in a Markov chain that moves from j to i at rate r_ij.
+    return _stationary(_rates(upper, np.ones(len(upper)), np.ones((K, upper.shape[1]))))
+
+
+def _kullback_leibler(upper: Floats, K: int, weights: Floats) -> Floats:
+    # The optimum is at rest under the rates n_ij r_ij / (p_i + p_j) (Maystre and Grossglauser
+    # 2015). Iterating that takes tens of rounds where iterative scaling can take thousands.
+    proba, rows = np.ones((K, upper.shape[1])), np.arange(upper.shape[1])
+    for _ in range(_MOST_ROUNDS):
+        old = proba.take(rows, axis=1)
+        proba[:, rows] = new = _stationary(_rates(upper.take(rows, axis=1), weights, old))
+        rows = rows[np.abs(new - old).max(axis=0) > _TOLERANCE]
+        if not rows.size:
+            break
+    return proba
+
+
+def _least_squares(upper: Floats, K: int, _: Floats) -> Floats:
+    # The minimum of p'Qp on the simplex is proportional to (Q + 11')^-1 1, even if Q is singular.
+    losses = _rates(upper, np.ones(len(upper)), np.full((K, upper.shape[1]), 0.5)).transpose(2, 0, 1)
+    system = 1 - losses * losses.transpose(0, 2, 1)
+    system[:, range(K), range(K)] += (losses**2).sum(axis=2)
+    proba = np.maximum(np.linalg.solve(system, np.ones(K)), 0).T
+    return proba / proba.sum(axis=0)
+
+
+_COUPLINGS = {
+    "wu-lin-weng": _linear_system,
+    "hastie-tibshirani": _kullback_leibler,
+    "wu-lin-weng-quadratic": _least_squares,
+}
+
+
+def coupling_named(method: str) -> Callable[[Floats, int, Floats], Floats]:
+    if method not in _COUPLINGS:
+        raise InputError(f"coupling must be one of {', '.join(_COUPLINGS)}, not {method!r}.")
+    return _COUPLINGS[method]
+
+
+@njit(cache=True, error_model="numpy")
+def _rates(upper: Floats, weights: Floats, proba: Floats) -> Floats:
+    """Return [j, i, row] = n_ij r_ij / (p_i + p_j), the flow from the loser j to the winner i."""
+    K, n_rows = proba.shape
+    rates, pair = np.zeros((K, K, n_rows)), 0
+    for i in range(K):
+        for j in range(i + 1, K):
+            forward, backward = rates[j, i], rates[i, j]
+            for row in range(n_rows):
+                scale = weights[pair] / (proba[i, row] + proba[j, row] + 1e-100)
+                forward[row] = scale * max(upper[pair, row], _SMALLEST)
+                backward[row] = scale * max(1 - upper[pair, row], _SMALLEST)
+            pair += 1
+    return rates
+
+
+@njit(cache=True, fastmath={"contract"}, error_model="numpy")
+def _stationary(rates: Floats) -> Floats:
+    """Grassmann, Taksar and Heyman's elimination: it never subtracts, so p stays non-negative."""
+    K, _, n_rows = rates.shape
+    for last in range(K - 1, 0, -1):
+        leaving = np.zeros(n_rows)
+        for j in range(last):
+            for row in range(n_rows):
+                leaving[row] += rates[last, j, row]
+        for i in range(last):
+            entering = rates[i, last]
+            for row in range(n_rows):
+                entering[row] /= leaving[row]
+            for j in range(last):
+                direct, onward = rates[i, j], rates[last, j]
+                for row in range(n_rows):
+                    direct[row] += entering[row] * onward[row]
+    proba = np.zeros((K, n_rows))
+    for row in range(n_rows):
+        proba[0, row] = 1.0
+    for last in range(1, K):
+        inflow = np.zeros(n_rows)
+        for i in range(last):
+            for row in range(n_rows):
+                inflow[row] += proba[i, row] * rates[i, last, row]
+        for row in range(n_rows):
+            proba[last, row] = inflow[row]
+            inflow[row] = 1 / (1 + inflow[row])
+        for i in range(last + 1):
+            for row in range(n_rows):
+                proba[i, row] *= inflow[row]
+    return proba

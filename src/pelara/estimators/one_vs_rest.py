@@ -1,0 +1,40 @@
+"""One logistic regression per class against all others, normalised to sum to 1 (Section 6.2)."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import log_expit
+from sklearn.base import ClassifierMixin
+
+from pelara.arrays import Features, Floats
+from pelara.estimators.class_targets import encode_labels
+from pelara.estimators.linear import LinearModel, by_blocks
+from pelara.estimators.validation import check_weights, fit_features, predict_features
+from pelara.likelihoods.softmax import softmax
+from pelara.solver.binary import BinaryObjective, RowGroup
+
+
+class OneVsRestLogisticClassifier(ClassifierMixin, LinearModel):
+    """The paper's OVR. See `LinearModel` for parameters and attributes."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X = fit_features(self, X, sparse=True)
+        self.classes_, codes = encode_labels(y, X.shape[0])
+        weights = check_weights(sample_weight, X.shape[0])
+        problems = np.arange(len(self.classes_))
+        signs = np.where(problems[:, None] == codes, np.int8(1), np.int8(-1))
+        groups = [RowGroup(slice(None), problems, signs)]
+        self._solve(BinaryObjective(X, weights, groups, len(problems)))
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> Floats:
+        X = predict_features(self, X, sparse=True)
+        return by_blocks(self._normalised, X, len(self.classes_))
+
+    def _normalised(self, X: Features) -> Floats:
+        # In logs, because far from the data every model may say 0.
+        return softmax(log_expit(self._scores(X))).T

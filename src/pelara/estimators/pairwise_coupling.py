@@ -1,0 +1,68 @@
+"""Pairwise coupling (Section 2.1): a model r_ij for each pair of classes, then one p per row."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from pelara.arrays import Floats, Ints
+from pelara.coupling import couple_pairs, coupling_named
+from pelara.estimators.class_targets import encode_labels
+from pelara.estimators.pair_models import PairModels
+from pelara.estimators.validation import check_weights
+from pelara.solver.binary import RowGroup
+from pelara.solver.linear import MAX_ITER, TOL
+
+
+class PairwiseCouplingClassifier(ClassifierMixin, PairModels):
+    """The paper's PC and PC-HT.
+
+    Args:
+        estimator: Any scikit-learn classifier, or None for logistic regression with `C`, `tol` and
+            `max_iter` (see `LinearModel`). One without `predict_proba` gets Platt's scaling.
+        coupling: "wu-lin-weng" (PC), "hastie-tibshirani" (PC-HT) or "wu-lin-weng-quadratic"
+            (LIBSVM's); see `pelara.coupling`.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        C: float | str = "auto",
+        coupling: str = "wu-lin-weng",
+        tol: float = TOL,
+        max_iter: int = MAX_ITER,
+    ) -> None:
+        super().__init__(C, tol, max_iter)
+        self.estimator = estimator
+        self.coupling = coupling
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        coupling_named(self.coupling)
+        X = self._features(X, fitting=True)
+        self.classes_, codes = encode_labels(y, X.shape[0])
+        labels = np.arange(len(self.classes_))
+        first, second = np.nonzero(labels[:, None] < labels)
+        counts = np.bincount(codes, check_weights(sample_weight, len(codes)))
+        self.pair_counts_ = counts[first] + counts[second]
+        groups = [_group_of_class(label, codes, first, second) for label in labels]
+        self._fit_pairs(X, sample_weight, groups, len(first))
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self._by_blocks(self._coupled, X)
+
+    def _coupled(self, X: Any) -> Floats:
+        upper = self._pair_probabilities(X)
+        return couple_pairs(upper, len(self.classes_), self.coupling, self.pair_counts_)
+
+
+def _group_of_class(label: int, codes: Ints, first: Ints, second: Ints) -> RowGroup:
+    rows = (codes == label).nonzero()[0]
+    pairs = ((first == label) | (second == label)).nonzero()[0]
+    signs = np.ones((len(pairs), len(rows)), np.int8)
+    signs[:label] = -1  # The pairs (0, label) to (label - 1, label) come first.
+    return RowGroup(rows, pairs, signs)

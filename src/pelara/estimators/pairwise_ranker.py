@@ -1,0 +1,73 @@
+"""Ranking by pairwise comparison (RPC; Hüllermeier, Fürnkranz, Cheng and Brinker 2008).
+
+A binary model r_ij learns from the rows that put labels i and j in order, and labels are ranked
+by their votes, the sum over j of r_ij.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+
+from pelara.arrays import Floats
+from pelara.coupling import couple_pairs
+from pelara.estimators.pair_models import PairModels
+from pelara.estimators.ranker import RankerMixin
+from pelara.solver.binary import RowGroup
+from pelara.solver.linear import MAX_ITER, TOL
+
+
+class PairwiseRanker(RankerMixin, PairModels):
+    """RPC. A pair that is never compared gets the probability 1/2.
+
+    Args:
+        estimator: Any scikit-learn classifier, or None for logistic regression with `C`, `tol` and
+            `max_iter` (see `LinearModel`). One without `predict_proba` gets Platt's scaling.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        C: float | str = "auto",
+        tol: float = TOL,
+        max_iter: int = MAX_ITER,
+    ) -> None:
+        super().__init__(C, tol, max_iter)
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X = self._features(X, fitting=True)
+        by_label = self._fit_rankings(y, X.shape[0]).T.copy()
+        signs = np.concatenate(
+            [
+                np.subtract(own < by_label[i + 1 :], own > by_label[i + 1 :], dtype=np.int8)
+                for i, own in enumerate(by_label)
+            ]
+        )
+        group = RowGroup(slice(None), np.arange(len(signs)), signs)
+        self._fit_pairs(X, sample_weight, [group], len(signs))
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """Return the labels' positions by their votes."""
+        return self._ranked(self._by_blocks(lambda rows: self._matrices(rows).sum(axis=2), X), X)
+
+    def predict_proba(self, X: Any) -> Any:
+        """Return each label's probability of being first.
+
+        This is Hastie and Tibshirani's coupling with equal counts, which keeps the votes' order.
+        """
+        return self._labelled(self._by_blocks(self._coupled, X), X)
+
+    def predict_pairwise(self, X: Any) -> Floats:
+        """Return [row, i, j], the probability that label i precedes label j."""
+        return self._by_blocks(self._matrices, X)
+
+    def _coupled(self, X: Any) -> Floats:
+        return couple_pairs(self._pair_probabilities(X), self.n_labels_, "hastie-tibshirani")
+
+    def _matrices(self, X: Any) -> Floats:
+        upper = self._pair_probabilities(X)
+        first, second = np.triu_indices(self.n_labels_, 1)
+        matrices = np.full((self.n_labels_, self.n_labels_, X.shape[0]), 0.5)
+        matrices[first, second], matrices[second, first] = upper, 1 - upper
+        return matrices.transpose(2, 0, 1)

@@ -1,0 +1,105 @@
+"""PELARA (Cheng and Hüllermeier 2012): a Plackett-Luce model with log-linear skills.
+
+    v_k(x) = exp(<w_k, x> + b_k)                                  (Eq. 10)
+    P(ranking | x) = product over places i of v_i / (v_i + ... + v_last)   (Eq. 7)
+    p_k(x) = v_k / (v_1 + ... + v_K)                              (Eq. 8 and 16)
+
+With two labels there is one row of coefficients, the second label's lead, as in scikit-learn.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit, log_softmax
+from sklearn.base import ClassifierMixin
+
+from pelara.arrays import Features, Floats
+from pelara.estimators.class_targets import class_likelihood, encode_classes
+from pelara.estimators.linear import LinearModel, by_blocks
+from pelara.estimators.ranker import RankerMixin
+from pelara.estimators.validation import check_weights, fit_features, predict_features
+from pelara.likelihoods.rankings import RankingLikelihood
+from pelara.likelihoods.softmax import softmax
+from pelara.solver.joint import JointObjective
+
+
+class _LogLinearSkills(LinearModel):
+    def _log_skills(self, X: Features) -> Floats:
+        """Return log v, (K, n)."""
+        scores = self._scores(X)
+        return np.concatenate([np.zeros(scores.shape), scores]) if len(scores) == 1 else scores
+
+    def _checked_log_skills(self, X: Any) -> Floats:
+        return self._log_skills(predict_features(self, X, sparse=True))
+
+    def _top_probabilities(self, X: Any) -> Floats:
+        X = predict_features(self, X, sparse=True)
+        return by_blocks(lambda rows: softmax(self._log_skills(rows)).T, X, len(self.coef_) + 1)
+
+
+class PlackettLuceClassifier(ClassifierMixin, _LogLinearSkills):
+    """PELARA on class labels, where it equals multinomial logistic regression (Section 5.2).
+
+    `y` may also hold candidate sets ("the class is one of these"): a set of labels per row, or a
+    boolean matrix with a column per class. See `LinearModel` for parameters and attributes.
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X = fit_features(self, X, sparse=True)
+        self.classes_, target = encode_classes(y, X.shape[0])
+        weights = check_weights(sample_weight, X.shape[0])
+        self._solve(JointObjective(X, class_likelihood(target, len(self.classes_), weights)))
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self._top_probabilities(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self._top_probabilities(X)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        return log_softmax(self._checked_log_skills(X).T, axis=1)
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the log skills, (n, K); for two classes the second's lead, (n,)."""
+        scores = self._checked_log_skills(X)
+        return scores[1] if len(scores) == 2 else scores.T
+
+
+class PlackettLuceRanker(RankerMixin, _LogLinearSkills):
+    """PELARA on rankings, also known as Lin-PL (Eq. 10 to 13).
+
+    Complete, incomplete, top-k, tied and pairwise observations can be mixed in one target.
+    See `LinearModel` for parameters and attributes.
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X = fit_features(self, X, sparse=True)
+        positions = self._fit_rankings(y, X.shape[0])
+        weights = check_weights(sample_weight, X.shape[0])
+        self._solve(JointObjective(X, RankingLikelihood(positions, weights)))
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """Return the most probable ranking of each row, as positions."""
+        return self._ranked(self._checked_log_skills(X).T, X)
+
+    def predict_proba(self, X: Any) -> Any:
+        """Return each label's probability of being first."""
+        return self._labelled(self._top_probabilities(X), X)
+
+    def predict_pairwise(self, X: Any) -> Floats:
+        """Return [row, i, j], the probability that label i precedes label j."""
+        scores = self._checked_log_skills(X).T
+        return expit(scores[:, :, None] - scores[:, None, :])
+
+    def predict_ranking_proba(self, X: Any, Y: Any) -> Floats:
+        """Return the probability of each row's observation in Y, of any kind."""
+        scores = self._checked_log_skills(X)
+        likelihood = RankingLikelihood(self._query_rankings(Y, scores.shape[1]))
+        return np.exp(-likelihood.evaluate(scores)[0])
+
+    def decision_function(self, X: Any) -> Any:
+        """Return the log skills, (n, K)."""
+        return self._labelled(self._checked_log_skills(X).T, X)

@@ -1,0 +1,55 @@
+"""Stacks of positive definite systems."""
+
+import numpy as np
+from numba import njit
+
+from pelara.arrays import Floats
+
+# Duplicated features without a penalty, or a label that is never observed, make a Hessian
+# singular. The gradient is zero in such directions, so any small ridge serves.
+_RELATIVE_RIDGE = 1e-13
+
+
+class CholeskyFactors:
+    """Factors of (B, P, P) matrices, of which only the lower triangles are read."""
+
+    def __init__(self, matrices: Floats) -> None:
+        ridge = _RELATIVE_RIDGE
+        while True:
+            _add_ridge(matrices, ridge)
+            try:
+                self.lower = np.linalg.cholesky(matrices)
+                return
+            except np.linalg.LinAlgError:
+                if ridge > 1:
+                    raise
+                ridge *= 100
+
+    def solve(self, vectors: Floats) -> Floats:
+        return _substitute(self.lower, vectors)
+
+
+@njit(cache=True)
+def _add_ridge(matrices: Floats, ridge: float) -> None:
+    for b in range(len(matrices)):
+        for j in range(matrices.shape[1]):
+            matrices[b, j, j] += ridge * (matrices[b, j, j] + 1e-100)
+
+
+@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _substitute(lower: Floats, vectors: Floats) -> Floats:
+    # SciPy's cho_solve has ten times the call overhead, and runs on a second BLAS thread pool.
+    solutions = vectors.copy()
+    for b in range(len(lower)):
+        x = solutions[b]
+        for i in range(len(x)):
+            row, known = lower[b, i], 0.0
+            for j in range(i):
+                known += row[j] * x[j]
+            x[i] = (x[i] - known) / row[i]
+        for i in range(len(x) - 1, -1, -1):
+            row = lower[b, i]
+            x[i] = value = x[i] / row[i]
+            for j in range(i):
+                x[j] -= row[j] * value
+    return solutions

@@ -1,0 +1,160 @@
+"""The feature matrix as the solver sees it: standardised, with a last column of ones, in blocks.
+
+Standardising is a change of variables that the penalty follows, so the optimum is that of the
+features as given. Blocks are small enough to stay in the cache between two matrix products.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from scipy.sparse import issparse
+
+from pelara.arrays import Features, Floats
+from pelara.errors import InputError
+
+WIDEST_DENSE_ROW = 2048  # Wider sparse rows are never expanded, not even a block at a time.
+_BLOCK_CELLS = 2**17
+_SPARSE_BLOCK_CELLS = 2**22
+_LARGEST_COPY = 2**22
+_LARGEST_OFFSET = 1e3  # In standard deviations. Beyond it, centring after the product loses digits.
+
+
+class Scaling(NamedTuple):
+    """Standardised features are (x - mean) * scale."""
+
+    mean: Floats
+    scale: Floats
+    total_variance: float
+
+    def to_given(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """Return the coefficients and intercepts for the features as given."""
+        coef = parameters[:, :-1] * self.scale
+        return coef, parameters[:, -1] - coef @ self.mean
+
+
+def standardisation(X: Features, weights: Floats) -> Scaling:
+    shares = weights / weights.sum()
+    if issparse(X):
+        mean, variance = _sparse_moments(X.data, X.indices, X.indptr, shares, X.shape[1])
+    else:
+        mean, variance = _moments(X, shares)
+    total = variance.sum()
+    if not np.isfinite(total):
+        column = np.argmax(variance)
+        raise InputError(f"Column {column} of X holds values too large to square; rescale it.")
+    total = total if total > 1e-200 else 1.0
+    # A constant column borrows a typical scale.
+    return Scaling(mean, np.where(variance > 1e-200, variance, total / len(mean)) ** -0.5, total)
+
+
+class CopiedBlock:
+    """Rows that are standardised once and kept: the least work per product."""
+
+    def __init__(self, X: Features, scaling: Scaling) -> None:
+        self.rows = _standardise(X, scaling.mean, scaling.scale)
+
+    def scores(self, parameters: Floats, out: Floats) -> None:
+        np.matmul(parameters, self.rows.T, out=out)
+
+    def pull_back(self, gradient: Floats) -> Floats:
+        return gradient @ self.rows
+
+    def standardised(self) -> Floats:
+        return self.rows
+
+
+class BorrowedBlock:
+    """Rows of the caller's matrix, dense or sparse, with the scaling moved onto the parameters."""
+
+    def __init__(self, X: Features, scaling: Scaling) -> None:
+        self.X, self.scaling = X, scaling
+        self.mean, self.scale = scaling.mean, scaling.scale
+
+    def scores(self, parameters: Floats, out: Floats) -> None:
+        coef, intercept = self.scaling.to_given(parameters)
+        np.add(coef @ self.X.T, intercept[:, None], out=out)
+
+    def pull_back(self, gradient: Floats) -> Floats:
+        return _rescale(gradient @ self.X, gradient.sum(axis=1), self.mean, self.scale)
+
+    def standardised(self) -> Floats:
+        return _standardise(self.X.toarray() if issparse(self.X) else self.X, self.mean, self.scale)
+
+
+Block = CopiedBlock | BorrowedBlock
+
+
+def split_into_blocks(X: Features, scaling: Scaling, n_outputs: int) -> list[tuple[slice, Block]]:
+    n_rows, width = X.shape
+    if issparse(X) and width > WIDEST_DENSE_ROW:
+        size = _SPARSE_BLOCK_CELLS // n_outputs
+    else:
+        size = max(_BLOCK_CELLS // max(width, 2 * n_outputs), 256)
+    copied = not issparse(X) and (
+        X.size <= _LARGEST_COPY or np.abs(scaling.mean * scaling.scale).max() > _LARGEST_OFFSET
+    )
+    kind = CopiedBlock if copied else BorrowedBlock
+    if n_rows <= size:
+        return [(slice(None), kind(X, scaling))]
+    size = -(-n_rows // -(-n_rows // size))  # Equal blocks, so that none is a tiny remainder.
+    slices = [slice(start, start + size) for start in range(0, n_rows, size)]
+    return [(rows, kind(X[rows], scaling)) for rows in slices]
+
+
+@njit(cache=True, fastmath={"contract"})
+def _moments(X: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    # Sums are taken around a row of the data, so a large offset costs no precision.
+    anchor = 0
+    while shares[anchor] == 0:
+        anchor += 1
+    width = X.shape[1]
+    mean, variance = np.zeros(width), np.zeros(width)
+    for i in range(len(X)):
+        share = shares[i]
+        for j in range(width):
+            deviation = np.float64(X[i, j]) - X[anchor, j]
+            mean[j] += share * deviation
+            variance[j] += share * deviation * deviation
+    for j in range(width):
+        variance[j] -= mean[j] ** 2
+        mean[j] += X[anchor, j]
+    return mean, variance
+
+
+@njit(cache=True)
+def _sparse_moments(
+    data: Floats, indices: np.ndarray, indptr: np.ndarray, shares: Floats, width: int
+) -> tuple[Floats, Floats]:
+    mean, variance = np.zeros(width), np.zeros(width)
+    for i in range(len(shares)):
+        for entry in range(indptr[i], indptr[i + 1]):
+            mean[indices[entry]] += shares[i] * data[entry]
+            variance[indices[entry]] += shares[i] * data[entry] * data[entry]
+    for j in range(width):
+        variance[j] -= mean[j] ** 2
+        if variance[j] < 1e-12 * mean[j] ** 2:  # A constant column, up to rounding.
+            variance[j] = 1e-12 * mean[j] ** 2
+    return mean, variance
+
+
+@njit(cache=True)
+def _standardise(X: Floats, mean: Floats, scale: Floats) -> Floats:
+    n_rows, width = X.shape
+    rows = np.empty((n_rows, width + 1))
+    for i in range(n_rows):
+        for j in range(width):
+            rows[i, j] = (X[i, j] - mean[j]) * scale[j]
+        rows[i, width] = 1.0
+    return rows
+
+
+@njit(cache=True)
+def _rescale(products: Floats, sums: Floats, mean: Floats, scale: Floats) -> Floats:
+    n_outputs, width = products.shape
+    gradient = np.empty((n_outputs, width + 1))
+    for k in range(n_outputs):
+        for j in range(width):
+            gradient[k, j] = (products[k, j] - sums[k] * mean[j]) * scale[j]
+        gradient[k, width] = sums[k]
+    return gradient

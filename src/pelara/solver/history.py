@@ -1,0 +1,86 @@
+"""The L-BFGS correction of a preconditioner by the latest steps, for a batch of problems."""
+
+import numpy as np
+from numba import njit
+
+from pelara.arrays import Floats
+from pelara.solver.objective import Solve
+
+_LONGEST = 10
+_MOST_NUMBERS = 2**25
+
+
+class History:
+    """Steps s and gradient changes y, in a ring."""
+
+    def __init__(self, shape: tuple[int, int]) -> None:
+        length = min(max(_MOST_NUMBERS // (shape[0] * shape[1]), 3), _LONGEST)
+        self.pairs = np.empty((length, 2, *shape))
+        self.inverse_curvature = np.empty((length, shape[0]))
+        self.count = 0
+
+    def record(self, step: Floats, old_gradient: Floats, gradient: Floats) -> None:
+        slot = self.count % len(self.pairs)
+        _record(self.pairs[slot], self.inverse_curvature[slot], step, old_gradient, gradient)
+        self.count += 1
+
+    def direction(self, gradient: Floats, solve: Solve, rescale: bool) -> Floats:
+        """Return minus the corrected inverse Hessian times the gradient.
+
+        `rescale` fits the size of a preconditioner that only has about the right shape.
+        """
+        if self.count == 0:
+            return solve(-gradient)
+        remainder, alphas = _remove_seen(self.pairs, self.inverse_curvature, self.count, gradient)
+        direction = solve(remainder)
+        if rescale:
+            slot = (self.count - 1) % len(self.pairs)
+            change = self.pairs[slot, 1]
+            ratio = np.vecdot(change, solve(change)) * self.inverse_curvature[slot]
+            direction /= np.where(ratio > 0, ratio, 1.0)[:, None]
+        _restore_seen(self.pairs, self.inverse_curvature, self.count, alphas, direction)
+        return direction
+
+
+@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _record(pair: Floats, rho: Floats, step: Floats, old: Floats, new: Floats) -> None:
+    for b in range(len(step)):
+        curvature, slope = 0.0, 0.0
+        for j in range(step.shape[1]):
+            pair[0, b, j], pair[1, b, j] = step[b, j], new[b, j] - old[b, j]
+            curvature += step[b, j] * (new[b, j] - old[b, j])
+            slope += step[b, j] * old[b, j]
+        # A pair without clearly positive curvature would spoil the descent, so it gets no weight.
+        rho[b] = 1 / curvature if curvature > 1e-8 * abs(slope) + 1e-300 else 0.0
+
+
+@njit(cache=True, fastmath={"reassoc", "contract"})
+def _remove_seen(pairs: Floats, rho: Floats, count: int, gradient: Floats) -> tuple[Floats, Floats]:
+    remainder, alphas = np.empty(gradient.shape), np.empty(rho.shape)
+    for b in range(len(gradient)):
+        q = remainder[b]
+        for j in range(len(q)):
+            q[j] = -gradient[b, j]
+        for age in range(min(count, len(pairs))):
+            slot, alpha = (count - 1 - age) % len(pairs), 0.0
+            step, change = pairs[slot, 0, b], pairs[slot, 1, b]
+            for j in range(len(q)):
+                alpha += step[j] * q[j]
+            alphas[slot, b] = alpha = alpha * rho[slot, b]
+            for j in range(len(q)):
+                q[j] -= alpha * change[j]
+    return remainder, alphas
+
+
+@njit(cache=True, fastmath={"reassoc", "contract"})
+def _restore_seen(pairs: Floats, rho: Floats, count: int, alphas: Floats, result: Floats) -> None:
+    for b in range(len(result)):
+        r = result[b]
+        for age in range(min(count, len(pairs)) - 1, -1, -1):
+            slot, beta = (count - 1 - age) % len(pairs), 0.0
+            step, change = pairs[slot, 0, b], pairs[slot, 1, b]
+            for j in range(len(r)):
+                beta += change[j] * r[j]
+            correction = alphas[slot, b] - beta * rho[slot, b]
+            for j in range(len(r)):
+                r[j] += correction * step[j]

@@ -1,0 +1,167 @@
+"""One linear score per label, all under one likelihood (Eq. 10 to 13).
+
+Only score differences matter, so the last label's parameters are pinned at zero. The penalty is
+that of the equivalent weights that sum to zero over the labels, which is where the unpinned
+optimum lies.
+"""
+
+from copy import copy
+
+import numpy as np
+from numba import njit
+
+from pelara.arrays import Bools, Features, Floats
+from pelara.likelihoods.base import Likelihood
+from pelara.solver.cholesky import CholeskyFactors
+from pelara.solver.features import Block, split_into_blocks, standardisation
+from pelara.solver.grams import weighted_grams
+from pelara.solver.objective import Detail, Objective, Solve
+
+
+
+
+class JointObjective(Objective):
+    """A single problem with (K - 1)(d + 1) parameters."""
+
+    def __init__(self, X: Features, likelihood: Likelihood) -> None:
+        weights = likelihood.weights
+        super().__init__(X, standardisation(X, weights), weights.sum())
+        self.n_labels = likelihood.n_labels
+        K, size = self.n_labels, (self.n_labels - 1) * self.width
+        self.shape = (1, size)
+        self._split = split_into_blocks(X, self.scaling, K)
+        self._spread(likelihood)
+        self.evaluation_cost = self._pass_cost(len(self.blocks), K)
+        self.preconditioner_costs = {
+            Detail.DIAGONAL: 0.7 * self.evaluation_cost,
+            Detail.PER_LABEL: self._factor_cost(K, self.n_rows, K, self.width),
+            Detail.FULL: self._factor_cost(K * (K - 1) // 2, self.n_rows, 1, size),
+        }
+
+    def set_penalty(self, C: float) -> None:
+        # With two labels scikit-learn penalises the difference of the weights, not each of them.
+        super().set_penalty(C / 2 if self.n_labels == 2 else C)
+
+    def start(self) -> Floats:
+        parameters, base = np.zeros((self.n_labels - 1, self.width)), self.likelihood.base_scores()
+        parameters[:, -1] = base[:-1] - base[-1]
+        return parameters.reshape(self.shape)
+
+    def reweighted(self, factors: Floats) -> Objective:
+        other, likelihood = copy(self), copy(self.likelihood)
+        likelihood.weights = likelihood.weights * factors
+        other._spread(likelihood)
+        return other
+
+    def evaluate(self, parameters: Floats, wanted: Bools) -> tuple[Floats, Floats]:
+        gradient = self.penalty_gradient(parameters)
+        value = 0.5 * np.vecdot(gradient, parameters)
+        for block, likelihood in self.blocks:
+            losses, slopes = likelihood.evaluate(self._scores(parameters, block, likelihood))
+            value += losses.sum()
+            gradient += block.pull_back(slopes[:-1]).reshape(self.shape)
+        return value, gradient
+
+    def penalty_gradient(self, parameters: Floats) -> Floats:
+        return _centred_product(parameters, self.penalty)
+
+    def hessians(self, parameters: Floats, wanted: Bools) -> Floats:
+        grams = self._grams(parameters, "pair_curvature")
+        return _assemble(grams, self.ridge / self.n_labels, self.n_labels)
+
+    def rough_preconditioner(self, parameters: Floats, wanted: Bools, detail: Detail) -> Solve:
+        if detail is Detail.PER_LABEL:
+            grams = self._grams(parameters, "label_curvature") + np.diag(self.ridge)
+            solve = CholeskyFactors(grams).solve
+        else:
+            totals = sum(
+                likelihood.label_curvature(self._scores(parameters, block, likelihood)).sum(axis=1)
+                for block, likelihood in self.blocks
+            )
+            solve = (1 / np.add.outer(totals, self.ridge)).__mul__
+
+        def solve_unpinned(vector: Floats) -> Floats:
+            # Pinning couples all labels; the symmetric form is much closer to block-diagonal.
+            steps = solve(_append_negated_sum(vector.reshape(-1, self.width)))
+            return (steps[:-1] - steps[-1]).reshape(self.shape)
+
+        return solve_unpinned
+
+    def coefficients(self, parameters: Floats) -> tuple[Floats, Floats]:
+        pinned = parameters.reshape(-1, self.width)
+        if self.n_labels == 2:
+            return self.scaling.to_given(-pinned)
+        unpinned = np.concatenate([pinned, np.zeros((1, self.width))])
+        return self.scaling.to_given(unpinned - pinned.sum(axis=0) / self.n_labels)
+
+    def _spread(self, likelihood: Likelihood) -> None:
+        """Pair each block of features with its rows of the likelihood."""
+        self.likelihood, whole = likelihood, len(self._split) == 1
+        self.blocks = [
+            (block, likelihood if whole else likelihood.take(rows)) for rows, block in self._split
+        ]
+
+    def _scores(self, parameters: Floats, block: Block, likelihood: Likelihood) -> Floats:
+        scores = np.empty((self.n_labels, len(likelihood.weights)))
+        scores[-1] = 0.0
+        block.scores(parameters.reshape(-1, self.width), scores[:-1])
+        return scores
+
+    def _grams(self, parameters: Floats, kind: str) -> Floats:
+        total = None
+        for block, likelihood in self.blocks:
+            curvature = getattr(likelihood, kind)(self._scores(parameters, block, likelihood))
+            budget = self._budget(curvature.shape[1], self.n_rows)
+            grams = weighted_grams(block.standardised(), curvature, budget)
+            total = grams if total is None else np.add(total, grams, out=total)
+        assert total is not None
+        return total
+
+
+@njit(cache=True)
+def _append_negated_sum(gradient: Floats) -> Floats:
+    n_free, width = gradient.shape
+    full = np.zeros((n_free + 1, width))
+    for k in range(n_free):
+        for j in range(width):
+            full[k, j] = gradient[k, j]
+            full[n_free, j] -= gradient[k, j]
+    return full
+
+
+@njit(cache=True)
+def _centred_product(vectors: Floats, penalty: Floats) -> Floats:
+    width = len(penalty)
+    n_free = vectors.shape[1] // width
+    products = np.empty(vectors.shape)
+    for v in range(len(vectors)):
+        pinned, product = vectors[v].reshape(n_free, width), products[v].reshape(n_free, width)
+        total = np.zeros(width)
+        for k in range(n_free):
+            for j in range(width):
+                total[j] += pinned[k, j]
+        for k in range(n_free):
+            for j in range(width):
+                product[k, j] = penalty[j] * (pinned[k, j] - total[j] * (1 / (n_free + 1)))
+    return products
+
+
+@njit(cache=True)
+def _assemble(grams: Floats, ridge: Floats, n_labels: int) -> Floats:
+    """Return the sum over pairs k < l of (e_k - e_l)(e_k - e_l)' (x) (gram_kl + ridge)."""
+    width, n_free = len(ridge), n_labels - 1
+    hessian = np.zeros((n_free, width, n_free, width))
+    pair = 0
+    for first in range(n_labels):
+        for second in range(first + 1, n_labels):
+            for i in range(width):
+                row = grams[pair, i]
+                row[i] += ridge[i]
+                for j in range(width):
+                    hessian[first, i, first, j] += row[j]
+                if second < n_free:
+                    for j in range(width):
+                        hessian[second, i, second, j] += row[j]
+                        hessian[second, i, first, j] = hessian[first, i, second, j] = -row[j]
+            pair += 1
+    return hessian.reshape(1, n_free * width, n_free * width)

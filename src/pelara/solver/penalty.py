@@ -1,0 +1,90 @@
+"""Choosing C from the training data, along a warm-started path.
+
+Where the Hessian H is affordable, C maximises the Laplace approximation of the evidence. That is
+MacKay's fixed point C = |W|^2 / gamma, where gamma = P - trace(H^-1 penalty), less the intercepts,
+counts the weights that the data determine. Otherwise C minimises the loss of held-out rows.
+A batch of problems shares one C.
+"""
+
+import numpy as np
+
+from pelara.arrays import Floats
+from pelara.solver.cholesky import CholeskyFactors
+from pelara.solver.minimize import minimize
+from pelara.solver.objective import Detail, Objective
+
+_PATH_TOL = 1e-3
+_PATH_ITERATIONS = 100
+_MOST_STEPS = 14
+_CLOSE_ENOUGH = np.log(1.2)
+_LONGEST_STEP = np.log(30)
+_GRID_RATIO = 4.0
+_FOLDS = 5
+_ENOUGH_HELD_OUT = 400
+
+
+def choose_penalty(objective: Objective) -> tuple[float, Floats]:
+    """Return C, and parameters close to its optimum."""
+    hessian_cost = objective.preconditioner_costs[Detail.FULL]
+    if hessian_cost <= max(60 * objective.evaluation_cost, 5e7):
+        return _by_evidence(objective)
+    return _by_held_out_loss(objective)
+
+
+def _by_evidence(objective: Objective) -> tuple[float, Floats]:
+    # Start weak enough for the feature of the smallest scale; from above, the evidence of features
+    # on very different scales has local maxima that ignore the small ones.
+    log_C, parameters = 2 * np.log(objective.scaling.scale.max()), objective.start()
+    lowest = np.log(1e-3 / objective.total_weight) + 2 * np.log(objective.scaling.scale.min())
+    previous = None
+    for _ in range(_MOST_STEPS):
+        objective.set_penalty(np.exp(log_C))
+        parameters = minimize(objective, parameters, _PATH_TOL, _PATH_ITERATIONS).parameters
+        step = gap = _log_of_mackay_ratio(objective, parameters)
+        if previous is not None:
+            # The plain iteration crawls; the secant aims straight at a gap of zero.
+            slope = (gap - previous[1]) / (log_C - previous[0])
+            step = gap / np.clip(-slope, 0.1, 2.0)
+        previous = log_C, gap
+        log_C = max(log_C + np.clip(step, -_LONGEST_STEP, _LONGEST_STEP), lowest)
+        if abs(log_C - previous[0]) < _CLOSE_ENOUGH:
+            break
+    return float(np.exp(log_C)), parameters
+
+
+def _log_of_mackay_ratio(objective: Objective, parameters: Floats) -> float:
+    """Return log(|W|^2 / gamma / C)."""
+    hessians = objective.hessians(parameters, np.ones(len(parameters), bool))
+    CholeskyFactors(hessians)  # Leaves them with the least ridge that makes them invertible.
+    size = parameters.shape[1]
+    shrinkage = objective.penalty_gradient(np.linalg.inv(hessians).reshape(-1, size))
+    n_slopes = parameters.size - parameters.size // objective.width
+    determined = n_slopes - np.einsum("bii->", shrinkage.reshape(-1, size, size))
+    squares = np.vdot(parameters, objective.penalty_gradient(parameters))
+    return float(np.log(max(squares, 1e-12) / max(determined, 1e-9)))
+
+
+def _by_held_out_loss(objective: Objective) -> tuple[float, Floats]:
+    fold_of_row = np.random.default_rng(0).permutation(objective.n_rows) % _FOLDS
+    n_folds = min(-(-_ENOUGH_HELD_OUT * _FOLDS // objective.n_rows), _FOLDS)
+    training = [objective.reweighted(1.0 * (fold_of_row != fold)) for fold in range(n_folds)]
+    held_out = [objective.reweighted(1.0 * (fold_of_row == fold)) for fold in range(n_folds)]
+    for part in held_out:
+        part.set_penalty(np.inf)
+
+    fits, everything = [objective.start()] * n_folds, np.ones(objective.shape[0], bool)
+    C = 0.03 / objective.scaling.total_variance  # Scores then barely vary.
+    best, least, last_gain = (C, fits[0]), np.inf, 0.0
+    for step in range(_MOST_STEPS):
+        loss = 0.0
+        for fold in range(n_folds):
+            training[fold].set_penalty(C)
+            fits[fold] = minimize(training[fold], fits[fold], _PATH_TOL, _PATH_ITERATIONS)[0]
+            loss += held_out[fold].evaluate(fits[fold], everything)[0].sum()
+        gain = least - loss if step else 0.0
+        if gain >= 0:
+            best, least = (C, fits[0]), loss
+        if gain < min(last_gain, 2e-3 * loss):
+            break
+        C, last_gain = C * _GRID_RATIO, gain
+    return best
