@@ -49,7 +49,7 @@ def _build(points: Floats) -> tuple[Floats, Ints, Floats, Floats]:
     # Spare slots hold evenly spread repeats, so that every node splits into equal halves.
     source = np.arange(slots << depth) * n_rows // (slots << depth)
     points, rows = points[source], np.where(np.diff(source, prepend=-1), source, -1)
-    order = np.arange(len(points))
+    order: Ints = np.arange(len(points))
     for level in range(depth):
         nodes = order.reshape(2**level, -1)
         widest = points[nodes[:, :: nodes.shape[1] // 16]].var(axis=1).argmax(axis=1)
@@ -109,7 +109,7 @@ def _search(
                 square = scanned[slot]
                 if square <= farthest and leaf_rows[leaf, slot] >= 0:
                     place = last
-                    while place and squares[q, place - 1] > square:
+                    while place and squares[q, place - 1] >= square:
                         squares[q, place], rows[q, place] = (
                             squares[q, place - 1],
                             rows[q, place - 1],

@@ -10,6 +10,7 @@ import numpy as np
 from numba import njit
 
 from pelara.arrays import Floats, Ints
+from pelara.errors import InputError
 
 
 def pair_signs(positions: Floats, pairs: Ints | slice = slice(None)) -> Floats:
@@ -25,9 +26,12 @@ def consensus(margins: Floats, n_labels: int, first: Ints | None = None) -> Floa
     The exact problem is NP-hard. This starts from the Borda count, and moves single labels to
     better places until no such move is left.
     """
+    margins = np.ascontiguousarray(margins, dtype=np.float32)
+    if margins.shape[1:] != (n_labels * (n_labels - 1) // 2,) or not np.isfinite(margins).all():
+        raise InputError(f"Each row needs one finite margin for each pair of {n_labels} labels.")
     positions = np.empty((len(margins), n_labels))
     first = np.full(len(margins), -1) if first is None else first
-    _search(np.ascontiguousarray(margins, dtype=np.float32), first, positions)
+    _search(margins, first, positions)
     return positions
 
 

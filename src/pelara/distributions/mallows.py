@@ -100,7 +100,7 @@ def estimate(Y: Any, sample_weight: Any = None) -> tuple[Floats, float]:
     agree, theta is large but finite.
     """
     positions = check_rankings(Y)
-    n_rows, n_labels = positions.shape
+    n_rows = len(positions)
     weights = np.ones(n_rows) if sample_weight is None else np.asarray(sample_weight, np.float64)
     if weights.shape != (n_rows,) or not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError(f"sample_weight must hold {n_rows} finite, non-negative numbers.")

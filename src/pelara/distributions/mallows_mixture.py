@@ -3,6 +3,8 @@
 P(ranking) = sum_k  weights[k] exp(-theta D(ranking, centers[k])) / phi(theta)
 """
 
+from itertools import permutations
+
 import numpy as np
 
 from pelara.arrays import Floats, Ints
@@ -10,6 +12,7 @@ from pelara.distributions import mallows
 from pelara.distributions.columns import argmax_columns, softmax_columns
 from pelara.distributions.consensus import consensus, pair_signs
 
+_MAX_LABELS_TO_ENUMERATE = 5
 _MAX_CLIMBS = 10
 
 
@@ -54,7 +57,12 @@ class MallowsMixture:
         return consensus(self.margins(weights), self.centers.shape[1], first)
 
     def mode(self, weights: Floats) -> Floats:
-        """Return the most probable ranking that starts with the likeliest top label."""
+        """Return the most probable ranking that starts with the likeliest top label.
+
+        It is exact for up to five labels, and found by local search beyond.
+        """
+        if self.centers.shape[1] <= _MAX_LABELS_TO_ENUMERATE:
+            return self._enumerate(weights)
         heaviest, lead = argmax_columns(weights)
         rankings = self.centers.take(heaviest, axis=0)
         # Leaving a center costs its component a factor exp(-theta). If that loss is more than the
@@ -63,6 +71,17 @@ class MallowsMixture:
         if rows.size:
             rankings[rows] = self._climb(weights.take(rows, axis=1), heaviest[rows])
         return rankings
+
+    def _enumerate(self, weights: Floats) -> Floats:
+        n_labels, n_rows = self.centers.shape[1], weights.shape[1]
+        # Orderings come sorted, so those with the same first label form one block.
+        rankings = np.argsort(list(permutations(range(n_labels)))) + 1.0
+        signs = pair_signs(rankings)
+        distances = (signs.shape[1] - pair_signs(self.centers) @ signs.T) / 2
+        heights = weights.T @ np.exp(np.maximum(-self.theta * distances, -40))
+        first = self.top_label_probabilities(weights).argmax(axis=1)
+        best = heights.reshape(n_rows, n_labels, -1)[np.arange(n_rows), first].argmax(axis=1)
+        return rankings.reshape(n_labels, -1, n_labels)[first, best]
 
     def _climb(self, weights: Floats, heaviest: Ints) -> Floats:
         """Mean shift: move to the consensus of the centers, weighted by their responsibilities.

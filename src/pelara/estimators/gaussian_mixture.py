@@ -194,9 +194,9 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
             clusters = cluster(sample, clusterer, self.ranking_weight, self._unit)
         model, margins = describe(sample, clusters)
         if not isinstance(self.feature_width, str):
-            model = replace(model, precision=float(self._unit / self.feature_width) ** 2)
+            model = replace(model, precision=float(min(self._unit / self.feature_width, 1e6)) ** 2)
         if not isinstance(self.ranking_width, str):
-            model = replace(model, theta=float(0.5 / self.ranking_width**2))
+            model = replace(model, theta=float(0.5 / max(self.ranking_width, 1e-3) ** 2))
         free = self.feature_width == "auto", self.ranking_width == "auto"
         max_steps = self.max_steps if final else self.max_steps // 2
         return refine(model, margins, rows, max_steps, rng, *free)
@@ -204,11 +204,11 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
     def _check_parameters(self) -> None:
         for name in ("n_prototypes", "feature_width", "ranking_width"):
             value, kind = getattr(self, name), Integral if name == "n_prototypes" else Real
-            if value != "auto" and not (isinstance(value, kind) and 0 < value < np.inf):
+            if value != "auto" and not (isinstance(value, kind) and 0 < float(value) < np.inf):
                 noun = "integer" if kind is Integral else "number"
                 raise InputError(f"{name} must be 'auto' or a positive {noun}, not {value!r}.")
         for name, kind in (("ranking_weight", Real), ("max_steps", Integral)):
-            if not (isinstance(value := getattr(self, name), kind) and 0 <= value < np.inf):
+            if not (isinstance(value := getattr(self, name), kind) and 0 <= float(value) < np.inf):
                 noun = "an integer" if kind is Integral else "a number"
                 raise InputError(f"{name} must be {noun} of at least 0, not {value!r}.")
         for name, choices in _CHOICES.items():

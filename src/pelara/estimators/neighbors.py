@@ -27,6 +27,8 @@ from pelara.nearest import NeighborIndex
 
 _MODELS = {"plackett-luce": plackett_luce, "mallows": mallows}
 _WEIGHTS = ("uniform", "distance")
+_MALLOWS_PRIOR = 0.2  # in neighbours with a uniformly random ranking
+_SCORE_PRIOR = 0.05  # precision of a normal prior on the log skills
 _CANDIDATES = np.array([1, 2, 3, 5, 7, 10, 15, 20, 30, 50])
 _ROWS_TO_CHOOSE_ON = 500
 _PAIRS_TO_CHOOSE_ON = 128
@@ -115,9 +117,13 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
             distances, rows = self._index.query(X[batch], n_queried)
             votes = self._votes(distances, rows, k)
             if self.model == "mallows":
-                yield mallows.estimate_groups(self._positions, rows[:, :k], votes, prior=0.2)
+                yield mallows.estimate_groups(self._positions, rows[:, :k], votes, _MALLOWS_PRIOR)
             else:
-                yield (plackett_luce.estimate_groups(self._positions, rows[:, :k], votes, 0.05),)
+                yield (
+                    plackett_luce.estimate_groups(
+                        self._positions, rows[:, :k], votes, _SCORE_PRIOR
+                    ),
+                )
 
     def _votes(self, distances: Floats, rows: Ints, k: int) -> Floats:
         """Return the weights of the first k neighbours, which average 1 for each query."""
@@ -138,7 +144,8 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
         distances, rows = self._index.query(X[held_out], min(_CANDIDATES[-1] + 2, n_rows))
         # Among duplicates a row need not be its own nearest neighbour, or be found at all.
         others = np.argsort(rows == held_out[:, None], axis=1, kind="stable")[:, :-1]
-        distances, rows = (np.take_along_axis(a, others, axis=1) for a in (distances, rows))
+        distances = np.take_along_axis(distances, others, axis=1)
+        rows = np.take_along_axis(rows, others, axis=1)
 
         n_pairs = self.n_labels_ * (self.n_labels_ - 1) // 2
         pairs = rng.choice(n_pairs, min(n_pairs, _PAIRS_TO_CHOOSE_ON), replace=False)

@@ -74,6 +74,6 @@ def _one_per_row(Y: Any, n_rows: int) -> Floats:
 
 
 def informative_rows(positions: Floats, weights: Floats) -> Ints:
-    """Return the rows of dense positions that have weight and order a pair; else one with weight."""
+    """Return the rows that have weight and order a pair, or else the heaviest row."""
     rows = np.flatnonzero((positions == 2).any(axis=1) & (weights > 0))
-    return rows if rows.size else weights.argmax(keepdims=True)
+    return rows if rows.size else np.array([weights.argmax()])

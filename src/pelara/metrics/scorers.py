@@ -25,7 +25,7 @@ def _of_classes(metric: Any, sign: int, classifier: Any, X: Any, y: Any, **optio
     return sign * metric(y, proba, [*classifier.classes_, *absent], **options)
 
 
-_SCORERS = {
+_SCORERS: dict[str, tuple[Any, Any, int]] = {
     "kendall_tau": (_of_rankings, rankings.kendall_tau, 1),
     "tau_x": (_of_rankings, rankings.tau_x, 1),
     "spearman_rho": (_of_rankings, rankings.spearman_rho, 1),

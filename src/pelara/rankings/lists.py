@@ -5,6 +5,7 @@ they are the names that occur, sorted. Positions come as a DataFrame with those 
 array where the names are 0 to K - 1.
 """
 
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -81,7 +82,7 @@ def _padded(lists: Any) -> np.ndarray:
     for row, entries in enumerate(rows):
         if not pd.api.types.is_list_like(entries, allow_sets=False):
             raise InputError(f"Row {row} is {entries!r}, which is not a list of labels.")
-    return pd.DataFrame([list(entries) for entries in rows], dtype=object).to_numpy()
+    return np.array(list(zip_longest(*rows)), dtype=object).reshape(-1, len(rows) or 1).T
 
 
 def _factorize(cells: np.ndarray) -> tuple[Ints, list[Any]]:

@@ -1,0 +1,174 @@
+"""Every closed form against a sum over all rankings."""
+
+from itertools import permutations
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import minimize, minimize_scalar
+from scipy.special import softmax
+
+from pelara.distributions import explicit, mallows, plackett_luce
+from pelara.distributions.columns import softmax_columns
+from pelara.distributions.consensus import consensus, pair_signs
+from pelara.distributions.mallows_mixture import MallowsMixture
+from pelara.errors import InputError
+from pelara.rankings import from_strings
+
+nan = np.nan
+ALL = np.array(list(permutations(range(1, 6))), dtype=float)
+AHEAD = ALL[:, :, None] < ALL[:, None, :]
+SCORES = np.array([0.3, -1.0, 1.2, 0.0, 0.7])
+CENTER = np.array([2, 3, 1, 5, 4])
+PARTIAL = [[1, 2, 3, 3, 3], [2, nan, 1, nan, 3], [1, 1, 2, 2, 3], [2, 1, 1, nan, 3], [nan] * 5]
+
+
+def literal_plackett_luce(scores):
+    skills = np.exp(scores)[ALL.argsort(axis=1)]
+    return np.array([np.prod([v[i] / v[i:].sum() for i in range(5)]) for v in skills])
+
+
+def literal_mallows(center, theta):
+    odds = np.exp(-theta * (AHEAD & (center[:, None] > center)).sum(axis=(1, 2)))
+    return odds / odds.sum()
+
+
+@pytest.fixture(
+    params=[
+        (plackett_luce, (SCORES,), literal_plackett_luce(SCORES)),
+        (mallows, (CENTER, 0.6), literal_mallows(CENTER, 0.6)),
+        (mallows, (CENTER, 0.0), literal_mallows(CENTER, 0.0)),
+    ],
+    ids=["plackett-luce", "mallows", "uniform"],
+)
+def case(request):
+    return request.param
+
+
+def test_complete_rankings_follow_the_equation_and_sum_to_one(case):
+    family, parameters, exact = case
+    assert_allclose(family.probability(ALL, *parameters), exact)
+    assert_allclose(exact.sum(), 1)
+
+
+def test_partial_rankings_sum_over_their_completions(case):
+    family, parameters, exact = case
+    expected = [
+        exact[np.less_equal(y[:, None] < y, AHEAD).all(axis=(1, 2))].sum()
+        for y in np.array(PARTIAL)
+    ]
+    assert_allclose(family.probability(PARTIAL, *parameters), expected)
+
+
+def test_marginals(case):
+    family, parameters, exact = case
+    top = explicit.top_label_probabilities(ALL, exact)
+    assert_allclose(family.top_label_probabilities(*parameters), top)
+    pairwise = np.tensordot(exact, AHEAD, 1) + np.eye(5) / 2
+    assert_allclose(family.pairwise_probabilities(*parameters), pairwise)
+
+
+def test_samples_have_the_right_frequencies(case):
+    family, parameters, exact = case
+    draws = family.sample(*parameters, size=50_000, random_state=0)
+    rankings, counts = np.unique(draws, axis=0, return_counts=True)
+    assert_array_equal(rankings, ALL)
+    assert np.abs((counts - 50_000 * exact) / np.sqrt(50_000 * exact)).max() < 4.5
+
+
+def test_mode():
+    assert_array_equal(plackett_luce.mode(SCORES), ALL[literal_plackett_luce(SCORES).argmax()])
+
+
+def test_table_1_maps_to_the_class_probabilities_of_the_paper():
+    rankings = from_strings(["a>b>c", "a>c>b", "b>a>c", "b>c>a", "c>a>b", "c>b>a"])
+    classes = explicit.top_label_probabilities(rankings, [0.10, 0.25, 0.20, 0.20, 0.25, 0])
+    assert_allclose(classes, [0.35, 0.4, 0.25])
+
+
+def test_mallows_parameters_may_differ_by_row():
+    centers, thetas = ALL[[3, 50, 99]], np.array([0.1, 1.0, 40.0])
+    expected = [literal_mallows(c, t)[7] for c, t in zip(centers, thetas, strict=True)]
+    assert_allclose(mallows.probability(ALL[[7] * 3], centers, thetas), expected)
+    assert_array_equal(mallows.sample(centers, 40, random_state=0), centers)
+
+
+def test_mallows_estimate_maximises_the_likelihood():
+    Y = mallows.sample(CENTER, 0.5, size=300, random_state=0)
+    center, theta = mallows.estimate(Y)
+    best = minimize_scalar(lambda t: -mallows.log_probability(Y, CENTER, t).sum(), bounds=(0, 5))
+    assert_array_equal(center, CENTER)
+    assert theta == pytest.approx(best.x, abs=1e-4)
+
+
+def test_mallows_estimate_from_incomplete_and_unanimous_rankings(rng):
+    Y = mallows.sample(CENTER, 0.8, size=5000, random_state=rng)
+    center, theta = mallows.estimate(np.where(rng.random(Y.shape) < 0.5, nan, Y))
+    assert_array_equal(center, CENTER)
+    assert theta == pytest.approx(0.8, abs=0.05)
+    assert 10 < mallows.estimate([CENTER] * 3)[1] < np.inf
+
+
+def test_batched_plackett_luce_estimates_are_each_groups_optimum(rng):
+    Y = np.vstack([PARTIAL, ALL[[5, 5, 5, 60]]])
+    groups, weights = np.array([[0, 1, 2], [5, 6, 7], [3, 4, 8], [4, 4, 4]]), rng.random((4, 3))
+    found = plackett_luce.estimate_groups(Y, groups, weights, 0.05)
+
+    def loss(scores, rows, w):
+        return 0.025 * scores @ scores - w @ plackett_luce.log_probability(Y[rows], scores)
+
+    for scores, rows, w in zip(found, groups, weights, strict=True):
+        assert_allclose(scores, minimize(loss, np.zeros(5), (rows, w)).x, atol=2e-3)
+
+
+def test_consensus_is_nearly_always_the_kemeny_optimum(rng):
+    margins = rng.normal(size=(300, 10))
+    best = ALL[(margins @ pair_signs(ALL).T).argmax(axis=1)]
+    assert (consensus(margins, 5) == best).all(axis=1).mean() > 0.9
+    assert (consensus(margins, 5, first=np.full(300, 3))[:, 3] == 1).all()
+
+
+@pytest.mark.parametrize("theta", [0.4, 1.5, 5.0])
+def test_mixture_against_enumeration(theta, rng):
+    centers, weights = ALL[rng.choice(120, 6)], rng.dirichlet(np.ones(6) / 2, 200)
+    exact = weights @ [literal_mallows(center, theta) for center in centers]
+    mixture, weights = MallowsMixture(centers, theta), weights.T.astype(np.float32, order="C")
+    top = explicit.top_label_probabilities(ALL, exact)
+    assert_allclose(mixture.top_label_probabilities(weights), top, atol=1e-6)
+    assert_allclose(mixture.margins(weights), exact @ pair_signs(ALL), atol=1e-6)
+    best = np.where(ALL.argmin(axis=1) == top.argmax(axis=1)[:, None], exact, 0).max(axis=1)
+    assert_allclose(mixture.probability(weights, mixture.mode(weights)), best, rtol=1e-5)
+
+
+@pytest.mark.parametrize("theta", [0.4, 1.5, 5.0])
+def test_local_search_mostly_finds_the_mode_of_a_mixture(theta, rng):
+    rankings = np.array(list(permutations(range(1, 7))), dtype=float)
+    centers, weights = rng.choice(rankings, 6), rng.dirichlet(np.ones(6) / 2, 200)
+    exact = weights @ [mallows.probability(rankings, center, theta) for center in centers]
+    mixture, weights = MallowsMixture(centers, theta), weights.T.astype(np.float32, order="C")
+    first = mixture.top_label_probabilities(weights).argmax(axis=1)
+    best = np.where(rankings.argmin(axis=1) == first[:, None], exact, 0).max(axis=1)
+    assert np.isclose(mixture.probability(weights, mixture.mode(weights)), best).mean() > 0.85
+
+
+def test_fast_softmax_agrees_with_scipy(rng):
+    values = (rng.normal(size=(9, 50)) * 20).astype(np.float32)
+    expected = softmax(values.astype(float), axis=0)
+    softmax_columns(values)
+    assert_allclose(values, expected, rtol=2e-5, atol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: mallows.sample([1, 1, 2], 1), "tied"),
+        (lambda: mallows.sample([1, 2], -1), "theta"),
+        (lambda: mallows.probability([[nan, *range(16)]], range(17), 1), "at most 16"),
+        (lambda: plackett_luce.sample([0, nan]), "column 1"),
+        (lambda: plackett_luce.probability([[1, 2]], SCORES), "shape"),
+        (lambda: consensus(np.full((1, 3), nan), 3), "finite"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(InputError, match=message):
+        call()

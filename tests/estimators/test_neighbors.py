@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+
+from pelara import NeighborsRanker
+from pelara.distributions import mallows, plackett_luce
+from pelara.errors import InputError
+from pelara.rankings import from_scores
+
+both_models = pytest.mark.parametrize("model", ["plackett-luce", "mallows"])
+
+
+def test_each_query_gets_the_mallows_center_of_its_neighbours(rng):
+    X, Y, queries = rng.random((80, 3)), from_scores(rng.random((80, 4))), rng.random((15, 3))
+    expected = [mallows.estimate(Y[rows])[0] for rows in cdist(queries, X).argsort()[:, :7]]
+    assert_array_equal(NeighborsRanker(7, "mallows").fit(X, Y).predict(queries), expected)
+
+
+def test_all_rows_as_neighbours_recover_the_skills(rng):
+    scores = np.array([1.0, -0.5, 0.0])
+    ranker = NeighborsRanker(10**6).fit(
+        rng.random((4000, 1)), plackett_luce.sample(scores, 4000, 0)
+    )
+    assert ranker.n_neighbors_ == 4000
+    expected = plackett_luce.top_label_probabilities(scores)
+    assert_allclose(ranker.predict_proba([[0.5]])[0], expected, atol=0.02)
+
+
+@both_models
+def test_distance_weights_let_a_close_row_outvote_two_far_ones(model):
+    X, Y = [[0.0], [9.0], [9.5], [10.0]], [[1, 2], [2, 1], [2, 1], [2, 1]]
+    for weights, expected in (("uniform", [2, 1]), ("distance", [1, 2])):
+        ranker = NeighborsRanker(3, model, weights).fit(X, Y)
+        assert_array_equal(ranker.predict([[0.0]]), [expected])
+
+
+@both_models
+def test_distance_weights_cope_with_equal_distances(model):
+    ranker = NeighborsRanker(2, model, "distance").fit(np.zeros((5, 1)), [[2, 1]] * 5)
+    assert 0.8 < ranker.predict_proba([[0.0]])[0, 1] < 1
+
+
+def test_rows_that_say_nothing_take_no_neighbours_place():
+    ranker = NeighborsRanker(1).fit([[0.0], [1.0]], [[1, np.nan], [2, 1]])
+    assert_array_equal(ranker.predict([[0.0]]), [[2, 1]])
+
+
+def test_noisier_rankings_get_more_neighbours(rng):
+    X = rng.random((400, 1))
+    clean = np.sin(X * [20, 31, 43, 57])
+    assert NeighborsRanker().fit(X, from_scores(clean)).n_neighbors_ <= 3
+    assert (
+        NeighborsRanker().fit(X, plackett_luce.sample(X * [0, 1, 2, 3], None, 0)).n_neighbors_ > 9
+    )
+
+
+@pytest.mark.parametrize("bad", [{"n_neighbors": 0}, {"model": "borda"}, {"weights": "near"}])
+def test_bad_parameters_are_named(bad):
+    with pytest.raises(InputError, match=next(iter(bad))):
+        NeighborsRanker(**bad).fit([[0.0]], [[1, 2]])
