@@ -98,6 +98,19 @@ methods:
     citation: >-
       A reconstruction of Y. Zhou, Y. Liu, X.-Z. Gao and G. Qiu (2014). A label ranking method
       based on Gaussian mixture model. Knowledge-Based Systems 72.
+    variants:
+      init-k-means++: {params: {init: k-means++}}
+      init-seed-1: {params: {random_state: 1}}
+      init-seed-2: {params: {random_state: 2}}
+      width-0.25: {params: {feature_width: 0.25}}
+      width-0.5: {params: {feature_width: 0.5}}
+      width-1: {params: {feature_width: 1}}
+      width-2: {params: {feature_width: 2}}
+      width-4: {params: {feature_width: 4}}
+      clusterer-ward: {params: {clusterer: ward}}
+      clusterer-bisecting: {params: {clusterer: bisecting-k-means}}
+      clusterer-features-only: {params: {ranking_weight: 0}}
+      clusterer-unrefined: {params: {max_steps: 0}}
   rpc:
     estimator: pelara.PairwiseRanker
     task: ranking
@@ -210,7 +223,7 @@ studies:
   sensitivity:
     title: How LR-GMM depends on its initial centres, widths and clusterer
     datasets: [glass-ranking, housing, iris-ranking, stock, vehicle-ranking, vowel-ranking]
-    methods: [lr-gmm]
+    methods: [lr-gmm, lr-gmm/*]
     repeats: 1
     folds: 10
     folds_per_job: 10

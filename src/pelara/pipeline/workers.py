@@ -161,8 +161,6 @@ def _lost(exit_code: int) -> WorkerLostError:
 
 def _serve(sender: Connection, log: Path | None, function: str, args: tuple[Any, ...]) -> None:
     _die_with_parent()
-    # Cached bytecode misses an edit made within a second, and would litter the user's folder.
-    sys.dont_write_bytecode = True
     answer: Any
     try:
         _redirect_output(log)

@@ -93,6 +93,7 @@ def _source_root(top: str, folders: tuple[Path, ...]) -> Path | None:
     return origin.parents[1] if spec.submodule_search_locations else origin.parent
 
 
+@cache
 def _module_file(base: Path) -> Path | None:
     candidates = (base / "__init__.py", base.with_name(f"{base.name}.py"))
     return next((file for file in candidates if file.is_file()), None)
@@ -108,22 +109,33 @@ def _is_catalogue(file: Path) -> bool:
 def _inspect(reference: Reference, folder: Path | None) -> tuple[str, list[Reference]]:
     """The fingerprint of what `reference` stands for, and what that refers to."""
     file, name = reference
-    statements = _parse(file)
-    if name is None:
-        return file_digest(file), list(_imports(statements, file, folder))
-    imported = list(_imports(statements, file, folder, only=name))
-    definitions = [statement for statement in statements if name in _defined_by(statement)]
-    used = {node.id for d in definitions for node in ast.walk(d) if isinstance(node, ast.Name)}
-    text = "".join(map(ast.unparse, definitions))
+    source = file.read_bytes()
+    folders = () if file.is_relative_to(PACKAGE) else (folder or file.parent, file.parent)
+    text, used = (hashlib.sha256(source).hexdigest(), []) if name is None else _define(source, name)
+    imported = [
+        found
+        for bound, module, taken, level in _imports(source)
+        if name in (None, bound)
+        for found in _imported(module, taken, level, file, folders)
+    ]
     return text, imported + [Reference(file, other) for other in used]
 
 
 @cache
-def _parse(file: Path) -> list[ast.stmt]:
+def _parse(source: bytes) -> ast.Module:
     try:
-        return ast.parse(file.read_bytes()).body
+        return ast.parse(source)
     except (SyntaxError, ValueError):
-        return []  # the method's folds will fail, and say why
+        return ast.Module([], [])  # the method's folds will fail, and say why
+
+
+@cache
+def _define(source: bytes, name: str) -> tuple[str, list[str]]:
+    """The statements that define a name, and the names that they use."""
+    statements = [node for node in _parse(source).body if name in _defined_by(node)]
+    nodes = [node for statement in statements for node in ast.walk(statement)]
+    used = {node.id for node in nodes if isinstance(node, ast.Name)}
+    return "".join(map(ast.unparse, statements)), sorted(used)
 
 
 def _defined_by(statement: ast.stmt) -> set[str]:
@@ -133,28 +145,36 @@ def _defined_by(statement: ast.stmt) -> set[str]:
     return {node.id for node in names if isinstance(node.ctx, ast.Store)}
 
 
-def _imports(
-    statements: list[ast.stmt], file: Path, folder: Path | None, only: str | None = None
-) -> Iterator[Reference]:
-    folders = () if file.is_relative_to(PACKAGE) else (folder or file.parent, file.parent)
-    for statement in statements:
-        for node in ast.walk(statement) if only is None else [statement]:
-            match node:
-                case ast.Import(names=aliases) if only is None:
-                    for alias in aliases:
-                        yield from locate(alias.name, None, *folders)
-                case ast.ImportFrom(module=module, names=aliases, level=level):
-                    for alias in aliases:
-                        if only in (None, alias.asname or alias.name):
-                            yield from _imported(module or "", alias.name, level, file, folders)
-                case ast.Attribute(value=ast.Name(id="pelara"), attr=name):
-                    yield from locate("pelara", name)
+@cache
+def _imports(source: bytes) -> list[tuple[str, str, str | None, int]]:
+    """For each import: the name that it binds, the module, the name taken, and its leading dots."""
+    found: list[tuple[str, str, str | None, int]] = []
+    for node in _statements(_parse(source)):
+        if isinstance(node, ast.Import):
+            found += [(alias.asname or alias.name, alias.name, None, 0) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            module, dots = node.module or "", node.level
+            found += [
+                (alias.asname or alias.name, module, alias.name, dots) for alias in node.names
+            ]
+    # `import pelara` and `from pelara import *` reach the estimators that the file mentions.
+    if any(module == "pelara" and name in (None, "*") for _, module, name, _ in found):
+        found += [(name, "pelara", name, 0) for name in pelara.__all__ if name.encode() in source]
+    return found
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Like `ast.walk`, but much quicker for not entering expressions."""
+    for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for statement in getattr(node, block, ()):
+            yield statement
+            yield from _statements(statement)
 
 
 def _imported(
-    module: str, name: str, level: int, file: Path, folders: tuple[Path, ...]
+    module: str, name: str | None, level: int, file: Path, folders: tuple[Path, ...]
 ) -> list[Reference]:
     if not level:
         return locate(module, None if name == "*" else name, *folders)
     base = file.parents[level - 1].joinpath(*module.split("."))
-    return [Reference(found) for found in map(_module_file, (base, base / name)) if found]
+    return [Reference(found) for found in map(_module_file, (base, base / str(name))) if found]

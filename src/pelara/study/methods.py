@@ -28,6 +28,8 @@ class Method:
 
     def build(self, seed: int) -> Any:
         """Return an unfitted estimator. Every unset `random_state` in it becomes `seed`."""
+        # Cached bytecode would miss an edit made within a second, and litter the user's folder.
+        sys.dont_write_bytecode = True
         if str(self.folder) not in sys.path:
             sys.path.append(str(self.folder))
         estimator = self._construct(self.entry)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jsonschema import Draft202012Validator, ValidationError
+from jsonschema import Draft202012Validator, ValidationError, validators
 
 from pelara.errors import InputError
 from pelara.study.names import nearest
@@ -15,11 +15,16 @@ _TYPE_NAMES = {
     "object": "a mapping of keys to values",
     "string": "text",
 }
+# JSON Schema takes 5.0 for an integer, and Python's range does not.
+_Validator = validators.extend(
+    Draft202012Validator,
+    type_checker=Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, x: type(x) is int),
+)
 
 
 def check_schema(config: Any, schema: dict[str, Any]) -> None:
     """Raise one `InputError` that lists every mistake."""
-    errors = Draft202012Validator(schema).iter_errors(config)
+    errors = _Validator(schema).iter_errors(config)
     if mistakes := [line for error in errors for line in _explain(error)]:
         raise InputError("\n".join(mistakes))
 

@@ -1,0 +1,84 @@
+import os
+import random
+import shutil
+import signal
+import time
+
+import pandas as pd
+import pytest
+
+STATUSES = {
+    "raise": "error",
+    "hang": "timeout",
+    "memory": "memory",
+    "killed": "memory",
+    "crash": "crash",
+    "invalid": "invalid",
+}
+
+
+def test_a_failing_method_costs_only_its_own_folds(project):
+    methods = {name: {"params": {"name": name, "trouble": name}} for name in ["fine", *STATUSES]}
+    methods["hang"]["timeout"] = 3
+    project.configure(methods, folds=2, folds_per_job=2)
+    (project.folder / "trouble").touch()
+
+    output = project.run("pelara", "run", "mine", fails=True)
+    assert "11 folds failed" in output
+    scores = project.scores()
+    failed = scores[scores.status != "ok"]
+    assert dict(zip(failed.method, failed.status, strict=True)) == STATUSES
+    assert failed.brier.isna().all()
+    assert scores.drop(failed.index).method.tolist() == ["fine", "fine", "raise"]
+    assert "no luck &lt;here&gt;" in (project.folder / "results/mine/report.html").read_text()
+    project.wait_until(lambda: not project.processes(), seconds=20)
+
+    project.take_fits()
+    (project.folder / "trouble").unlink()
+    project.run("pelara", "run", "mine")
+    assert project.take_fits() == sorted(failed.method)
+    assert (project.scores().status == "ok").all()
+    assert "Nothing to be done" in project.run("pelara", "run", "mine")
+
+
+def test_no_worker_outlives_an_interrupt_or_a_kill(project):
+    project.configure({"stuck": {"params": {"trouble": "hang"}}})
+    (project.folder / "trouble").touch()
+    hanging = project.folder / "hanging"
+    for stop, how in [(os.killpg, signal.SIGINT), (os.kill, signal.SIGKILL)]:
+        with project.start("pelara", "run", "mine", "--cores", "1") as process:
+            project.wait_until(hanging.exists)
+            if how == signal.SIGKILL:
+                assert "Another run" in project.run("pelara", "run", "mine", fails=True)
+            stop(process.pid, how)
+            assert "Traceback" not in process.communicate(timeout=60)[0]
+        assert process.returncode != 0
+        project.wait_until(lambda: not project.processes(), seconds=20)
+        hanging.unlink()
+    assert not list(project.folder.rglob("*.failed"))
+
+    (project.folder / "trouble").unlink()
+    assert (project.score().status == "ok").all()
+
+
+@pytest.mark.kills
+def test_a_run_killed_20_times_ends_with_the_same_scores(project):
+    methods = {name: {"params": {"name": name, "seconds": 0.05}} for name in "abc"}
+    project.configure(methods, repeats=10, folds=10, folds_per_job=2)
+    expected = project.score()
+    shutil.rmtree(project.folder / "results")
+
+    def n_files():
+        return sum(len(files) for *_, files in os.walk(project.folder / "results"))
+
+    lots = random.Random(0)
+    for attempt in range(20):
+        goal = n_files() + lots.randint(1, 25)
+        with project.start("pelara", "run", "mine", "--cores", "2") as process:
+            project.wait_until(lambda goal=goal: n_files() >= goal)
+            time.sleep(lots.uniform(0, 0.05))
+            (os.kill if attempt % 2 else os.killpg)(process.pid, signal.SIGKILL)
+        assert process.returncode == -signal.SIGKILL
+        project.wait_until(lambda: not project.processes(), seconds=20)
+    project.run("pelara", "run", "mine")
+    pd.testing.assert_frame_equal(project.scores(), expected)

@@ -1,0 +1,99 @@
+"""A real single-node SLURM on loopback, with all of its files in a temporary folder."""
+
+import contextlib
+import getpass
+import os
+import shlex
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+pytestmark = pytest.mark.slurm
+
+CLIENTS = ("sbatch", "srun", "squeue", "sinfo", "scontrol", "scancel", "sacct", "sacctmgr")
+CONF = """
+ClusterName=test
+SlurmctldHost=localhost(127.0.0.1)
+SlurmctldPort={ports[0]}
+SlurmdPort={ports[1]}
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+SlurmUser={user}
+SlurmdUser={user}
+AuthInfo=socket={home}/munge.socket
+StateSaveLocation={home}/state
+SlurmdSpoolDir={home}/spool
+SlurmctldPidFile={home}/slurmctld.pid
+SlurmdPidFile={home}/slurmd.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+MinJobAge=3600
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SlurmdParameters=config_overrides
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=16000
+PartitionName=main Nodes=localhost Default=YES State=UP
+"""
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@pytest.fixture
+def slurm(project):
+    """Returns a function that runs a SLURM command."""
+    if not all(map(shutil.which, ("munged", "slurmctld", "slurmd", "sbatch"))):
+        pytest.fail("needs SLURM: apt-get install slurmctld slurmd slurm-client munge")
+    with contextlib.ExitStack() as stack:
+        home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        home.chmod(0o755)
+        conf = home / "slurm.conf"
+        ports = free_port(), free_port()
+        conf.write_text(CONF.format(home=home, user=getpass.getuser(), ports=ports))
+
+        # The plugin drops SLURM_CONF from the environment, so each client gets it from a wrapper.
+        (home / "bin").mkdir()
+        for client in CLIENTS:
+            command = shlex.join(["env", f"SLURM_CONF={conf}", shutil.which(client)])
+            (home / "bin" / client).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+            (home / "bin" / client).chmod(0o755)
+        project.env["PATH"] = f"{home / 'bin'}{os.pathsep}{project.env['PATH']}"
+
+        def serve(*command):
+            daemon = stack.enter_context(subprocess.Popen(command))
+            stack.callback(daemon.terminate)
+
+        def client(name, *arguments):
+            return subprocess.run([home / "bin" / name, *arguments], capture_output=True).stdout
+
+        subprocess.run(["mungekey", f"--keyfile={home}/munge.key"], check=True)
+        files = [f"--{name}-file={home}/munge.{name}" for name in ("key", "pid", "seed")]
+        serve("munged", "--foreground", f"--socket={home}/munge.socket", *files)
+        project.wait_until((home / "munge.socket").exists, seconds=20)
+        serve("slurmctld", "-D", "-f", conf)
+        serve("slurmd", "-D", "-N", "localhost", "-f", conf)
+        project.wait_until(lambda: b"idle" in client("sinfo"), seconds=60)
+        stack.callback(client, "scancel", "--me")
+        yield client
+
+
+def test_slurm_gives_the_scores_of_a_local_run(project, slurm):
+    project.configure({"model": {}, "ours": {"estimator": "pelara.PlackettLuceClassifier"}})
+    expected = project.score()
+    shutil.rmtree(project.folder / "results")
+
+    options = "--slurm-no-account --slurm-status-command squeue"
+    options += " --slurm-init-seconds-before-status-checks 3 --retries 0"
+    project.run("pelara", "run", "mine", "--profile", "slurm", *options.split())
+    pd.testing.assert_frame_equal(project.scores(), expected)
+    assert (project.folder / "results/mine/report.html").exists()
+    submissions = slurm("squeue", "--states=all", "--noheader", "--format=%T %k").decode()
+    assert submissions.count("COMPLETED rule_fit_folds") == 2  # for six folds
