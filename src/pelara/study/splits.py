@@ -3,6 +3,7 @@
 import heapq
 
 import numpy as np
+from scipy.sparse import coo_array
 
 from pelara.arrays import Ints
 from pelara.errors import InputError
@@ -57,13 +58,7 @@ def _deal_groups(strata: Ints, groups: Ints, n_folds: int, rng: np.random.Genera
 
     StratifiedGroupKFold takes minutes on many groups, and repeats itself when all sizes differ.
     """
-    n_strata = int(strata.max()) + 1
-    pairs, counts = np.unique(groups * n_strata + strata, return_counts=True)
-    main = np.empty(groups.max() + 1, dtype=np.intp)
-    owner, stratum = np.divmod(pairs, n_strata)
-    order = np.lexsort((counts, owner))
-    main[:] = stratum[order][np.flatnonzero(np.diff(owner[order], append=-1))]
-
+    main = _main_strata(strata, groups)
     sizes = np.bincount(groups).tolist()
     fold_of_group = np.empty(len(main), dtype=np.int32)
     loads = [(0, 0, fold) for fold in range(n_folds)]  # rows of this class, all rows, fold
@@ -75,3 +70,9 @@ def _deal_groups(strata: Ints, groups: Ints, n_folds: int, rng: np.random.Genera
             heapq.heapreplace(loads, (in_class + sizes[group], total + sizes[group], fold))
             fold_of_group[group] = fold
     return fold_of_group[groups]
+
+
+def _main_strata(strata: Ints, groups: Ints) -> Ints:
+    """The most frequent stratum in each group."""
+    counts = coo_array((np.ones(len(groups)), (groups, strata))).tocsr()
+    return np.ravel(counts.argmax(axis=1))

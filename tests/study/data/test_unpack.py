@@ -67,3 +67,19 @@ def test_other_character_sets_can_be_stated(read):
     assert read(content, text_encoding="cp1251").labels == ["да", "нет"]
     with pytest.raises(InputError, match="Not all of the text is utf-8"):
         read(content, text_encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"),
+    [("MAX_LINE", "2 characters"), ("MAX_COLUMNS", "2 columns"), ("MAX_CELLS", "2 cells")],
+)
+def test_limits_on_the_shape(read, monkeypatch, limit, message):
+    monkeypatch.setattr(limits, limit, 2)
+    with pytest.raises(InputError, match=f"limit.* {message}"):
+        read("x,z,y\n1,2,a\n3,4,b\n")
+
+
+def test_a_file_that_expands_without_end_is_refused_early(read, monkeypatch):
+    monkeypatch.setattr(limits, "EXPANSION_FREE_BYTES", 2**20)
+    with pytest.raises(InputError, match="300 times its compressed size"):
+        read(gzip.compress(b"1,a\n" * 2**20))

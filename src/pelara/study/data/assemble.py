@@ -55,8 +55,9 @@ def assemble(table: Table, entry: Entry) -> Dataset:
     else:
         target, labels = read_classes(targets[0], entry, table.read_as)
     features = read_features(table, notation, categorical)
-    task = "ranking" if roles["ranking"] else "classification"
-    return Dataset(task, features, target, labels, groups, folds)
+    return Dataset(
+        "ranking" if roles["ranking"] else "classification", features, target, labels, groups, folds
+    )
 
 
 def _find_roles(table: Table, entry: Entry) -> dict[str, list[str]]:

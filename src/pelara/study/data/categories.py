@@ -87,7 +87,7 @@ def merge_spellings(names: Names, column: Column, notes: list[str], fix: str | N
     families = defaultdict(list)
     for name in names.names:
         families[spelling_key(name)].append(name)
-    chosen = {}
+    chosen: dict[str, str] = {}
     for key, spellings in families.items():
         if len(spellings) == 1:
             continue

@@ -30,7 +30,8 @@ def read_features(
     if table.matrix is not None:
         return _checked_matrix(table, table.matrix)
     block = np.empty((len(table.cells), len(table.rows)))
-    order, numeric, categories = [], [], {}
+    numeric: list[str] = []
+    order, categories = [], {}
     for name in list(table.cells):
         column = table.pop(name)
         values = _read_column(column, table, notation, name in categorical)
@@ -62,7 +63,7 @@ def _read_column(
                 raise _too_large(column.quote(too_large.argmax()))
             return values
     names = read_names(column.cells)
-    if is_categorical or not _all_different(len(names.names), np.sum(names.codes >= 0)):
+    if is_categorical or not _all_different(len(names.names), int(names.counts.sum())):
         fix = None if is_categorical else "list the column under `categorical` to keep both"
         names = merge_spellings(names, column, table.read_as, fix).in_order()
     return pd.Categorical.from_codes(names.codes, names.names)

@@ -1,7 +1,10 @@
 """The largest input that is accepted. docs/datasets.md lists the same values."""
 
 MAX_BYTES = 4 * 2**30  # of a file, after decompression
+MAX_EXPANSION = 300  # by decompression, once the content has passed the next value
+EXPANSION_FREE_BYTES = 2**28
 MAX_WORKBOOK_BYTES = 2**30  # of a workbook's XML; its cells pass through Python objects
+MAX_LINE = 2**23  # characters in a line of text
 MAX_CELLS = 500_000_000  # of a table, since parquet can pack any number into a small file
 MAX_COLUMNS = 100_000  # of a table; wider data belongs in a sparse format
 MAX_CLASSES = 1_000

@@ -111,8 +111,8 @@ def _choose_reading(
         cell = column.quote(only[wrong.pop()][codes].argmax())
         raise InputError(f"{cell} is not a number with the stated `decimal` mark.")
     if len(marks) == 2:
-        point, comma = (column.quote(only[mark][codes].argmax()) for mark in _OTHER)
-        raise InputError(f"{point} has a decimal point, but {comma} has a decimal comma.")
+        one, other = (column.quote(only[mark][codes].argmax()) for mark in _OTHER)
+        raise InputError(f"{one} has a decimal point, but {other} has a decimal comma.")
     if len(marks := marks or set(notation.marks)) == 1:
         return readings[marks.pop()]
 

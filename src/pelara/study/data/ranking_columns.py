@@ -40,6 +40,8 @@ def read_rankings(
             _check_positions(values, columns)
         positions = from_scores(values if entry["encoding"] == "scores" else -values)
     _check_label_count(len(labels))
+    if np.any(empty := np.isnan(positions).all(axis=1)):
+        raise InputError(f"The ranking in {columns[0].place(empty.argmax())} has no labels.")
     if entry.get("unranked") == "last":
         positions = dense_positions(np.nan_to_num(positions, nan=len(labels) + 1))
     if not np.any(positions > 1):

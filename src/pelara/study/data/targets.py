@@ -28,6 +28,7 @@ def lacks_target(column: Column, entry: Entry) -> Bools:
         words = NO_VALUE
     else:
         words = NO_VALUE + DASHES if entry.get("encoding") == "orderings" else NO_NUMBER
+        words = [*words, "[]"]
     stated = {label.lower() for label in names_under(entry, "labels")}
     words = [word for word in words if word not in stated]
     return pc.is_in(text, pa.array(words)).to_numpy()

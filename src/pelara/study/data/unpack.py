@@ -42,10 +42,11 @@ def open_unpacked(path: Path) -> Iterator[IO[bytes]]:
             raise InputError(f"Cannot open {path}: {error.strerror}.") from error
         _check_size(path.stat().st_size, limits.MAX_BYTES)
         if packed := _packed_stream(file):
-            file = stack.enter_context(tempfile.TemporaryFile())
+            source, file = file, stack.enter_context(tempfile.TemporaryFile())
             while chunk := _next_chunk(packed):
                 file.write(chunk)
                 _check_size(file.tell(), limits.MAX_BYTES)
+                _check_expansion(file.tell(), source.tell())
         if not file.seek(0, io.SEEK_END):
             raise InputError("The file is empty.")
         file.seek(0)
@@ -98,9 +99,16 @@ def text_lines(file: IO[bytes], charset: str) -> Iterator[Iterator[str]]:
                 "set `text_encoding: utf-16-le`."
             )
         text.seek(0)
-        yield (line.removeprefix("\ufeff") for line in text)
+        yield _lines(text)
     finally:
         text.detach()
+
+
+def _lines(text: IO[str]) -> Iterator[str]:
+    while line := text.readline(limits.MAX_LINE + 1):
+        if len(line) > limits.MAX_LINE:
+            raise InputError(f"A line is longer than the limit of {limits.MAX_LINE:,} characters.")
+        yield line.removeprefix("\ufeff")
 
 
 def _telling_block(file: IO[bytes]) -> bytes:
@@ -146,6 +154,15 @@ def _next_chunk(packed: IO[bytes]) -> bytes:
         return packed.read(_BLOCK_BYTES)
     except _DAMAGED as error:
         raise InputError(f"The compressed file is damaged or cut off: {error}.") from error
+
+
+def _check_expansion(unpacked: int, packed: int) -> None:
+    """A small file must not be able to take minutes, and the disk, before it is refused."""
+    if unpacked > max(limits.EXPANSION_FREE_BYTES, limits.MAX_EXPANSION * packed):
+        raise InputError(
+            f"The content is larger than the limit of {limits.MAX_EXPANSION} times its compressed "
+            f"size. If it is real data of at most {limits.MAX_BYTES:,} bytes, unpack it first."
+        )
 
 
 def _check_size(n_bytes: int, limit: int) -> None:

@@ -50,7 +50,7 @@ def read_arff(file: IO[bytes], entry: Entry) -> Table:
 
 
 def _read_header(lines: Lines) -> list[_Attribute]:
-    attributes = []
+    attributes: list[_Attribute] = []
     for number, line in lines:
         if line.lower().startswith("@data") and attributes:
             return attributes

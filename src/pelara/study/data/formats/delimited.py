@@ -14,13 +14,12 @@ import pyarrow.csv
 
 from pelara.arrays import Ints
 from pelara.errors import InputError
-from pelara.study.data import layout
+from pelara.study.data import layout, limits
 from pelara.study.data.entries import Entry
 from pelara.study.data.table import Table, check_shape, describe_rows
 from pelara.study.data.unpack import text_lines
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
-_BLOCK_BYTES = 1 << 23  # also the longest row
 
 
 def read_delimited(file: IO[bytes], entry: Entry) -> Table:
@@ -53,8 +52,6 @@ def _find_dialect(file: IO[bytes], entry: Entry) -> tuple[str, layout.Rows, int]
     """Choose the delimiter under which a row names the target."""
     with text_lines(file, entry["text_encoding"]) as lines:
         start = list(islice(lines, layout.HEAD_ROWS))
-    if max(map(len, start), default=0) > _BLOCK_BYTES:
-        raise InputError(f"A row is longer than the limit of {_BLOCK_BYTES:,} characters.")
     csv.field_size_limit(2**31 - 1)
     heads = {
         mark: list(csv.reader(start, delimiter=mark, skipinitialspace=True)) for mark in _DELIMITERS
@@ -87,7 +84,7 @@ def _split(
             # Rows have numbers only on a single thread.
             pa.csv.ReadOptions(
                 use_threads=False,
-                block_size=_BLOCK_BYTES,
+                block_size=limits.MAX_LINE,
                 column_names=names,
                 encoding="utf8" if is_utf8 else charset,
             ),

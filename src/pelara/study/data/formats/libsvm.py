@@ -42,7 +42,7 @@ def read_libsvm(file: IO[bytes], entry: Entry) -> Table:
             matrix, classes = load_svmlight_file(source)
         except OverflowError as error:
             raise _index_too_large(source.numbers[-1]) from error
-        except UnicodeError:
+        except (InputError, UnicodeError):
             raise
         except ValueError as error:
             raise InputError(
