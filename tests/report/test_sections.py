@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pelara.metrics.probabilities import ReliabilityCurve
 from pelara.report.build import OPTIONAL_SECTIONS
 from pelara.report.document import Table, Verdict
-from pelara.report.plots.reliability import top_label_curve
+from pelara.report.plots.reliability import merge_sparse_bins, top_label_curve
 from pelara.report.sections import failures, general
 from pelara.report.sections.coverage import tau_by_coverage
 from pelara.study.published.tables import best_published_tau, paper_results, published_tau
@@ -64,7 +65,7 @@ def test_coupling_error_grows_with_noise_and_falls_with_labels(study):
 
 def test_one_data_set_is_judged_by_the_corrected_t_test(study):
     (section,) = general.sections(study(pd.DataFrame({"a": 0.2, "b": 0.1, "c": 0.1001}, ["x"])))
-    assert said(section).startswith("b comes first by Brier score on x.")
+    assert said(section).startswith("b ranks first by Brier score on x.")
     assert "significantly from a, but not from c (corrected resampled t-test" in said(section)
 
 
@@ -142,7 +143,7 @@ def test_sensitivity_comes_from_the_companion_study(study):
     results = replace(results, companion=study(pd.DataFrame(variants, ["y"]), task="ranking"))
     text = said(OPTIONAL_SECTIONS["sensitivity"](results))
     assert "most sensitive to its widths" in text
-    assert "random -0.010" in text
+    assert "random (-0.010)" in text
 
 
 def test_supervision_names_where_rankings_hurt(study):
@@ -150,7 +151,7 @@ def test_supervision_names_where_rankings_hurt(study):
         {"pl/class": [0.4, 0.4, 0.4], "pl/full": [0.2, 0.3, 0.5]}, ["synthetic", "good", "bad"]
     )
     text = said(OPTIONAL_SECTIONS["supervision"](study(means, task="ranking", train_rows=(25, 0))))
-    assert "full with 25 rows and full with 240 rows" in text
+    assert "on synthetic: full at 25 rows, full at 240 rows" in text
     assert "on 1 of 2 real data sets" in text
     assert "Full rankings hurt on: bad." in text
 
@@ -165,3 +166,9 @@ def test_reliability_of_rankings_uses_rows_with_a_known_first_label():
     target = np.array([[1, 2, 3], [2, 1, 3], [1, 1, 2], [1, np.nan, 2]])
     curve = top_label_curve(Predictions(target, np.tile([0.75, 0.2, 0.05], (4, 1))))
     assert np.ravel(curve).tolist() == [0.75, 0.5, 2]
+
+
+def test_sparse_bins_are_merged_and_no_prediction_is_lost():
+    bins = [0.4, 0.6, 0.7, 0.8, 0.9], [0, 1, 0.5, 1, 0], [5, 5, 20, 30, 2]
+    merged = merge_sparse_bins(ReliabilityCurve(*map(np.array, bins)))
+    np.testing.assert_allclose(merged, [[0.5, 0.7, 0.80625], [0.5, 0.5, 30 / 32], [10, 20, 32]])

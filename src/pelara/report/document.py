@@ -78,6 +78,12 @@ class Table:
         special = dict.fromkeys(self.prose, "prose") | dict.fromkeys(self.quoted, "quoted")
         return ["key"] * self.text.index.nlevels + [special.get(c, "number") for c in self.text]
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether it takes smaller type to fit the page without scrolling."""
+        letters = [sum(len(cell.text) + 3 for cell in row) for row in self.rows()]
+        return not self.prose and max(letters, default=0) > 100
+
     def rows(self) -> Iterator[list[Cell]]:
         best = np.zeros(self.text.shape, dtype=bool)
         if self.best is not None:

@@ -3,20 +3,21 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pelara.report.plots.style import add_legend, looks, panels, short, use_log_scale
+from pelara.report.plots.style import add_legend, looks, panels, title_panel, use_log_scale
 
 
 def draw_learning_curves(curves: pd.DataFrame, score_title: str, log: bool = True) -> Figure:
     """One panel per data set and one line per column; the index is (data set, training rows)."""
     datasets = curves.index.unique(0)
     few = len(datasets) <= 3
-    figure, grid = panels(len(datasets), 2.8 if few else 1.55, columns=3 if few else 4)
+    columns = 3 if few else 4
+    figure, grid = panels(len(datasets), 2.8 if few else 1.55, columns)
     look = looks(curves.columns) if few else looks(curves.columns, linewidth=1, markersize=2.5)
     for axes, dataset in zip(grid, datasets, strict=True):
         points = curves.loc[dataset]
         for name, scores in points.items():
             axes.plot(scores, **look[name])
-        axes.set_title(short(dataset))
+        title_panel(axes, dataset, columns)
         use_log_scale(axes, "x")
         marked = points.index if few else points.index[[0, -1]]
         axes.set_xticks(marked.unique())

@@ -48,7 +48,6 @@ _COLOURS = (
     "#56b4e9", "#3b3b3b", "#8c6d31", "#7b4fb5", "#9aa520",
 )  # fmt: skip
 _MARKERS = "os^DvPX"
-_LONGEST_NAME = 26
 
 Look = dict[str, Any]
 
@@ -65,10 +64,14 @@ def looks(names: Iterable[str], **common: Any) -> dict[str, Look]:
     }
 
 
-def short(name: str) -> str:
+def short(name: str, letters: int = 26) -> str:
     """A name that fits a figure. Variants differ at the end, so the middle goes."""
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
+    half = letters // 2
+    return name if len(name) <= letters else f"{name[:half]}…{name[1 - half :]}"
+
+
+def title_panel(axes: Axes, name: str, columns: int) -> None:
+    axes.set_title(short(name, 84 // columns))
 
 
 def panels(
@@ -101,6 +104,6 @@ def use_log_scale(axes: Axes, direction: str, unit: str = "") -> None:
         steps = (1, 2, 5) if high < 40 * low else (1, 3) if high < 400 * low else (1,)
         axis.set_major_locator(LogLocator(subs=steps))
     else:
-        axis.set_major_locator(MaxNLocator(4))
+        axis.set_major_locator(MaxNLocator(5, steps=(1, 2, 5, 10)))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}{unit}"))

@@ -66,7 +66,9 @@ def _winner(comparison: Comparison) -> Finding:
         return Finding("No method can be ranked.", omissions)
     means = comparison.over_ranked(comparison.metric).mean().map(wording.score)
     n_datasets = len(comparison.ranks)
-    where = f"on {comparison.ranks.index[0] if n_datasets == 1 else count(n_datasets, 'data set')}"
+    where = f"on {comparison.ranks.index[0]}"
+    if n_datasets > 1:
+        where = f"across {n_datasets} data sets"
     best, leaders = ranks.index[0], ranks.index[ranks == ranks.iloc[0]]
     if len(ranks) == 1:
         lead = f"{best} has a mean {title} of {means[best]} {where}."
@@ -77,7 +79,7 @@ def _winner(comparison: Comparison) -> Finding:
     if len(leaders) > 1:
         lead = f"{listing(leaders)} share first place by {title} {where}."
         return Finding(lead, f"{evidence} {omissions}")
-    lead = f"{best} comes first by {title} {where}."
+    lead = f"{best} ranks first by {title} {where}."
     return Finding(lead, f"{evidence} {significance.lead_of(comparison, best)} {omissions}")
 
 

@@ -81,8 +81,8 @@ def _finding(changes: dict[str, pd.DataFrame]) -> Finding:
     means = {title: change.mean() for title, change in changes.items()}
     strongest = max(means, key=lambda title: means[title].abs().max())
     details = [
-        f"{title} ({count(len(changes[title]), 'set')}): "
-        + ", ".join(f"{value} {signed(gap)}" for value, gap in gaps.items())
+        f"{title}, on {count(len(changes[title]), 'set')}: "
+        + ", ".join(f"{value} ({signed(gap)})" for value, gap in gaps.items())
         for title, gaps in means.items()
     ]
     return Finding(

@@ -38,10 +38,7 @@ def lead_of(comparison: Comparison, best: str) -> str:
     elif n_datasets >= FEWEST_DATASETS:
         tests, p_column, test = comparison.tests_across_datasets, "wilcoxon_holm", "Wilcoxon test"
     else:
-        return (
-            f"{n_datasets} data sets are too few for a test across them to reach significance, so "
-            "each data set has its own t-tests."
-        )
+        return "No test across so few data sets can be significant, so each has its own t-tests."
     p_values = pd.concat(
         [
             tests[tests["method"] == best].set_index("rival")[p_column],

@@ -95,11 +95,11 @@ def _standing(ratios: pd.Series) -> str:
 
 
 def _on_synthetic(name: str, errors: pd.DataFrame) -> Finding:
-    ends = errors.loc[[errors.index[0], errors.index[-1]]].drop_duplicates()
-    winners = [f"{kind} with {n_rows:,} rows" for n_rows, kind in ends.idxmin(axis=1).items()]
-    details = [f"With {n:,} rows: {_standing(row)}." for n, row in _relative(ends).iterrows()]
+    ends = errors.loc[errors.index[[0, -1]].unique()]
+    winners = [f"{kind} at {n_rows:,} rows" for n_rows, kind in ends.idxmin(axis=1).items()]
+    details = [f"At {n:,} rows: {_standing(row)}." for n, row in _relative(ends).iterrows()]
     return Finding(
-        f"On {name}, the best kind of label is {listing(winners)}.",
+        f"Best kind of label on {name}: {', '.join(winners)}.",
         f"Error relative to class labels. {' '.join(details)}",
     )
 
