@@ -14,7 +14,7 @@ from pelara.errors import InputError
 
 _SMALLEST = 1e-12  # Certain outcomes can leave the solution undefined, so r is kept inside (0, 1).
 _BLOCK_CELLS = 2**16
-_TOLERANCE = 1e-10
+_TOLERANCE = 1e-9
 _MOST_ROUNDS = 500
 
 
@@ -86,7 +86,7 @@ def _kullback_leibler(upper: Floats, K: int, weights: Floats) -> Floats:
     for _ in range(_MOST_ROUNDS):
         old = proba.take(rows, axis=1)
         proba[:, rows] = new = _stationary(_rates(upper.take(rows, axis=1), weights, old))
-        rows = rows[np.abs(new - old).max(axis=0) > _TOLERANCE]
+        rows = rows[(np.abs(new - old) > _TOLERANCE * new + 1e-30).any(axis=0)]
         if not rows.size:
             break
     return proba
@@ -94,7 +94,9 @@ def _kullback_leibler(upper: Floats, K: int, weights: Floats) -> Floats:
 
 def _least_squares(upper: Floats, K: int, _: Floats) -> Floats:
     # The minimum of p'Qp on the simplex is proportional to (Q + 11')^-1 1, even if Q is singular.
-    losses = _rates(upper, np.ones(len(upper)), np.full((K, upper.shape[1]), 0.5)).transpose(2, 0, 1)
+    losses = _rates(upper, np.ones(len(upper)), np.full((K, upper.shape[1]), 0.5)).transpose(
+        2, 0, 1
+    )
     system = 1 - losses * losses.transpose(0, 2, 1)
     system[:, range(K), range(K)] += (losses**2).sum(axis=2)
     proba = np.maximum(np.linalg.solve(system, np.ones(K)), 0).T

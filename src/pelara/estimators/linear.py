@@ -13,7 +13,6 @@ from pelara.solver.linear import MAX_ITER, TOL, fit_linear
 from pelara.solver.objective import Objective
 
 
-
 class LinearModel(BaseEstimator):
     """Base of the estimators whose scores are linear in the features.
 
@@ -57,7 +56,9 @@ class LinearModel(BaseEstimator):
         return scores
 
 
-def by_blocks(predict: Callable[[Features], np.ndarray], X: Features, n_scores: int, cells: int = 2**16) -> np.ndarray:
+def by_blocks(
+    predict: Callable[[Features], np.ndarray], X: Features, n_scores: int, cells: int = 2**16
+) -> np.ndarray:
     """Predict a block of rows at a time, so that the scores stay in the cache and memory small."""
     n_rows, size = X.shape[0], max(cells // n_scores, 256)
     if n_rows <= size:

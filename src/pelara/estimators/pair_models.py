@@ -62,7 +62,9 @@ class PairModels(LinearModel):
             return float(wins[0]) if len(wins) else 0.5
         model = clone(self.estimator)
         if not hasattr(model, "predict_proba") and fewest > 1:
-            model = CalibratedClassifierCV(model, cv=min(fewest, _CALIBRATION_FOLDS), ensemble=False)
+            model = CalibratedClassifierCV(
+                model, cv=min(fewest, _CALIBRATION_FOLDS), ensemble=False
+            )
         return model.fit(_safe_indexing(X, rows), wins, **extra)
 
     def _by_blocks(self, predict: Callable[[Any], Floats], X: Any) -> Floats:

@@ -18,6 +18,7 @@ from numba import njit
 
 from pelara.arrays import Bools, Floats, Ints
 from pelara.likelihoods.base import Likelihood, as_doubles
+from pelara.likelihoods.classes import ClassLikelihood
 from pelara.likelihoods.elementary import exp_in_place, log_in_place
 from pelara.likelihoods.ties import add_ties
 
@@ -60,6 +61,12 @@ class RankingLikelihood(Likelihood):
         diagonal = _label_curvature(picks, passes, self.order, self.chosen, self.weights)
         self._add_ties(scores, losses, _NOT_WANTED, _NOT_WANTED, diagonal)
         return diagonal
+
+    def base_scores(self) -> Floats:
+        only_classes = self.chosen[0].all() and not (self.has_ties or self.chosen[1:].any())
+        if only_classes and (self.n_observed == self.n_labels).all():
+            return ClassLikelihood(self.order[0], self.n_labels, self.weights).base_scores()
+        return super().base_scores()
 
     def _stages(self, scores: Floats) -> tuple[Floats, Floats, Floats]:
         """Return q and r by place, and the losses of the single labels.

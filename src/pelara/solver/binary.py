@@ -72,12 +72,14 @@ class BinaryObjective(Objective):
     def penalty_gradient(self, parameters: Floats) -> Floats:
         return parameters * self.penalty
 
-    def hessians(self, parameters: Floats, wanted: Bools) -> Floats:
+    def hessians(self, parameters: Floats, wanted: Bools, damping: Floats) -> Floats:
         hessians = np.zeros((len(parameters), self.width**2))
-        hessians[:, :: self.width + 1] = self.ridge
+        hessians[:, :: self.width + 1] = np.add.outer(damping, self.ridge)
         for block, likelihood, local, problems, scores in self._scored(parameters, wanted):
             budget = self._budget(scores.shape[1], self._rows_each)
-            grams = weighted_grams(block.standardised(), likelihood.curvature(scores, local), budget)
+            grams = weighted_grams(
+                block.standardised(), likelihood.curvature(scores, local), budget
+            )
             _add_at(hessians, problems, grams.reshape(len(grams), -1))
         return hessians.reshape(-1, self.width, self.width)
 

@@ -55,10 +55,10 @@ class CopiedBlock:
         self.rows = _standardise(X, scaling.mean, scaling.scale)
 
     def scores(self, parameters: Floats, out: Floats) -> None:
-        np.matmul(parameters, self.rows.T, out=out)
+        _product(parameters, self.rows.T, out)
 
     def pull_back(self, gradient: Floats) -> Floats:
-        return gradient @ self.rows
+        return _product(gradient, self.rows)
 
     def standardised(self) -> Floats:
         return self.rows
@@ -73,16 +73,24 @@ class BorrowedBlock:
 
     def scores(self, parameters: Floats, out: Floats) -> None:
         coef, intercept = self.scaling.to_given(parameters)
-        np.add(coef @ self.X.T, intercept[:, None], out=out)
+        np.add(_product(coef, self.X.T), intercept[:, None], out=out)
 
     def pull_back(self, gradient: Floats) -> Floats:
-        return _rescale(gradient @ self.X, gradient.sum(axis=1), self.mean, self.scale)
+        return _rescale(_product(gradient, self.X), gradient.sum(axis=1), self.mean, self.scale)
 
     def standardised(self) -> Floats:
         return _standardise(self.X.toarray() if issparse(self.X) else self.X, self.mean, self.scale)
 
 
 Block = CopiedBlock | BorrowedBlock
+
+
+def _product(few: Floats, X: Features, out: Floats | None = None) -> Floats:
+    if not isinstance(X, np.ndarray):
+        return few @ X
+    X = X.astype(np.float64, copy=False)
+    # A matrix product first repacks X, which costs more than a few passes over it.
+    return (np.vecmat if len(few) <= 3 else np.matmul)(few, X, out=out)
 
 
 def split_into_blocks(X: Features, scaling: Scaling, n_outputs: int) -> list[tuple[slice, Block]]:

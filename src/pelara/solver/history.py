@@ -19,6 +19,9 @@ class History:
         self.inverse_curvature = np.empty((length, shape[0]))
         self.count = 0
 
+    def clear(self) -> None:
+        self.count = 0
+
     def record(self, step: Floats, old_gradient: Floats, gradient: Floats) -> None:
         slot = self.count % len(self.pairs)
         _record(self.pairs[slot], self.inverse_curvature[slot], step, old_gradient, gradient)

@@ -18,8 +18,6 @@ from pelara.solver.grams import weighted_grams
 from pelara.solver.objective import Detail, Objective, Solve
 
 
-
-
 class JointObjective(Objective):
     """A single problem with (K - 1)(d + 1) parameters."""
 
@@ -65,9 +63,9 @@ class JointObjective(Objective):
     def penalty_gradient(self, parameters: Floats) -> Floats:
         return _centred_product(parameters, self.penalty)
 
-    def hessians(self, parameters: Floats, wanted: Bools) -> Floats:
+    def hessians(self, parameters: Floats, wanted: Bools, damping: Floats) -> Floats:
         grams = self._grams(parameters, "pair_curvature")
-        return _assemble(grams, self.ridge / self.n_labels, self.n_labels)
+        return _assemble(grams, (self.ridge + damping) / self.n_labels, self.n_labels)
 
     def rough_preconditioner(self, parameters: Floats, wanted: Bools, detail: Detail) -> Solve:
         if detail is Detail.PER_LABEL:

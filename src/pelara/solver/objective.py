@@ -65,8 +65,8 @@ class Objective(ABC):
         """Multiply each row by the penalty's Hessian."""
 
     @abstractmethod
-    def hessians(self, parameters: Floats, wanted: Bools) -> Floats:
-        """Return (B, P, P) Hessians, estimated from a sample where there are many rows."""
+    def hessians(self, parameters: Floats, wanted: Bools, damping: Floats) -> Floats:
+        """Return (B, P, P) Hessians plus `damping` (B,), from a sample if there are many rows."""
 
     @abstractmethod
     def rough_preconditioner(self, parameters: Floats, wanted: Bools, detail: Detail) -> Solve:

@@ -54,7 +54,8 @@ def _by_evidence(objective: Objective) -> tuple[float, Floats]:
 
 def _log_of_mackay_ratio(objective: Objective, parameters: Floats) -> float:
     """Return log(|W|^2 / gamma / C)."""
-    hessians = objective.hessians(parameters, np.ones(len(parameters), bool))
+    n_problems = len(parameters)
+    hessians = objective.hessians(parameters, np.ones(n_problems, bool), np.zeros(n_problems))
     CholeskyFactors(hessians)  # Leaves them with the least ridge that makes them invertible.
     size = parameters.shape[1]
     shrinkage = objective.penalty_gradient(np.linalg.inv(hessians).reshape(-1, size))

@@ -2,9 +2,11 @@
 
 from pelara.solver.objective import Detail, Objective
 
-ALLOWANCE = 10.0
-RATIO = 0.6
-FAST = 10.0
+_FIRST_ALLOWANCE = 10.0  # In evaluations of the objective.
+_PATIENCE = 0.5  # Iterations between two preconditioners, per evaluation that one costs.
+_FAST = 8.0  # A preconditioner that closes the gap by this factor per step is kept.
+_TRIFLING_COST = 2e5
+_MOST_PLAIN_NEWTON_STEPS = 40
 
 
 class Schedule:
@@ -15,31 +17,33 @@ class Schedule:
     """
 
     def __init__(self, objective: Objective) -> None:
-        self.costs = {
-            detail: cost / objective.evaluation_cost
-            for detail, cost in objective.preconditioner_costs.items()
-        }
-        self.small = objective.preconditioner_costs[Detail.FULL] < 2e5
-        self.detail = Detail.DIAGONAL
-        self.iterations, self.age = 0, 0
+        costs = objective.preconditioner_costs
+        self.costs = {detail: cost / objective.evaluation_cost for detail, cost in costs.items()}
+        self.trifling = costs[Detail.FULL] < _TRIFLING_COST
+        self.detail = Detail.FULL if self.trifling else Detail.DIAGONAL
+        self.iterations, self.age = 0, 0.0
         self.left, self.fast = float("inf"), False
 
     def is_due(self) -> bool:
         """Call once per iteration. If the answer is yes, build a preconditioner of `detail`."""
         previous = self.detail
         if previous is not Detail.FULL:
-            earned = ALLOWANCE + self.iterations
+            earned = _FIRST_ALLOWANCE + self.iterations
             self.detail = max(detail for detail, cost in self.costs.items() if cost <= earned)
-            if self.small:
-                self.detail = Detail.FULL
-        patience = RATIO * self.costs[self.detail]
-        if self.detail is not Detail.FULL:
-            patience = max(patience, self.iterations / 2)
-        due = self.small or self.iterations == 0 or self.detail != previous or (self.age >= patience and not self.fast)
+        patience = _PATIENCE * self.costs[self.detail]
+        if self.detail is not Detail.FULL or self.iterations > _MOST_PLAIN_NEWTON_STEPS:
+            # What this Hessian misses, only a longer history of steps can supply.
+            patience = max(patience, self.iterations / 8)
+        elif self.trifling:
+            patience, self.fast = 0, False
+        stale = self.age >= patience and not self.fast
+        due = stale or self.iterations == 0 or self.detail != previous
         self.iterations += 1
         self.age = 1 if due else self.age + 1
         return due
 
-    def note_progress(self, left: float) -> None:
-        """Record how far the slowest problem is from the tolerance."""
-        self.fast, self.left = self.iterations > 1 and left * FAST < self.left, left
+    def note_step(self, left: float, overshot: bool) -> None:
+        """Record how far the slowest problem was from the tolerance, and how its step went."""
+        self.fast = self.iterations > 1 and left * _FAST < self.left and not overshot
+        self.left = left
+        self.age += 2 * overshot

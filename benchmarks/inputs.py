@@ -1,0 +1,83 @@
+"""The real data sets, standardised, and generated problems of awkward shapes."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.datasets import make_classification
+from sklearn.feature_extraction.text import TfidfTransformer
+
+from benchmarks.harness import Unavailable
+from pelara.arrays import Features, Ints
+from pelara.study.config import load_config
+from pelara.study.data.download import download
+from pelara.study.data.sources import read_dataset
+from pelara.study.preprocessing import Preprocessor
+
+ROOT = Path(__file__).parents[1]
+
+
+def real_sets(study: str) -> Iterator[tuple[str, Features, np.ndarray]]:
+    """Yield the name, features and target of each data set of a built-in study."""
+    mirror = os.environ.get("PELARA_MIRROR")
+    if not mirror:
+        raise Unavailable("set PELARA_MIRROR to the folder of data files")
+    config = load_config(ROOT, {})
+    for name in config.studies[study].datasets:
+        entry = config.datasets[name]
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "data")
+            download(entry["url"], path, entry["sha256"], mirror, entry["mirror_name"])
+            dataset = read_dataset(entry, path)
+        X = Preprocessor().fit_transform(dataset.features)
+        yield entry.get("title", name), X, dataset.target
+
+
+def dense(
+    n_rows: int, n_features: int, n_classes: int, dtype: type = np.float64
+) -> tuple[Features, Ints]:
+    """Overlapping Gaussian classes with correlated and redundant features, standardised."""
+    X, y = make_classification(
+        n_rows,
+        n_features,
+        n_informative=min(n_features // 2, 50),
+        n_redundant=n_features // 10,
+        n_classes=n_classes,
+        n_clusters_per_class=1,
+        random_state=0,
+    )
+    return np.ascontiguousarray((X - X.mean(axis=0)) / X.std(axis=0), dtype), y
+
+
+def badly_scaled() -> tuple[Features, Ints]:
+    X, y = dense(20_000, 30, 5)
+    return (X + 3) * np.logspace(-3, 3, X.shape[1]), y
+
+
+def text_like(
+    n_rows: int = 100_000, n_words: int = 50_000, n_classes: int = 5
+) -> tuple[Features, Ints]:
+    """tf-idf of 60 words per row: Zipf's law, with a tenth of the words specific to the class."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(n_classes, size=n_rows)
+    words = (n_words ** rng.random((n_rows, 60))).astype(np.int32) - 1
+    vocabularies = np.array([rng.permutation(n_words) for _ in range(n_classes)], np.int32)
+    words = np.where(rng.random(words.shape) < 0.1, vocabularies[y[:, None], words], words)
+    rows = np.repeat(np.arange(n_rows, dtype=np.int32), 60)
+    counts = csr_array((np.ones(words.size), (rows, words.ravel())), (n_rows, n_words))
+    return csr_array(TfidfTransformer().fit_transform(counts)), y
+
+
+SHAPES: dict[str, Callable[[], tuple[Features, Ints]]] = {
+    "100 rows": partial(dense, 100, 10, 3),
+    "badly scaled": badly_scaled,
+    "float32": partial(dense, 100_000, 50, 5, np.float32),
+    "200 classes": partial(dense, 20_000, 50, 200),
+    "wide": partial(dense, 2_000, 5_000, 5),
+    "sparse": text_like,
+    "tall": partial(dense, 1_000_000, 50, 5),
+}
