@@ -10,7 +10,7 @@ from pelara.report.document import Section, Table
 from pelara.report.wording import count, listing, percent
 from pelara.study.results import StudyResults
 
-_MOST_NAMES = 30  # Longer lists of columns or labels are cut short, except in the CSV files.
+_MOST_NAMES = 30  # Longer lists of columns or labels are cut short.
 
 
 def design(results: StudyResults) -> str:
