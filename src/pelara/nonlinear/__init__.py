@@ -1,0 +1,1 @@
+"""The members of the self-tuning models, and how they are validated and blended."""

@@ -1,0 +1,131 @@
+"""Kernel ridge regression of the rows' votes, exact on small data and in local cells on large.
+
+k(x, z) = (1 + r) exp(-r) with r = |scales * (x - z)|: Matérn's kernel of smoothness 3/2.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from scipy.linalg import cho_factor, cho_solve, eigh
+from sklearn.cluster import KMeans
+
+from pelara.arrays import Floats, Ints
+from pelara.likelihoods.elementary import exp_in_place
+from pelara.nonlinear.blending import Loss, fit_sharpness
+from pelara.nonlinear.inputs import squash
+
+_REACHES = (0.4, 1.2, 3.0, 8.0)  # The value of r between typical rows.
+_RIDGES = (1e-3, 1e-2, 0.1, 0.5, 2.0, 10.0)
+_TUNING_ROWS = 600
+_EXACT_UP_TO = 2500
+_ROWS_PER_CENTRE, _ROWS_PER_CELL = 500, 1000
+_MOST_ROWS = 100_000
+
+
+class KernelSettings(NamedTuple):
+    reach: float
+    ridge: float
+
+
+class KernelRidge:
+    """Predicts votes, with each feature stretched by the square root of its relevance."""
+
+    def __init__(
+        self,
+        X: Floats,
+        votes: Floats,
+        weights: Floats,
+        relevance: Floats,
+        settings: KernelSettings,
+        rng: np.random.Generator,
+    ) -> None:
+        rows = rng.permutation(len(X))[:_MOST_ROWS]
+        X, votes, weights = squash(X[rows]), votes[rows], weights[rows]
+        self.scales = settings.reach * _scales(X, relevance)
+        self.points, self.mean = X * self.scales, np.average(votes, axis=0, weights=weights)
+        self.centres, self.cells = _cells(self.points, rng)
+        self.coefficients = []
+        for cell in self.cells:
+            gram = _kernel(self.points[cell], self.points[cell])
+            gram[np.diag_indices(len(cell))] += np.maximum(settings.ridge / weights[cell], 1e-6)
+            factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+            self.coefficients.append(cho_solve(factor, votes[cell] - self.mean, check_finite=False))
+
+    def __call__(self, X: Floats) -> Floats:
+        queries = squash(X) * self.scales
+        nearest = _distances(queries, self.centres).argmin(axis=1)
+        votes = np.tile(self.mean, (len(X), 1))
+        for centre in np.unique(nearest):
+            own, points = nearest == centre, self.points[self.cells[centre]]
+            votes[own] += _kernel(queries[own], points) @ self.coefficients[centre]
+        return votes
+
+
+def tune_kernel(
+    X: Floats,
+    votes: Floats,
+    weights: Floats,
+    relevance: Floats,
+    loss: Loss,
+    rng: np.random.Generator,
+) -> KernelSettings:
+    """Choose by the loss of a sample's leave-one-out predictions, which have a closed form.
+
+    With A = (gram + ridge)^-1, leaving out row i predicts t_i - (A t)_i / A_ii.
+    """
+    rows = rng.permutation(len(X))[:_TUNING_ROWS]
+    X, votes, loss = squash(X[rows]), votes[rows], loss.take(rows)
+    points, roots = X * _scales(X, relevance), np.sqrt(weights[rows])[:, None]
+    centred = roots * (votes - np.average(votes, axis=0, weights=weights[rows]))
+    losses = {}
+    for reach in _REACHES:
+        gram = roots * _kernel(reach * points, reach * points) * roots.T
+        spectrum, basis = eigh(gram, driver="evd", check_finite=False)
+        rotated, squares = basis.T @ centred, basis**2
+        for ridge in _RIDGES:
+            inverse = 1 / (spectrum[:, None] + ridge)
+            left_out = votes - basis @ (inverse * rotated) / (squares @ inverse) / roots
+            losses[KernelSettings(reach, ridge)] = fit_sharpness(left_out.T.copy(), loss).loss
+    return min(losses, key=losses.__getitem__)
+
+
+def _scales(X: Floats, relevance: Floats) -> Floats:
+    """Return factors that put two random rows at a mean squared distance of 1."""
+    return np.sqrt(relevance / max(2 * X.var(axis=0) @ relevance, 1e-12))
+
+
+def _cells(points: Floats, rng: np.random.Generator) -> tuple[Floats, list[Ints]]:
+    """Return centres, and for each the rows of its cluster and those just across its border."""
+    if len(points) <= _EXACT_UP_TO:
+        return points[:1], [np.arange(len(points))]
+    n_distinct = len(np.unique(points.sum(axis=1).astype(np.float32)))
+    n_centres = min(len(points) // _ROWS_PER_CENTRE, n_distinct)
+    clusterer = KMeans(n_centres, max_iter=10, random_state=rng.integers(2**31))
+    centres = clusterer.fit(points).cluster_centers_
+    detours = _distances(centres, points)
+    detours -= detours.min(axis=0)
+    return centres, [row.argpartition(_ROWS_PER_CELL)[:_ROWS_PER_CELL].copy() for row in detours]
+
+
+def _kernel(left: Floats, right: Floats) -> Floats:
+    distances = _distances(left, right)
+    values = np.negative(distances)
+    exp_in_place(values)
+    distances += 1
+    values *= distances
+    return values
+
+
+def _distances(left: Floats, right: Floats) -> Floats:
+    products = left @ right.T
+    _to_distances(products, np.vecdot(left, left), np.vecdot(right, right))
+    return products
+
+
+@njit(cache=True, fastmath=True)
+def _to_distances(products: Floats, left_squares: Floats, right_squares: Floats) -> None:
+    for i in range(len(left_squares)):
+        for j in range(len(right_squares)):
+            square = left_squares[i] + right_squares[j] - 2 * products[i, j]
+            products[i, j] = np.sqrt(max(square, 0.0))
