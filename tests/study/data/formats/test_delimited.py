@@ -91,3 +91,10 @@ def test_any_cells_survive_the_csv_writer(read, rng):
         dataset = read(text.getvalue())
         assert dataset.features.to_dict("list") == {"name": names, "x": numbers}
         assert [dataset.labels[code] for code in dataset.target] == classes
+
+
+def test_a_row_of_data_is_not_taken_for_a_missing_header(read):
+    rows = "5.1,7,a\n4.9,2,b\n4.7,7,a\n4.6,8,b\n4.4,7,a\n4.5,8,b\n"
+    with pytest.raises(InputError, match="no such column"):
+        read(rows, target=2)
+    assert read("0,1,2\n" + rows, target=2).labels == ["a", "b"]
