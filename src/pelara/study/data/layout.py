@@ -25,7 +25,9 @@ def find_header(head: Rows, entry: Entry) -> int | None:
     """The index of the row that names the target. A title that does so is narrower."""
     wanted = {name_key(name) for name in names_under(entry, "target", "ranking")}
     widths = {
-        index: n_filled(row) for index, row in enumerate(head) if wanted and _holds(row, wanted)
+        index: n_filled(row)
+        for index, row in enumerate(head)
+        if wanted and _holds(row, wanted) and not _may_be_data(head, index, wanted)
     }
     widest = max(widths.values(), default=0)
     return next((index for index, width in widths.items() if 2 * width > widest), None)
@@ -42,6 +44,14 @@ def missing_header(head: Rows, entry: Entry) -> InputError:
         if name_key(name) not in map(name_key, header):
             return no_such_column(name, key, header)
     return InputError("Name the column of classes as `target`, or that of rankings as `ranking`.")
+
+
+def _may_be_data(head: Rows, index: int, wanted: set[str]) -> bool:
+    """In a file without a header, a target named by a number is found in some row of data."""
+    if not all(map(str.isdigit, wanted)):
+        return False
+    cells = [cell for cell in head[index] if cell.strip()]
+    return len(set(cells)) < len(cells) or any(n_filled(row) >= len(cells) for row in head[:index])
 
 
 def _holds(row: Sequence[str], keys: set[str]) -> bool:
