@@ -121,7 +121,7 @@ class _Trainer:
         guesses = _ask_networks(networks, X, kinds, likelihood.n_labels)
         parts = [q.votes(rows, guess) for q, guess in zip(self.questions, guesses, strict=True)]
         votes = np.hstack(parts)
-        forest = Forest(X, parts[0].astype(np.float32), votes, weights, n_trees, rng)
+        forest = Forest(X, parts[0], votes, weights, n_trees, rng)
         if self.C == "auto":
             loss = self.questions[0].loss.take(rows)
             self.settings = tune_kernel(X, parts[0], weights, forest.relevance, loss, rng)

@@ -10,7 +10,7 @@ from numba import njit
 from pelara.arrays import Floats, Ints
 
 LEAF_SIZES = (1, 8)
-_SPLIT_TARGETS = 16  # Wider targets are projected at random, anew for each tree.
+_SPLIT_TARGETS = 8  # Wider targets are projected at random, anew for each tree.
 _MOST_ROWS_PER_TREE = 100_000
 _MOST_ROWS_PER_MEAN = 32
 _START, _STOP, _FEATURE, _LEFT = range(4)  # A node's fields. Its right child follows the left.
@@ -34,11 +34,11 @@ class Forest:
     ) -> None:
         self.votes, self.weights = np.ascontiguousarray(votes, np.float32), weights
         self.relevance = np.zeros(X.shape[1])
-        columns = np.ascontiguousarray(X.T, np.float32)
+        columns, targets = (np.ascontiguousarray(a.T, np.float32) for a in (X, targets))
         n_tries = min(int(np.ceil(2 * np.sqrt(X.shape[1]))), X.shape[1])
         self.trees = []
         for _ in range(n_trees):
-            rows = rng.permutation(len(X))[:_MOST_ROWS_PER_TREE].astype(np.int32)
+            rows = rng.permutation(len(X))[:_MOST_ROWS_PER_TREE].astype(np.uint32)
             narrow, seed = _narrow(targets, rng), rng.integers(2**31)
             nodes, cuts = _grow(columns, narrow, weights, rows, n_tries, seed, self.relevance)
             self.trees.append((nodes, cuts, rows))
@@ -53,10 +53,9 @@ class Forest:
 
 
 def _narrow(targets: Floats, rng: np.random.Generator) -> Floats:
-    """Return exactly `_SPLIT_TARGETS` columns: loops of a fixed length compile to SIMD."""
-    shape = targets.shape[1], _SPLIT_TARGETS
-    projection = np.eye(*shape) if shape[0] <= shape[1] else rng.choice([-1.0, 1.0], shape)
-    return targets.astype(np.float32, copy=False) @ projection.astype(np.float32)
+    if len(targets) <= _SPLIT_TARGETS:
+        return targets
+    return rng.choice(np.array([-1, 1], np.float32), (_SPLIT_TARGETS, len(targets))) @ targets
 
 
 @njit(cache=True, error_model="numpy")
@@ -72,25 +71,24 @@ def _grow(
     """Split until the targets or the features are constant. Reorders `rows`."""
     np.random.seed(seed)  # noqa: NPY002 (numba's own state, and far cheaper than a Generator)
     nodes, cuts = np.zeros((2 * len(rows), 4), np.int32), np.zeros(2 * len(rows), np.float32)
-    residuals = np.empty((len(rows), _SPLIT_TARGETS), np.float32)
-    values, shares = np.empty(len(rows), np.float32), np.empty(len(rows), np.float32)
-    features, sums = np.arange(len(columns)), np.empty(_SPLIT_TARGETS, np.float32)
+    residuals = np.empty((len(targets) + 1, len(rows)), np.float32)
+    values, features = np.empty(len(rows), np.float32), np.arange(len(columns))
     nodes[0, _STOP], n_nodes, node = len(rows), 1, -1
     while (node := node + 1) < n_nodes:
         start, stop = nodes[node, _START], nodes[node, _STOP]
-        own = rows[start:stop]
-        if len(own) < 2:
+        if stop - start < 2:
             continue
-        total, is_pure = _centre(targets, weights, own, shares, residuals, sums)
-        best_gain, tried = -1.0, 0
+        own = rows[start:stop]
+        total, is_pure = _centre(targets, weights, own, residuals)
+        best_gain, tries_left = -1.0, n_tries if len(own) > 2 else 1
         for draw in range(0 if is_pure else len(features)):
             other = draw + int(np.random.random() * (len(features) - draw))  # noqa: NPY002
             features[draw], features[other] = features[other], features[draw]
-            cut, gain = _try_cut(columns[features[draw]], own, shares, residuals, values, sums)
+            cut, gain = _try_cut(columns, features[draw], own, residuals, values)
             if gain > best_gain:
                 best_gain, cuts[node], nodes[node, _FEATURE] = gain, cut, features[draw]
-            tried += gain >= 0
-            if tried == n_tries:
+            tries_left -= gain >= 0
+            if not tries_left:
                 break
         if best_gain >= 0:
             relevance[nodes[node, _FEATURE]] += total * best_gain
@@ -103,48 +101,45 @@ def _grow(
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
-def _centre(
-    targets: Floats, weights: Floats, rows: Ints, shares: Floats, residuals: Floats, mean: Floats
-) -> tuple[float, bool]:
-    """Fill in the rows' shares of the weight and weighted residuals; return weight and purity."""
-    total, spread = 0.0, np.float32(0)
-    for row in rows:
-        total += weights[row]
-    mean[:] = 0
-    for i, row in enumerate(rows):
-        share = shares[i] = np.float32(weights[row] / total)
-        for k in range(_SPLIT_TARGETS):
-            mean[k] += share * targets[row, k]
-            spread += abs(targets[row, k] - targets[rows[0], k])
-    for i, row in enumerate(rows):
-        for k in range(_SPLIT_TARGETS):
-            residuals[i, k] = shares[i] * (targets[row, k] - mean[k])
+def _centre(targets: Floats, weights: Floats, rows: Ints, residuals: Floats) -> tuple[float, bool]:
+    """Fill in the weighted residuals, then the shares of the weight. Return weight and purity."""
+    total, spread, shares = 0.0, np.float32(0), len(targets)
+    for i in range(len(rows)):
+        total += weights[rows[i]]
+    for i in range(len(rows)):
+        residuals[shares, i] = weights[rows[i]] / total
+    for k in range(len(targets)):
+        mean, first = np.float32(0), targets[k, rows[0]]
+        for i in range(len(rows)):
+            residuals[k, i] = targets[k, rows[i]] - first
+        for i in range(len(rows)):
+            mean += residuals[shares, i] * residuals[k, i]
+            spread += abs(residuals[k, i])
+        for i in range(len(rows)):
+            residuals[k, i] = residuals[shares, i] * (residuals[k, i] - mean)
     return total, bool(spread < 1e-4)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _try_cut(
-    column: Floats, rows: Ints, shares: Floats, residuals: Floats, values: Floats, sums: Floats
+    columns: Floats, feature: int, rows: Ints, residuals: Floats, values: Floats
 ) -> tuple[float, float]:
     """Return a uniform random cut and the fall in variance, which is -1 for a constant feature."""
-    low = high = column[rows[0]]
-    for i, row in enumerate(rows):
-        value = values[i] = column[row]
+    low = high = columns[feature, rows[0]]
+    for i in range(len(rows)):
+        value = values[i] = columns[feature, rows[i]]
         low, high = min(low, value), max(high, value)
     if low == high:
         return low, -1.0
     cut = np.float32(low + np.random.random() * (high - low))  # noqa: NPY002
     cut = cut if cut < high else low
-    left, squares = np.float32(0), np.float32(0)
-    sums[:] = 0
-    for i in range(len(rows)):
-        goes_left = np.float32(values[i] <= cut)
-        left += goes_left * shares[i]
-        for k in range(_SPLIT_TARGETS):
-            sums[k] += goes_left * residuals[i, k]
-    for k in range(_SPLIT_TARGETS):
-        squares += sums[k] * sums[k]
-    return cut, squares / max(left * (1.0 - left), 1e-7)
+    left = squares = np.float32(0)
+    for k in range(len(residuals)):
+        squares += left * left
+        left = np.float32(0)
+        for i in range(len(rows)):
+            left += np.float32(values[i] <= cut) * residuals[k, i]
+    return cut, squares / max(left * (1.0 - left), 1e-7)  # The last sum is the left side's share.
 
 
 @njit(cache=True)
