@@ -44,15 +44,15 @@ def softmax_columns(values: Floats, factors: Floats | None = None) -> Floats:
     return top + np.log(total)
 
 
-@njit(cache=True)
+@njit(cache=True, fastmath={"nnan", "nsz"})
 def argmax_columns(values: Floats) -> tuple[Ints, Floats]:
     """Return the row and the value of each column's maximum."""
     where, top = np.zeros(values.shape[1], np.int32), values[0].copy()
     for k in range(len(values)):
         for i in range(values.shape[1]):
-            larger = values[k, i] > top[i]
-            where[i] += larger * (k - where[i])
-            top[i] = values[k, i] if larger else top[i]
+            where[i] = max(where[i], np.int32(k * (values[k, i] > top[i])))
+        for i in range(values.shape[1]):
+            top[i] = max(top[i], values[k, i])
     return where, top
 
 

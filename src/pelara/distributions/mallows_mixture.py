@@ -6,6 +6,7 @@ P(ranking) = sum_k  weights[k] exp(-theta D(ranking, centers[k])) / phi(theta)
 from itertools import permutations
 
 import numpy as np
+from numba import njit
 
 from pelara.arrays import Floats, Ints
 from pelara.distributions import mallows
@@ -14,15 +15,17 @@ from pelara.distributions.consensus import consensus, pair_signs
 
 _MAX_LABELS_TO_ENUMERATE = 5
 _MAX_CLIMBS = 10
+_NEGLIGIBLE = 1e-3  # The search ignores components that are this much lighter than the heaviest.
 
 
-def responsibilities(weights: Floats, agreement: Floats, theta: float) -> tuple[Floats, Floats]:
-    """Return P(component | ranking) as (M, n), and log P(ranking) up to a constant.
+def responsibilities(weights: Floats, agreement: Floats, theta: float) -> Floats:
+    """Return P(component | ranking) as (M, n).
 
     `agreement` is concordant minus discordant pairs, which is a constant minus 2 D.
     """
     posterior = agreement * np.float32(theta / 2)
-    return posterior, softmax_columns(posterior, weights)
+    softmax_columns(posterior, weights)
+    return posterior
 
 
 class MallowsMixture:
@@ -69,7 +72,7 @@ class MallowsMixture:
         # weight of all other components, the center is the mode.
         rows = np.flatnonzero(lead * (2 - np.exp(-self.theta)) <= 1 + 1e-5)
         if rows.size:
-            rankings[rows] = self._climb(weights.take(rows, axis=1), heaviest[rows])
+            rankings[rows] = self._climb(weights.take(rows, axis=1), heaviest[rows], lead[rows])
         return rankings
 
     def _enumerate(self, weights: Floats) -> Floats:
@@ -83,37 +86,83 @@ class MallowsMixture:
         best = heights.reshape(n_rows, n_labels, -1)[np.arange(n_rows), first].argmax(axis=1)
         return rankings.reshape(n_labels, -1, n_labels)[first, best]
 
-    def _climb(self, weights: Floats, heaviest: Ints) -> Floats:
+    def _climb(self, weights: Floats, heaviest: Ints, lead: Floats) -> Floats:
         """Mean shift: move to the consensus of the centers, weighted by their responsibilities.
 
         It starts from the consensus of all centers or the heaviest one, whichever is likelier.
         """
         n_labels, signs = self.centers.shape[1], pair_signs(self.centers)
-
-        def assess(weights: Floats, at: Floats) -> tuple[Floats, Floats]:
-            posterior, height = responsibilities(weights, signs @ at.T, self.theta)
-            return posterior.T @ signs, height
-
+        components = _significant(weights, _NEGLIGIBLE * lead)
         first = self.top_label_probabilities(weights).argmax(axis=1)
-        rankings = consensus(weights.T @ signs, n_labels, first)
-        margins, height = assess(weights, pair_signs(rankings))
-        peak_margins, peak_height = assess(weights, signs[heaviest])
+        rows, peaks = np.arange(len(first)), signs[heaviest]
+
+        rankings = consensus(_assess(*components, signs, 0.0, rows, peaks)[0], n_labels, first)
+        margins, height = _assess(*components, signs, self.theta, rows, pair_signs(rankings))
+        peak_margins, peak_height = _assess(*components, signs, self.theta, rows, peaks)
         from_peak = np.flatnonzero((peak_height > height) & (self.centers[heaviest, first] == 1))
         rankings[from_peak] = self.centers[heaviest[from_peak]]
         margins[from_peak], height[from_peak] = peak_margins[from_peak], peak_height[from_peak]
 
-        rows = np.arange(len(rankings))
         for _ in range(_MAX_CLIMBS):
             shifted = consensus(margins, n_labels, first[rows])
             moved = (shifted != rankings[rows]).any(axis=1)
             if not moved.any():
                 break
             rows, shifted = rows[moved], shifted[moved]
-            margins, reached = assess(weights.take(rows, axis=1), pair_signs(shifted))
+            margins, reached = _assess(*components, signs, self.theta, rows, pair_signs(shifted))
             rose = reached > height[rows]
             rows, margins = rows[rose], margins[rose]
             rankings[rows], height[rows] = shifted[rose], reached[rose]
         return rankings
+
+
+@njit(cache=True)
+def _significant(weights: Floats, least: Floats) -> tuple[Ints, Ints, Floats]:
+    """List each row's components above its least weight: their count, numbers and weights."""
+    n_components, n_rows = weights.shape
+    counts = np.zeros(n_rows, np.int64)
+    numbers = np.empty((n_rows, n_components), np.uint32)
+    kept = np.empty((n_rows, n_components), np.float32)
+    for row in range(n_rows):
+        count = 0
+        for k in range(n_components):
+            numbers[row, count], kept[row, count] = k, weights[k, row]
+            count += weights[k, row] >= least[row]
+        counts[row] = count
+    return counts, numbers, kept
+
+
+@njit(cache=True, fastmath={"reassoc", "contract"})
+def _assess(
+    counts: Ints,
+    numbers: Ints,
+    weights: Floats,
+    signs: Floats,
+    theta: float,
+    rows: Ints,
+    at: Floats,
+) -> tuple[Floats, Floats]:
+    """Return the centers' margins, weighted by responsibility for the rankings `at`, and log P."""
+    n_pairs = signs.shape[1]
+    margins, height = np.zeros(at.shape, np.float32), np.empty(len(rows))
+    distance, kernel = np.zeros(len(signs), np.int64), np.exp(-theta * np.arange(n_pairs + 1))
+    for i, row in enumerate(rows):
+        nearest, total = n_pairs, 0.0
+        for slot in range(counts[row]):
+            k, agreement = numbers[row, slot], np.float32(0)
+            for pair in range(n_pairs):
+                agreement += signs[k, pair] * at[i, pair]
+            distance[slot] = (n_pairs - int(agreement)) // 2
+            nearest = min(nearest, distance[slot])
+        for slot in range(counts[row]):
+            k = numbers[row, slot]
+            term = np.float32(weights[row, slot] * kernel[distance[slot] - nearest])
+            total += term
+            if term > 1e-12:
+                for pair in range(n_pairs):
+                    margins[i, pair] += term * signs[k, pair]
+        height[i] = np.log(total) - theta * nearest
+    return margins, height
 
 
 def _by_row(weights: Floats) -> Floats:

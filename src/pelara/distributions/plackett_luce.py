@@ -8,9 +8,11 @@
 from typing import Any
 
 import numpy as np
+from numba import njit
 from scipy.special import expit, softmax
 
 from pelara.arrays import Floats, Ints
+from pelara.distributions import mallows
 from pelara.errors import InputError
 from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.rankings.positions import dense_positions, from_scores
@@ -68,15 +70,18 @@ def estimate_groups(positions: Floats, groups: Ints, weights: Floats, prior: flo
     """
     (n_groups, size), n_labels = groups.shape, positions.shape[1]
     likelihood = RankingLikelihood(positions[groups.ravel()], weights.ravel())
-    scores, steps = np.zeros((2, n_groups, n_labels))
+    # Newton's method creeps towards nearly unanimous groups; a Mallows fit gets close at once.
+    centers, theta = mallows.estimate_groups(positions, groups, weights, prior * n_labels)
+    scores = theta[:, None] * ((n_labels + 1) / 2 - centers)
+    steps = np.zeros_like(scores)
     lowest, active = np.full(n_groups, np.inf), np.arange(n_groups)
     for _ in range(_MAX_NEWTON_STEPS):
         trial = scores[active] + steps[active]
         by_row = np.repeat(trial.T, size, axis=1)
         losses, gradient = likelihood.evaluate(by_row)
         loss = _sum_groups(losses, size) + prior / 2 * np.einsum("ij,ij->i", trial, trial)
-        gradient = _sum_groups(gradient, size) + prior * trial
-        newton = _solve(_sum_groups(likelihood.pair_curvature(by_row), size), prior, -gradient)
+        newton = -prior * trial - _sum_groups(gradient, size)
+        _solve(likelihood.pair_curvature(by_row), prior, newton)
 
         fell = loss <= lowest[active]
         scores[active[fell]], lowest[active[fell]] = trial[fell], loss[fell]
@@ -91,17 +96,41 @@ def estimate_groups(positions: Floats, groups: Ints, weights: Floats, prior: flo
 
 
 def _sum_groups(by_row: Floats, size: int) -> Floats:
-    return (by_row.reshape(*by_row.shape[:-1], -1, size) @ np.ones(size)).T
+    return np.einsum("...gs->g...", by_row.reshape(*by_row.shape[:-1], -1, size), order="C")
 
 
-def _solve(pair_curvature: Floats, prior: float, right: Floats) -> Floats:
-    """Solve with each group's Hessian: the Laplacian of its pair curvatures, plus the prior."""
+@njit(cache=True, error_model="numpy")
+def _solve(pair_curvature: Floats, prior: float, right: Floats) -> None:
+    """Divide `right` by each group's Hessian: the Laplacian of its pair curvatures plus the prior.
+
+    That matrix is symmetric and diagonally dominant, so elimination needs no pivoting.
+    """
     n_groups, n_labels = right.shape
-    first, second = np.triu_indices(n_labels, 1)
-    hessian = np.zeros((n_groups, n_labels, n_labels))
-    hessian[:, first, second] = hessian[:, second, first] = -pair_curvature
-    np.einsum("gii->gi", hessian)[:] = prior - hessian @ np.ones(n_labels)
-    return np.linalg.solve(hessian, right[:, :, None])[:, :, 0]
+    size = pair_curvature.shape[1] // n_groups
+    hessian = np.empty((n_labels, n_labels))
+    for group in range(n_groups):
+        x, pair = right[group], 0
+        for i in range(n_labels):
+            hessian[i, i] = prior
+        for i in range(n_labels):
+            for j in range(i + 1, n_labels):
+                curvature = 0.0
+                for row in range(group * size, (group + 1) * size):
+                    curvature += pair_curvature[pair, row]
+                hessian[i, j] = -curvature
+                hessian[i, i] += curvature
+                hessian[j, j] += curvature
+                pair += 1
+        for i in range(n_labels):
+            for j in range(i + 1, n_labels):
+                factor = hessian[i, j] / hessian[i, i]
+                x[j] -= factor * x[i]
+                for column in range(j, n_labels):
+                    hessian[j, column] -= factor * hessian[i, column]
+        for i in range(n_labels - 1, -1, -1):
+            for j in range(i + 1, n_labels):
+                x[i] -= hessian[i, j] * x[j]
+            x[i] /= hessian[i, i]
 
 
 def _check_scores(scores: Any) -> Floats:

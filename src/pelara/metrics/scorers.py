@@ -42,4 +42,5 @@ def get_scorer(name: str) -> Callable[..., float]:
     """Return `scorer(estimator, X, y)`. Higher is better, so the names of losses start `neg_`."""
     if name not in _SCORERS:
         raise InputError(f"There is no scorer {name!r}. Choose from: {', '.join(_SCORERS)}.")
-    return partial(*_SCORERS[name])
+    score, metric, sign = _SCORERS[name]
+    return partial(score, metric, sign)

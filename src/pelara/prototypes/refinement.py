@@ -50,7 +50,7 @@ def refine(
             )
             signs, shares = pair_signs(batch.positions), batch.weights / batch.weights.sum()
             assigned, agreement = model.assignments(batch.features), center_signs @ signs.T
-            pull = responsibilities(assigned, agreement, model.theta)[0]
+            pull = responsibilities(assigned, agreement, model.theta)
             margins = 0.95 * margins + 0.05 * (pull @ (shares[:, None] * signs))
             agreed = 0.8 * agreed + np.einsum("ki,ki->i", pull, agreement) @ shares
             ordered = 0.8 * ordered + (shares @ np.abs(signs)).sum()

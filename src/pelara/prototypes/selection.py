@@ -92,6 +92,6 @@ def _held_out_theta(model: Prototypes, rows: Rows) -> float:
     ordered = rows.weights @ np.abs(signs).sum(axis=1) + rows.weights.mean()
     theta = model.theta
     for _ in range(_THETA_STEPS):
-        agreed = (responsibilities(assigned, agreement, theta)[0] * agreement).sum(axis=0)
+        agreed = (responsibilities(assigned, agreement, theta) * agreement).sum(axis=0)
         theta = float(theta_for_tau(rows.weights @ agreed / ordered, rows.positions.shape[1]))
     return theta
