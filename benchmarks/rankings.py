@@ -36,6 +36,15 @@ def fit_and_predict(ranker, X_train, Y_train, X_test):
     return ranker.fit(X_train, Y_train).predict(X_test)
 
 
+def compared(name: str, ours, peer_name: str, peer, Y_test, note: str = "") -> Case:
+    """The loss is the number of discordant pairs plus one, since small test sets may have none."""
+    predictions = ours(), peer()
+    tau, peer_tau = (metrics.kendall_tau(Y_test, Y) for Y in predictions)
+    loss, peer_loss = (len(Y) * metrics.kendall_distance(Y_test, Y) + 1 for Y in predictions)
+    note = f"tau {tau:.3f} against {peer_tau:.3f}{note}"
+    return Case(name, ours, {peer_name: peer}, note, loss / peer_loss)
+
+
 def neighbors(model: str) -> Iterator[Case]:
     peer = scikit_lr().neighbors.KNeighborsLabelRanker(_N_NEIGHBORS, model=model.replace("-", "_"))
     for name, X_train, X_test, Y_train, Y_test in splits():
@@ -43,9 +52,7 @@ def neighbors(model: str) -> Iterator[Case]:
             partial(fit_and_predict, ranker, X_train, Y_train, X_test)
             for ranker in (NeighborsRanker(_N_NEIGHBORS, model), peer)
         )
-        tau, peer_tau = (metrics.kendall_tau(Y_test, call()) for call in (ours, theirs))
-        note = f"tau {tau:.3f} against {peer_tau:.3f}"
-        yield Case(name, ours, {"scikit-lr": theirs}, note, (1 - tau) / (1 - peer_tau))
+        yield compared(name, ours, "scikit-lr", theirs, Y_test)
 
 
 def prototypes() -> Iterator[Case]:
@@ -54,9 +61,9 @@ def prototypes() -> Iterator[Case]:
             pair = [r.fit(X_train, Y_train) for r in (GaussianMixtureRanker(), NeighborsRanker())]
             ours, theirs = (partial(ranker.predict, X_test) for ranker in pair)
             size, peer_size = (len(pickle.dumps(ranker)) for ranker in pair)
-            tau, peer_tau = (ranker.score(X_test, Y_test) for ranker in pair)
-            note = f"{peer_size / size:.0f}x smaller, tau {tau:.3f} against {peer_tau:.3f}"
-            yield Case(name, ours, {"ib-pl": theirs}, note, (1 - tau) / (1 - peer_tau))
+            yield compared(
+                name, ours, "ib-pl", theirs, Y_test, f", {peer_size / size:.0f}x smaller"
+            )
 
 
 def same_result(name: str, ours, peer_name: str, peer) -> Case:

@@ -157,7 +157,7 @@ def _assess(
         for slot in range(counts[row]):
             k = numbers[row, slot]
             term = np.float32(weights[row, slot] * kernel[distance[slot] - nearest])
-            total += term
+            total += float(term)
             if term > 1e-12:
                 for pair in range(n_pairs):
                     margins[i, pair] += term * signs[k, pair]
