@@ -6,7 +6,9 @@ from scipy.spatial.distance import cdist
 from pelara.nearest import NeighborIndex
 
 
-@pytest.mark.parametrize(("n_rows", "n_features"), [(1, 1), (65, 2), (129, 9), (3001, 3), (90, 40)])
+@pytest.mark.parametrize(
+    ("n_rows", "n_features"), [(1, 1), (65, 2), (129, 9), (3001, 3), (90, 40), (90, 800)]
+)
 @pytest.mark.parametrize("kind", ["spread", "duplicated", "far from the origin"])
 def test_search_is_exact(n_rows, n_features, kind, rng):
     points = rng.normal(size=(n_rows + 20, n_features))

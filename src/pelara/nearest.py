@@ -10,23 +10,26 @@ from sklearn.neighbors import NearestNeighbors
 
 from pelara.arrays import Floats, Ints
 
-_LEAF_SIZE = 64
-# Beyond this a tree prunes nothing, and a matrix product is the faster way to scan.
+# The more features, the less a tree prunes, and the larger its leaves should be.
+_LEAF_ROWS_PER_FEATURE = 16
+_FEATURES_PER_PASS = 4
+# Beyond both of these, a matrix product is the faster way to scan.
 _MAX_TREE_FEATURES = 32
+_MAX_CACHED_CELLS = 2**16
 
 
 class NeighborIndex:
     """The rows of a matrix, arranged for finding those nearest to a query."""
 
     def __init__(self, points: Floats) -> None:
-        points = np.ascontiguousarray(points, dtype=np.float64)
+        points = np.asarray(points, dtype=np.float64)
         self._scanner = None
-        if points.shape[1] > _MAX_TREE_FEATURES:
+        if points.shape[1] > _MAX_TREE_FEATURES and points.size > _MAX_CACHED_CELLS:
             # Distances from matrix products lose their digits far from the origin.
             self._origin = points.mean(axis=0)
             self._scanner = NearestNeighbors(algorithm="brute").fit(points - self._origin)
         else:
-            self._tree = _build(points)
+            self._tree = _build(_padded(points))
 
     def query(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
         """Return the distances and row numbers of each query's k nearest rows, nearest first."""
@@ -34,8 +37,16 @@ class NeighborIndex:
             return self._scanner.kneighbors(queries - self._origin, k)
         squares = np.full((len(queries), k), np.inf)
         rows = np.full((len(queries), k), np.iinfo(np.intp).max)
-        _search(*self._tree, np.ascontiguousarray(queries, dtype=np.float64), squares, rows)
+        _search(*self._tree, _padded(queries), squares, rows)
         return np.sqrt(squares), rows
+
+
+def _padded(points: Floats) -> Floats:
+    """Add features that are always 0, until they fill whole passes."""
+    n_rows, n_features = points.shape
+    padded = np.zeros((n_rows, n_features + -n_features % _FEATURES_PER_PASS))
+    padded[:, :n_features] = points
+    return padded
 
 
 def _build(points: Floats) -> tuple[Floats, Ints, Floats, Floats]:
@@ -43,17 +54,17 @@ def _build(points: Floats) -> tuple[Floats, Ints, Floats, Floats]:
 
     The tree is complete: node i has the children 2i + 1 and 2i + 2, and the leaves come last.
     """
-    n_rows = len(points)
-    depth = int(np.ceil(np.log2(max(n_rows / _LEAF_SIZE, 1))))
+    n_rows, n_features = points.shape
+    depth = int(np.ceil(np.log2(max(n_rows / (_LEAF_ROWS_PER_FEATURE * n_features), 1))))
     slots = -(-n_rows // 2**depth)
     # Spare slots hold evenly spread repeats, so that every node splits into equal halves.
     source = np.arange(slots << depth) * n_rows // (slots << depth)
-    points, rows = points[source], np.where(np.diff(source, prepend=-1), source, -1)
+    points, rows = points.take(source, axis=0), np.where(np.diff(source, prepend=-1), source, -1)
     order: Ints = np.arange(len(points))
     for level in range(depth):
         nodes = order.reshape(2**level, -1)
         widest = points[nodes[:, :: nodes.shape[1] // 16]].var(axis=1).argmax(axis=1)
-        values = points.take(nodes * points.shape[1] + widest[:, None])
+        values = points.take(nodes * n_features + widest[:, None])
         halves = values.argpartition(nodes.shape[1] // 2, axis=1)
         order = np.take_along_axis(nodes, halves, axis=1)
     order = order.reshape(2**depth, slots)
@@ -100,10 +111,15 @@ def _search(
             leaf = node - (n_leaves - 1)
             for slot in range(slots):
                 scanned[slot] = 0
-            for f in range(n_features):
-                x = queries[q, f]
+            for f in range(0, n_features, _FEATURES_PER_PASS):
+                a, b, c, d = queries[q, f], queries[q, f + 1], queries[q, f + 2], queries[q, f + 3]
                 for slot in range(slots):
-                    scanned[slot] += (leaves[leaf, f, slot] - x) ** 2
+                    scanned[slot] += (
+                        (leaves[leaf, f, slot] - a) ** 2
+                        + (leaves[leaf, f + 1, slot] - b) ** 2
+                        + (leaves[leaf, f + 2, slot] - c) ** 2
+                        + (leaves[leaf, f + 3, slot] - d) ** 2
+                    )
             farthest = squares[q, last]
             for slot in range(slots):
                 square = scanned[slot]

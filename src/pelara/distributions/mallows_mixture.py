@@ -42,7 +42,8 @@ class MallowsMixture:
 
     def top_label_probabilities(self, weights: Floats) -> Floats:
         """Return each label's probability of being first."""
-        return _by_row(weights) @ self._tops
+        totals = (self._tops.T @ weights.astype(np.float64)).T
+        return totals / totals.sum(axis=1, keepdims=True)
 
     def pairwise_probabilities(self, weights: Floats) -> Floats:
         """Return the probability that label i precedes label j at [row, i, j]."""
@@ -94,14 +95,20 @@ class MallowsMixture:
         n_labels, signs = self.centers.shape[1], pair_signs(self.centers)
         components = _significant(weights, _NEGLIGIBLE * lead)
         first = self.top_label_probabilities(weights).argmax(axis=1)
-        rows, peaks = np.arange(len(first)), signs[heaviest]
-
-        rankings = consensus(_assess(*components, signs, 0.0, rows, peaks)[0], n_labels, first)
+        rows = np.arange(len(first))
+        rankings = consensus(weights.T @ signs, n_labels, first)
         margins, height = _assess(*components, signs, self.theta, rows, pair_signs(rankings))
-        peak_margins, peak_height = _assess(*components, signs, self.theta, rows, peaks)
-        from_peak = np.flatnonzero((peak_height > height) & (self.centers[heaviest, first] == 1))
-        rankings[from_peak] = self.centers[heaviest[from_peak]]
-        margins[from_peak], height[from_peak] = peak_margins[from_peak], peak_height[from_peak]
+
+        peaks = self.centers.take(heaviest, axis=0)
+        rivals = np.flatnonzero((peaks[rows, first] == 1) & (peaks != rankings).any(axis=1))
+        at_peak, reached = _assess(*components, signs, self.theta, rivals, signs[heaviest[rivals]])
+        rose = reached > height[rivals]
+        rivals = rivals[rose]
+        rankings[rivals], margins[rivals], height[rivals] = (
+            peaks[rivals],
+            at_peak[rose],
+            reached[rose],
+        )
 
         for _ in range(_MAX_CLIMBS):
             shifted = consensus(margins, n_labels, first[rows])

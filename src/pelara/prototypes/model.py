@@ -43,7 +43,7 @@ class Prototypes:
         # The |x|^2 in |x - center|^2 cancels, which leaves one matrix product.
         slopes = self.precision * self.centers
         offsets = self.log_priors - np.einsum("ij,ij->i", slopes, self.centers) / 2
-        weights = slopes @ X.T
-        weights += offsets[:, None]
+        ones = np.ones((len(X), 1), np.float32)
+        weights = np.hstack([slopes, offsets[:, None]]) @ np.hstack([X, ones]).T
         softmax_columns(weights)
         return weights
