@@ -5,7 +5,6 @@ force-use-threads: true
 # Every round of scheduling looks at all ready jobs, and by default calls an ILP solver on them.
 scheduler: greedy
 scheduler-subsample: 16
-max-jobs-per-timespan: 100000/1s
 # Paths hold digests already, so Snakemake need not hash a job's inputs again.
 max-checksum-file-size: 0
 

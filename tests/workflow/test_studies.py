@@ -79,7 +79,7 @@ def test_compare_keeps_other_files_in_its_output_folder(project):
     own.parent.mkdir(parents=True)
     own.touch()
 
-    options = "--ranking order --fold-column part --out out --methods lin-pl".split()
+    options = ["--ranking", "order", "--fold-column", "part", "--out", "out", "--methods", "lin-pl"]
     project.run("pelara", "compare", "my table.csv", *options)
     scores = pd.read_parquet(project.folder / "out" / "scores.parquet")
     assert scores.fold.tolist() == [0, 1]

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import json
 import os
 import signal
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.logging import logger
+from snakemake.utils import update_config
 
 from pelara.errors import InputError
 from pelara.pipeline import workers
@@ -20,12 +22,25 @@ from pelara.study.plan import STORE, Plan
 _CHECK_SECONDS = 60
 
 
-def make_plan(workflow: Any, config: Mapping[str, Any]) -> Plan:
+def make_plan(workflow: Any, config: dict[str, Any]) -> Plan:
     """Read the config, or end the run with a message."""
     home = Path(workflow.current_basedir.get_path_or_uri(secret_free=True))
+    if workflow.modifier.is_main_snakefile():
+        update_config(config, _typed(workflow.config_settings.config))
     with _exiting_on_mistakes():
         loaded = load_config(home, config, workflow.config_settings.configfiles)
     return Plan(loaded, relocate=workflow.modifier.path_modifier.modify)
+
+
+def _typed(value: Any) -> Any:
+    """Snakemake leaves the numbers in `--config "studies={paper: {repeats: 1}}"` as text."""
+    if isinstance(value, Mapping):
+        return {key: _typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(item) for item in value]
+    with contextlib.suppress(TypeError, ValueError):
+        return json.loads(value)
+    return value
 
 
 def check_study_names(workflow: Any, plan: Plan) -> None:
@@ -52,6 +67,10 @@ def begin(workflow: Any, plan: Plan) -> None:
             with contextlib.suppress(workers.WorkerLostError):
                 check = "pelara.study.methods:check_methods"
                 workers.call(check, methods, timeout=_CHECK_SECONDS, start_method="spawn")
+    if workflow.local_exec:
+        # The limiter follows each round of scheduling with a timer that starts another round, so
+        # idle rounds pile up until they fill a core. No option turns it off.
+        workflow.scheduler.job_rate_limiter = None
     if not workflow.output_settings.verbose:
         logger.addFilter(ProgressFilter())
 

@@ -32,6 +32,10 @@ _ENVIRONMENT = {
     "LOKY_MAX_CPU_COUNT": "1",
     "PYTHONHASHSEED": "0",  # sets keep their order from run to run
     "PYTHONSAFEPATH": "1",  # a user's random.py must not replace its namesake
+    # A young process spends much of its time on page faults, so let it keep the pages it has freed.
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=0x2000000"
+    ":glibc.malloc.trim_threshold=0x4000000",
 }
 
 # Process.start and Process.join poll every child, and race when threads call them at once.

@@ -1,0 +1,96 @@
+"""Runs the snippets of the README and the manual: each page in order, in an empty folder.
+
+A block whose first line is a comment with a file name is saved under that name, and any other YAML
+block as config.yaml. Commands that need the network, a cluster or hours are planned but not run.
+"""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pelara.study.config import load_config, read_yaml
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+FILE_NAME = re.compile(r"# (Snakefile|[\w-]+\.(py|yaml))\n")
+# Installing needs the network, and is covered by `make test-install`.
+SET_UP = {"git", "cd", "pip", "micromamba", "conda", "source", ".", "export", "apt-get", "sudo"}
+
+
+def studies_that_run():
+    """`quick`, and those that the page itself has defined."""
+    own = (name for file in Path().glob("*.yaml") for name in read_yaml(file).get("studies", {}))
+    return {"quick", *own} - {"paper"}
+
+
+def runnable(words):
+    """What to run for a documented command; nothing for one that only sets things up."""
+    while words and re.match(r"[A-Z_]+=", words[0]):
+        words = words[1:]
+    match [Path(word).name for word in words[:1]] + words[1:]:
+        case []:
+            return []
+        case [program, *_] if program in SET_UP:
+            return []
+        case ["python" | "python3", "-m", "venv" | "pip", *_]:
+            return []
+        case ["python", script, *_] if script.startswith("benchmarks/"):
+            return ["python", ROOT / script, "--help"]
+        case ["make", *targets]:
+            return ["make", "--dry-run", "--directory", ROOT, *targets]
+        case ["snakemake", *arguments] if not Path("Snakefile").exists():
+            command = ["snakemake", "--snakefile", ROOT / "Snakefile"]
+            command += [ROOT / a if a.startswith("profiles/") else a for a in arguments]
+        case ["snakemake", *_] | ["pelara", "run", *_] as command:
+            pass
+        case command:
+            return command
+    is_small = studies_that_run() & set(command) and "--profile" not in command
+    return command if is_small else [*command, "--dry-run"]
+
+
+def run_commands(text):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for line in text.replace("\\\n", " ").replace("&&", "\n").splitlines():
+        if command := runnable(shlex.split(line, comments=True)):
+            environment = os.environ | {"PATH": path}
+            run = subprocess.run(command, env=environment, capture_output=True, text=True)
+            assert run.returncode == 0, f"{line}\n{run.stdout}{run.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_snippets_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "__main__"}
+    for language, text in BLOCK.findall(page.read_text()):
+        named = FILE_NAME.match(text)
+        file = tmp_path / (named[1] if named else "config.yaml")
+        if named or language == "yaml":
+            file.write_text(text.replace("path/to/pelara", str(ROOT)))
+            if language == "yaml":
+                load_config(ROOT, read_yaml(file), [file])
+        elif language == "python":
+            exec(compile(text, page.name, "exec"), namespace)
+        elif language in ("bash", "sh", "shell"):
+            run_commands(text)
+        else:
+            assert language in ("", "text", "csv", "math", "bibtex"), f"cannot run {language}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", BLOCK.sub("", page.read_text()))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_config_reference_names_every_key():
+    schema = read_yaml(ROOT / "workflow" / "config.schema.yaml")
+    entries = [schema, *(schema["$defs"][kind] for kind in ("dataset", "method", "study"))]
+    text = (ROOT / "docs" / "config.md").read_text()
+    assert [key for entry in entries for key in entry["properties"] if f"`{key}`" not in text] == []
