@@ -21,7 +21,8 @@ from pelara.estimators.validation import check_weights, fit_features, predict_fe
 from pelara.likelihoods.base import Likelihood
 from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.likelihoods.softmax import softmax
-from pelara.nonlinear.ensemble import MEMBERS, Ensemble
+from pelara.nonlinear.ensemble import Ensemble
+from pelara.nonlinear.members import ForestMember, KernelMember, LinearMember, Member, NetworkMember
 from pelara.nonlinear.questions import FirstLabel, LabelOrder, PairOrder, Question
 
 _MOST_LABELS_FOR_PAIRS = 20  # Beyond this, a score per pair costs too much time and memory.
@@ -29,6 +30,8 @@ _CLASS_EPOCHS, _RANKING_EPOCHS = 30, 15  # A ranking teaches more per visit than
 
 
 class _AutoModel(BaseEstimator):
+    _families: tuple[type[Member], ...] = (LinearMember, NetworkMember, KernelMember, ForestMember)
+
     def __init__(self, random_state: Any = 0) -> None:
         self.random_state = random_state
 
@@ -36,8 +39,9 @@ class _AutoModel(BaseEstimator):
         self, X: Any, likelihood: Likelihood, questions: list[Question], strata: Ints, epochs: int
     ) -> None:
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        self.ensemble_ = Ensemble(X, likelihood, questions, strata, epochs, rng)
-        self.member_weights_ = dict(zip(MEMBERS, self.ensemble_.weights[0].tolist(), strict=True))
+        self.ensemble_ = Ensemble(self._families, X, likelihood, questions, strata, epochs, rng)
+        names = [name for family in self._families for name in family.names]
+        self.member_weights_ = dict(zip(names, self.ensemble_.weights[0].tolist(), strict=True))
 
 
 class AutoClassifier(ClassifierMixin, _AutoModel):

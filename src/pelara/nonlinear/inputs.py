@@ -5,7 +5,7 @@ import numpy as np
 from pelara.arrays import Floats
 
 _SOFT_LIMIT = 4.0  # In standard deviations.
-_MOST_BINS, _BINS_IN_ALL = 16, 320
+_MOST_BINS, _BINS_IN_ALL = 16, 256
 _RAMP_HEIGHT = 0.3
 
 
@@ -44,7 +44,7 @@ class Embedding:
         self.columns = np.nonzero(is_bin)[0]
         self.starts = edges[:, :-1][is_bin].astype(np.float32)
         self.slopes = (1 / widths[is_bin]).astype(np.float32)
-        self.width = X.shape[1] + len(self.columns)
+        self.sources = np.concatenate([np.arange(X.shape[1]), self.columns])
         self.means = self._ramps(X[:: len(X) // 10_000 + 1].astype(np.float32)).mean(axis=0)
 
     def __call__(self, X: Floats) -> Floats:

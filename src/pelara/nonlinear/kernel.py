@@ -17,7 +17,7 @@ from pelara.nonlinear.inputs import squash
 
 _REACHES = (0.4, 1.2, 3.0, 8.0)  # The value of r between typical rows.
 _RIDGES = (1e-3, 1e-2, 0.1, 0.5, 2.0, 10.0)
-_TUNING_ROWS = 600
+_TUNING_ROWS = 500
 _EXACT_UP_TO = 2500
 _ROWS_PER_CENTRE, _ROWS_PER_CELL = 500, 1000
 _MOST_ROWS = 100_000

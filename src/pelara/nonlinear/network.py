@@ -18,9 +18,11 @@ from pelara.nonlinear.inputs import Embedding
 from pelara.nonlinear.soap import Soap
 
 _DEPTH = 3
-_BATCH = 256
+_NARROW, _WIDE, _WIDE_FROM = 64, 128, 3000  # Units per layer, and the rows that the wide one needs.
+_BATCH_PER_UNIT = 2
 _RATE, _GAIN_RATE, _DECAY, _DROPOUT = 0.01, 0.05, 0.3, 0.1
 _WARM_UP = 0.05
+_FOCUS = 0.7  # An input's first variance is its feature's relevance to this power.
 _FEWEST_STEPS, _FULL_EPOCHS_UP_TO = 100, 20_000
 _CHECKPOINTS = np.array([0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0])
 
@@ -29,13 +31,19 @@ class Network:
     """Maps standardised features to scores of shape (outputs, n)."""
 
     def __init__(
-        self, embedding: Embedding, width: int, n_outputs: int, rng: np.random.Generator
+        self,
+        embedding: Embedding,
+        relevance: Floats,
+        width: int,
+        n_outputs: int,
+        rng: np.random.Generator,
     ) -> None:
         self.embedding = embedding
-        self.gains = np.ones((embedding.width, 1), np.float32)
+        power = relevance**_FOCUS
+        self.gains = np.sqrt(power / power.mean(), dtype=np.float32)[embedding.sources, None]
         self.weights: list[Floats] = [
             rng.standard_normal(shape, np.float32) * (2 / shape[0]) ** 0.5
-            for shape in pairwise([embedding.width] + [width] * _DEPTH)
+            for shape in pairwise([len(self.gains)] + [width] * _DEPTH)
         ]
         self.biases: list[Floats] = [
             0.3 * rng.standard_normal(width, np.float32) for _ in range(_DEPTH)
@@ -45,14 +53,15 @@ class Network:
 
     def __call__(self, X: Floats) -> Floats:
         keep = np.ones((_DEPTH, len(X) * len(self.biases[0])), np.float32)
-        return self._forward(X, keep)[0][-1].T.astype(np.float64, order="C")
+        # In float32, a row's last digits would depend on the rows that come with it.
+        return self._forward(self.embedding(X).astype(np.float64), keep)[0][-1].T.copy()
 
     def gradients(self, X: Floats, loss: Loss, keep: Floats) -> list[Floats]:
         """Return the mean loss's gradients in the weights, the biases and the gains.
 
         `keep` holds, for each hidden layer, the dropout factors of its flattened outputs.
         """
-        layers, slopes = self._forward(X, keep)
+        layers, slopes = self._forward(self.embedding(X), keep)
         error = (loss.evaluate(layers.pop().T)[1].T / len(X)).astype(np.float32, order="C")
         error[np.abs(error) < 1e-12] = 0  # Their products would be slow subnormal numbers.
         by_weight: list[Floats] = []
@@ -67,8 +76,8 @@ class Network:
         by_weight[0] *= self.gains
         return [*by_weight, *by_bias, by_gain]
 
-    def _forward(self, X: Floats, keep: Floats) -> tuple[list[Floats], list[Floats]]:
-        layers, slopes = [self.embedding(X)], []
+    def _forward(self, inputs: Floats, keep: Floats) -> tuple[list[Floats], list[Floats]]:
+        layers, slopes = [inputs], []
         for depth, weights in enumerate([self.gains * self.weights[0], *self.weights[1:]]):
             layers.append(layers[-1] @ weights)
             layers[-1] += self.biases[depth]
@@ -79,18 +88,24 @@ class Network:
 
 
 def fit_networks(
-    X: Floats, loss: Loss, folds: list[Fold], epochs: int, rng: np.random.Generator
+    X: Floats,
+    loss: Loss,
+    folds: list[Fold],
+    relevances: list[Floats],
+    epochs: int,
+    rng: np.random.Generator,
 ) -> list[Network]:
     """Train a network per fold, and return them at the checkpoint of least held-out loss.
 
     All stop at the same checkpoint: a choice per fold would flatter the held-out scores.
     """
     n_rows = len(folds[0].training)
-    batch = min(_BATCH, -(-n_rows // 2))
+    width = _NARROW if len(X) < _WIDE_FROM else _WIDE
+    batch = min(_BATCH_PER_UNIT * width, -(-n_rows // 2))
     n_visits = max(epochs * min(n_rows, _FULL_EPOCHS_UP_TO), epochs * n_rows // 4)
     n_steps = max(n_visits // batch, _FEWEST_STEPS)
-    embedding, width = Embedding(X), 64 if len(X) < 3000 else 128
-    networks = [Network(embedding, width, loss.n_labels, rng) for _ in folds]
+    embedding = Embedding(X)
+    networks = [Network(embedding, own, width, loss.n_labels, rng) for own in relevances]
     runs = [
         _train(network, X, loss, _batches(fold.training, batch, rng), n_steps, rng)
         for network, fold in zip(networks, folds, strict=True)
@@ -122,7 +137,7 @@ def _train(
     optimisers = [Soap(values.shape, rotate=i <= _DEPTH) for i, values in enumerate(parameters)]
     checkpoints = set(np.rint(n_steps * _CHECKPOINTS))
     # Random windows of one long mask cost far less than fresh random numbers.
-    size = _DEPTH * _BATCH * len(network.biases[0])
+    size = _DEPTH * _BATCH_PER_UNIT * len(network.biases[0]) ** 2
     mask = (rng.random(2 * size, np.float32) > _DROPOUT) / np.float32(1 - _DROPOUT)
     for step, start in enumerate(rng.integers(size, size=n_steps), 1):
         rows, keep = next(batches), mask[start : start + size].reshape(_DEPTH, -1)

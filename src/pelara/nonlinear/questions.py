@@ -1,9 +1,11 @@
 """What the members are asked: which label is first, and how the labels are ordered.
 
 A question turns observations into votes, the numbers that trees and kernels average, and turns
-each member's output into scores for its likelihood. Votes are (n, m) and scores are (m, n).
+each member's output into scores for its likelihood. Votes are (n, m); scores and mean votes
+are (m, n).
 """
 
+from abc import ABC, abstractmethod
 from typing import Self
 
 import numpy as np
@@ -19,15 +21,18 @@ from pelara.nonlinear.blending import Loss
 _SMALLEST_SHARE = 0.005  # A label without a vote among the neighbours is rare, not impossible.
 
 
-class Question:
+class Question(ABC):
     """By default the scores are log skills, and mean votes serve as they are."""
 
     def __init__(self, loss: Loss) -> None:
         self.loss = loss
 
-    def votes(self, rows: Ints, guess: Floats) -> Floats:
-        """Return the rows' votes, with what was not observed filled in from guessed scores."""
-        raise NotImplementedError
+    def votes(self, rows: Ints, guess: Floats | None = None) -> Floats:
+        """Return the rows' votes. Guessed scores, or equal ones, fill in the unobserved."""
+        return self._votes(rows, np.zeros((self.loss.n_labels, 1)) if guess is None else guess)
+
+    @abstractmethod
+    def _votes(self, rows: Ints, guess: Floats) -> Floats: ...
 
     @staticmethod
     def from_skills(skills: Floats) -> Floats:
@@ -35,7 +40,7 @@ class Question:
 
     @staticmethod
     def from_mean_votes(means: Floats) -> Floats:
-        return means.T
+        return means
 
 
 class FirstLabel(Question):
@@ -50,7 +55,7 @@ class FirstLabel(Question):
         loss = RankingLikelihood(np.minimum(positions, 2), weights)
         return cls(loss, positions == 1, np.isnan(positions))
 
-    def votes(self, rows: Ints, guess: Floats) -> Floats:
+    def _votes(self, rows: Ints, guess: Floats) -> Floats:
         proba = softmax(guess).T + 1e-12
         inside, outside = proba * self.candidates[rows], proba * self.unobserved[rows]
         inside /= inside.sum(axis=1, keepdims=True)
@@ -58,7 +63,7 @@ class FirstLabel(Question):
 
     @staticmethod
     def from_mean_votes(means: Floats) -> Floats:
-        return np.log(means.T + _SMALLEST_SHARE)
+        return np.log(means + _SMALLEST_SHARE)
 
 
 class LabelOrder(Question):
@@ -70,7 +75,7 @@ class LabelOrder(Question):
         n_observed = np.isfinite(positions).sum(axis=1, keepdims=True)
         self.borda = np.nan_to_num(1 - 2 * ranks / (n_observed + 1))
 
-    def votes(self, rows: Ints, guess: Floats) -> Floats:
+    def _votes(self, rows: Ints, guess: Floats) -> Floats:
         return self.borda[rows]
 
 
@@ -85,7 +90,7 @@ class PairOrder(Question):
         # The K (K - 1) / 2 pairs of a ranking are worth about K - 1 independent ones.
         super().__init__(PairLoss(self.signs.T, weights * 2 / positions.shape[1]))
 
-    def votes(self, rows: Ints, guess: Floats) -> Floats:
+    def _votes(self, rows: Ints, guess: Floats) -> Floats:
         return np.where(self.signs[rows] == 0, 2 * logistic(guess).T - 1, self.signs[rows])
 
     @staticmethod
@@ -95,7 +100,7 @@ class PairOrder(Question):
 
     @staticmethod
     def from_mean_votes(means: Floats) -> Floats:
-        return 2 * np.arctanh(means.T * (1 - 2 * _SMALLEST_SHARE))
+        return 2 * np.arctanh(means * (1 - 2 * _SMALLEST_SHARE))
 
 
 class PairLoss:

@@ -1,0 +1,138 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import RidgeClassifier
+from sklearn.model_selection import KFold
+from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from pelara import (
+    CalibratedClassifier,
+    CalibratedRanker,
+    PlackettLuceClassifier,
+    PlackettLuceRanker,
+)
+from pelara.errors import InputError
+from pelara.metrics import brier_score
+from pelara.rankings import from_scores
+
+both_methods = pytest.mark.parametrize("method", ["isotonic", "temperature"])
+
+
+class Overconfident(ClassifierMixin, BaseEstimator):
+    """Takes the features for log skills, and triples them."""
+
+    def fit(self, X, y, sample_weight=None):
+        self.classes_ = np.arange(X.shape[1])
+        return self
+
+    def predict_proba(self, X):
+        return softmax(3 * X, axis=1)
+
+
+def draw(rng, n_rows, n_labels=4):
+    X = rng.normal(size=(n_rows, n_labels))
+    return X, X + rng.gumbel(size=X.shape)
+
+
+@parametrize_with_checks(
+    [
+        CalibratedClassifier(PlackettLuceClassifier(C=1), method, cv=2)
+        for method in ("isotonic", "temperature")
+    ],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": "weights are relative"
+        for kind in ("dense", "sparse")
+    },
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@both_methods
+def test_it_recovers_the_truth_and_keeps_the_order_of_classes(rng, method):
+    X, utilities = draw(rng, 4000)
+    proba = (
+        CalibratedClassifier(Overconfident(), method).fit(X, utilities.argmax(1)).predict_proba(X)
+    )
+    assert np.abs(proba - softmax(X, axis=1)).mean() < 0.025
+    assert_array_equal(proba.argsort(axis=1), X.argsort(axis=1))
+
+
+def test_temperature_agrees_with_scikit_learn(rng):
+    X, utilities = draw(rng, 1500)
+    X, y, cv = np.tile(X, 3), utilities.argmax(axis=1), KFold(3)
+    ours = CalibratedClassifier(GaussianNB(), "temperature", cv).fit(X, y)
+    theirs = CalibratedClassifierCV(GaussianNB(), method="temperature", cv=cv, ensemble=False)
+    assert_allclose(ours.predict_proba(X), theirs.fit(X, y).predict_proba(X), atol=0.01)
+
+
+@both_methods
+@pytest.mark.parametrize("estimator", [DecisionTreeClassifier(random_state=0), RidgeClassifier()])
+def test_hard_votes_and_plain_scores_become_useful_probabilities(rng, method, estimator):
+    X, utilities = draw(rng, 1500)
+    y = np.array(list("abcd"))[utilities.argmax(axis=1)]
+    proba = CalibratedClassifier(estimator, method).fit(X[:500], y[:500]).predict_proba(X[500:])
+    assert proba.min() > 1e-4
+    assert brier_score(y[500:], proba, labels=list("abcd")) < 0.74
+
+
+@both_methods
+def test_separable_classes_and_a_class_of_one_row_keep_the_log_loss_finite(method):
+    X, y = np.arange(21.0)[:, None], np.repeat([0, 1, 2], [1, 10, 10])
+    model = CalibratedClassifier(DecisionTreeClassifier(), method).fit(X, y)
+    assert model.predict_proba(X).min() > 0
+    assert_array_equal(model.predict(X), y)
+
+
+def test_weights_count(rng):
+    X, utilities = draw(rng, 3000)
+    y = np.r_[utilities[:2000].argmax(axis=1), utilities[2000:].argmin(axis=1)]
+    model = CalibratedClassifier(Overconfident(), "temperature")
+    model.fit(X, y, sample_weight=np.repeat([1, 1e-6], [2000, 1000]))
+    assert_allclose(model.map_.temperature, 3, rtol=0.1)
+
+
+def test_a_frozen_estimator_keeps_classes_that_the_calibration_rows_lack(rng):
+    X, utilities = draw(rng, 400)
+    y = utilities.argmax(axis=1)
+    frozen = FrozenEstimator(GaussianNB().fit(X, y))
+    model = CalibratedClassifier(frozen).fit(X[y > 0], y[y > 0])
+    assert_array_equal(model.predict(X), frozen.predict(X))
+
+
+@both_methods
+def test_candidate_sets_are_accepted(rng, method):
+    X, utilities = draw(rng, 1500)
+    mask = (utilities == utilities.max(axis=1, keepdims=True)) | (rng.random(X.shape) < 0.2)
+    model = CalibratedClassifier(method=method).fit(X, pd.DataFrame(mask, columns=list("dcba")))
+    assert list(model.classes_) == list("dcba")
+    assert np.abs(model.predict_proba(X) - softmax(X, axis=1)).mean() < 0.035
+
+
+@both_methods
+def test_a_timid_ranker_is_calibrated_from_incomplete_rankings(rng, method):
+    X, utilities = draw(rng, 3000)
+    Y = np.where(rng.random(X.shape) < 0.3, np.nan, from_scores(utilities))
+    model = CalibratedRanker(PlackettLuceRanker(C=1e-3), method).fit(X, Y)
+    truths = softmax(X, axis=1), expit(X[:, :, None] - X[:, None, :])
+    for name, truth in zip(["predict_proba", "predict_pairwise"], truths, strict=True):
+        after, before = (
+            np.abs(getattr(m, name)(X) - truth).mean() for m in (model, model.estimator_)
+        )
+        assert after < before / 2
+    assert_array_equal(model.predict(X), model.estimator_.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"method": "platt"}, "isotonic"), ({"cv": 1}, "cv")]
+)
+def test_bad_options_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        CalibratedClassifier(**options).fit(np.eye(4), [0, 0, 1, 1])
