@@ -169,7 +169,9 @@ def automatic_penalty() -> Iterator[Case]:
         ours, peer = PlackettLuceClassifier(), LogisticRegressionCV(scoring="neg_log_loss")
         losses = [
             sum(
-                log_loss(y[test], model.fit(X[rows], y[rows]).predict_proba(X[test]), labels=y)
+                log_loss(
+                    y[test], model.fit(X[rows], y[rows]).predict_proba(X[test]), labels=np.unique(y)
+                )
                 for rows, test in folds[: 5 if len(y) < 3000 else 1]
             )
             for model in (ours, peer)

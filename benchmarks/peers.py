@@ -30,7 +30,7 @@ def logistic_regressions(C: float, n_parameters: int) -> dict[str, Callable[...,
     liblinear penalises the intercept and so has another optimum. sag and saga are left out as
     far slower at this accuracy.
     """
-    solvers = ["newton-cholesky"] * (n_parameters <= _LARGEST_DENSE_HESSIAN)
+    solvers = ["newton-cholesky"] if n_parameters <= _LARGEST_DENSE_HESSIAN else []
     return {
         solver: partial(LogisticRegression, C=C, solver=solver, max_iter=1000)
         for solver in [*solvers, "newton-cg", "lbfgs"]

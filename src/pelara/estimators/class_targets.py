@@ -75,6 +75,9 @@ def _from_labels(labels: np.ndarray) -> tuple[np.ndarray, Ints]:
     whole = labels.dtype.kind == "f" and (labels == np.rint(labels)).all()
     if not (whole or labels.dtype.kind in "biuUS"):
         check_classification_targets(labels)
+    if labels.dtype.kind == "i" and labels.min() >= 0 and labels.max() < len(labels):
+        present = np.bincount(labels) > 0  # Counting is several times faster than sorting.
+        return present.nonzero()[0].astype(labels.dtype), (present.cumsum() - 1).take(labels)
     classes = np.unique(labels)
     return classes, np.searchsorted(classes, labels)
 

@@ -62,9 +62,9 @@ def by_blocks(
     """Predict a block of rows at a time, so that the scores stay in the cache and memory small."""
     n_rows, size = X.shape[0], max(cells // n_scores, 256)
     if n_rows <= size:
-        return np.ascontiguousarray(predict(X))
+        return predict(X)
     first = predict(X[:size])
-    result = np.empty((n_rows, *first.shape[1:]), first.dtype)
+    result = np.empty_like(first, shape=(n_rows, *first.shape[1:]))
     result[:size] = first
     for start in range(size, n_rows, size):
         result[start : start + size] = predict(X[start : start + size])

@@ -44,6 +44,10 @@ class Likelihood(ABC):
         """Return a cheap guess of the best scores that ignore the features, (K,)."""
         return np.zeros(self.n_labels)
 
+    def importance(self) -> Floats:
+        """Return how much each row deserves a place in a small sample of the rows."""
+        return self.weights
+
     def take(self, rows: Ints | slice) -> Self:
         """Return the likelihood of some of the rows."""
         part = copy(self)

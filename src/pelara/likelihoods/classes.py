@@ -26,6 +26,10 @@ class ClassLikelihood(ChoiceLikelihood):
         _subtract_observed(scores, self.codes, self.weights, losses, gradient)
         return losses, gradient
 
+    def importance(self) -> Floats:
+        totals = np.bincount(self.codes, self.weights)
+        return self.weights * (1 + totals.mean() / np.maximum(totals, 1e-300)).take(self.codes)
+
     def base_scores(self) -> Floats:
         return self._log_shares(np.bincount(self.codes, self.weights, self.n_labels))
 

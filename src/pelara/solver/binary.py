@@ -10,7 +10,6 @@ from numba import njit
 from pelara.arrays import Bools, Features, Floats, Ints
 from pelara.likelihoods.binary import BinaryLikelihood
 from pelara.solver.features import Block, split_into_blocks, standardisation
-from pelara.solver.grams import weighted_grams
 from pelara.solver.objective import Detail, Objective, Solve
 
 
@@ -77,9 +76,7 @@ class BinaryObjective(Objective):
         hessians[:, :: self.width + 1] = np.add.outer(damping, self.ridge)
         for block, likelihood, local, problems, scores in self._scored(parameters, wanted):
             budget = self._budget(scores.shape[1], self._rows_each)
-            grams = weighted_grams(
-                block.standardised(), likelihood.curvature(scores, local), budget
-            )
+            grams = block.grams(likelihood.curvature(scores, local), budget)
             _add_at(hessians, problems, grams.reshape(len(grams), -1))
         return hessians.reshape(-1, self.width, self.width)
 

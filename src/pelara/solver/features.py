@@ -4,6 +4,7 @@ Standardising is a change of variables that the penalty follows, so the optimum 
 features as given. Blocks are small enough to stay in the cache between two matrix products.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,13 @@ from scipy.sparse import issparse
 
 from pelara.arrays import Features, Floats
 from pelara.errors import InputError
+from pelara.solver.grams import weighted_grams
 
 WIDEST_DENSE_ROW = 2048  # Wider sparse rows are never expanded, not even a block at a time.
 _BLOCK_CELLS = 2**17
 _SPARSE_BLOCK_CELLS = 2**22
 _LARGEST_COPY = 2**22
+_LARGEST_OUTER_PRODUCTS = 2**16  # Up to here, one product gives all Gram matrices exactly.
 _LARGEST_OFFSET = 1e3  # In standard deviations. Beyond it, centring after the product loses digits.
 
 
@@ -60,8 +63,15 @@ class CopiedBlock:
     def pull_back(self, gradient: Floats) -> Floats:
         return _product(gradient, self.rows)
 
-    def standardised(self) -> Floats:
-        return self.rows
+    def grams(self, curvature: Floats, budget: int) -> Floats:
+        n_rows, width = self.rows.shape
+        if n_rows * width**2 > _LARGEST_OUTER_PRODUCTS:
+            return weighted_grams(self.rows, curvature, budget)
+        return (curvature @ self._outer_products).reshape(-1, width, width)
+
+    @cached_property
+    def _outer_products(self) -> Floats:
+        return np.einsum("ij,ik->ijk", self.rows, self.rows).reshape(len(self.rows), -1)
 
 
 class BorrowedBlock:
@@ -78,8 +88,9 @@ class BorrowedBlock:
     def pull_back(self, gradient: Floats) -> Floats:
         return _rescale(_product(gradient, self.X), gradient.sum(axis=1), self.mean, self.scale)
 
-    def standardised(self) -> Floats:
-        return _standardise(self.X.toarray() if issparse(self.X) else self.X, self.mean, self.scale)
+    def grams(self, curvature: Floats, budget: int) -> Floats:
+        dense = self.X if isinstance(self.X, np.ndarray) else self.X.toarray()
+        return weighted_grams(_standardise(dense, self.mean, self.scale), curvature, budget)
 
 
 Block = CopiedBlock | BorrowedBlock

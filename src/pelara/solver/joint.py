@@ -13,17 +13,21 @@ from numba import njit
 from pelara.arrays import Bools, Features, Floats
 from pelara.likelihoods.base import Likelihood
 from pelara.solver.cholesky import CholeskyFactors
-from pelara.solver.features import Block, split_into_blocks, standardisation
-from pelara.solver.grams import weighted_grams
+from pelara.solver.features import Block, Scaling, split_into_blocks, standardisation
 from pelara.solver.objective import Detail, Objective, Solve
+
+# The size of a sketch: enough for its optimum and its Hessian to be close, and worth setting up.
+_ROWS_PER_PARAMETER = 10
+_PAIRS_IN_SKETCH = 2**21
+_TALL = 30_000
 
 
 class JointObjective(Objective):
     """A single problem with (K - 1)(d + 1) parameters."""
 
-    def __init__(self, X: Features, likelihood: Likelihood) -> None:
+    def __init__(self, X: Features, likelihood: Likelihood, scaling: Scaling | None = None) -> None:
         weights = likelihood.weights
-        super().__init__(X, standardisation(X, weights), weights.sum())
+        super().__init__(X, scaling or standardisation(X, weights), weights.sum())
         self.n_labels = likelihood.n_labels
         K, size = self.n_labels, (self.n_labels - 1) * self.width
         self.shape = (1, size)
@@ -35,8 +39,13 @@ class JointObjective(Objective):
             Detail.PER_LABEL: self._factor_cost(K, self.n_rows, K, self.width),
             Detail.FULL: self._factor_cost(K * (K - 1) // 2, self.n_rows, 1, size),
         }
+        sketch_rows = max(_ROWS_PER_PARAMETER * size, min(_PAIRS_IN_SKETCH // K**2, _TALL))
+        if scaling is None and self.n_rows >= 3 * sketch_rows:
+            self.sketch = self._sketched(X, sketch_rows)
 
     def set_penalty(self, C: float) -> None:
+        if self.sketch:
+            self.sketch.set_penalty(C)
         # With two labels scikit-learn penalises the difference of the weights, not each of them.
         super().set_penalty(C / 2 if self.n_labels == 2 else C)
 
@@ -49,6 +58,7 @@ class JointObjective(Objective):
         other, likelihood = copy(self), copy(self.likelihood)
         likelihood.weights = likelihood.weights * factors
         other._spread(likelihood)
+        other.sketch = None
         return other
 
     def evaluate(self, parameters: Floats, wanted: Bools) -> tuple[Floats, Floats]:
@@ -92,6 +102,14 @@ class JointObjective(Objective):
         unpinned = np.concatenate([pinned, np.zeros((1, self.width))])
         return self.scaling.to_given(unpinned - pinned.sum(axis=0) / self.n_labels)
 
+    def _sketched(self, X: Features, n_rows: int) -> Objective:
+        importance = self.likelihood.importance()
+        chances = np.minimum(importance * (n_rows / importance.sum()), 1.0)
+        rows = np.flatnonzero(np.random.default_rng(0).random(self.n_rows) < chances)
+        likelihood = self.likelihood.take(rows)
+        likelihood.weights = likelihood.weights / chances[rows]
+        return JointObjective(X[rows], likelihood, self.scaling)
+
     def _spread(self, likelihood: Likelihood) -> None:
         """Pair each block of features with its rows of the likelihood."""
         self.likelihood, whole = likelihood, len(self._split) == 1
@@ -110,7 +128,7 @@ class JointObjective(Objective):
         for block, likelihood in self.blocks:
             curvature = getattr(likelihood, kind)(self._scores(parameters, block, likelihood))
             budget = self._budget(curvature.shape[1], self.n_rows)
-            grams = weighted_grams(block.standardised(), curvature, budget)
+            grams = block.grams(curvature, budget)
             total = grams if total is None else np.add(total, grams, out=total)
         assert total is not None
         return total

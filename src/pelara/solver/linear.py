@@ -7,7 +7,7 @@ from pelara.arrays import Features, Floats
 from pelara.errors import InputError
 from pelara.likelihoods.base import Likelihood
 from pelara.solver.joint import JointObjective
-from pelara.solver.minimize import minimize
+from pelara.solver.minimize import first_guess, minimize
 from pelara.solver.objective import Objective
 from pelara.solver.penalty import choose_penalty
 
@@ -34,8 +34,9 @@ def fit_linear(
         raise InputError(f"tol must be a number of at least 0, not {tol!r}.")
     if not (isinstance(max_iter, Integral) and max_iter >= 1):
         raise InputError(f"max_iter must be a whole number of at least 1, not {max_iter!r}.")
-    C, start = choose_penalty(objective) if C == "auto" else (float(C), objective.start())
+    C, start = choose_penalty(objective) if C == "auto" else (float(C), None)
     objective.set_penalty(C)
+    start = first_guess(objective) if start is None else start
     parameters, n_iter, converged = minimize(objective, start, float(tol), max_iter)
     return LinearFit(*objective.coefficients(parameters), C, n_iter, converged)
 

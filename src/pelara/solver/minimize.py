@@ -4,8 +4,9 @@ Every iteration takes a direction from the current preconditioner, corrected by 
 was built, and backtracks until the objective falls. A problem is solved when the decrease that
 the direction promises, half the squared Newton decrement, is below `tol` times the objective.
 
-Far from the optimum, outliers and rare labels make Newton steps overshoot. The Hessian is
-therefore damped by a multiple of the gradient's norm, which vanishes at the optimum.
+Far from the optimum, outliers and rare labels make Newton steps overshoot. After that the
+Hessian is damped by a multiple, the wariness, of the gradient's norm. Damping hides flat
+directions, so only an undamped Hessian can declare a problem solved.
 """
 
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from pelara.solver.schedule import Schedule
 from pelara.solver.steps import accept_or_shorten, damping_for_next_hessian, retire_solved
 
 _MOST_BACKTRACKS = 60
-_FIRST_DAMPING = 0.1
+_SKETCH_TOL, _SKETCH_ITERATIONS = 3e-3, 50
 _ROUNDING = 1e-14  # Times the total weight: objectives cannot be compared more finely.
 _CAUTION = 0.1  # A rough preconditioner understates what is left to gain.
 
@@ -31,25 +32,36 @@ class Minimum(NamedTuple):
     converged: bool
 
 
+def first_guess(objective: Objective) -> Floats:
+    """Return a start for the current penalty: the sketch's optimum, if there is a sketch."""
+    if objective.sketch is None:
+        return objective.start()
+    return minimize(objective.sketch, objective.start(), _SKETCH_TOL, _SKETCH_ITERATIONS).parameters
+
+
 def minimize(objective: Objective, start: Floats, tol: float, max_iter: int) -> Minimum:
     parameters, result, active = start, np.empty_like(start), np.ones(len(start), bool)
     values, gradient = objective.evaluate(parameters, active)
     history, schedule = History(objective.shape), Schedule(objective)
-    gains, wariness = np.full(len(start), np.inf), np.full(len(start), _FIRST_DAMPING)
+    gains, wariness = np.full(len(start), np.inf), np.zeros(len(start))
     floor, stalled = _ROUNDING * objective.total_weight, False
 
     for iteration in range(1, max_iter + 1):
         due, rough = schedule.is_due(), schedule.detail is not Detail.FULL
         if due:
-            damping = damping_for_next_hessian(wariness, gradient)
-            solve = _preconditioner(objective, parameters, active, schedule.detail, damping)
+            damping = damping_for_next_hessian(0 * wariness if rough else wariness, gradient)
+            solve = _preconditioner(schedule.source, parameters, active, schedule.detail, damping)
             if not rough:
                 history.clear()
                 gains[:] = 0.0
         direction = history.direction(gradient, solve, rescale=rough)
         slopes = np.vecdot(gradient, direction)
         enough = values * (tol * _CAUTION if rough else tol) + floor
-        left = retire_solved(parameters, direction, slopes, gains, enough, active, result)
+        left, misled = retire_solved(
+            parameters, direction, slopes, gains, enough, damping, wariness, active, result
+        )
+        if misled:
+            schedule.expire()
         if left == 0:
             return Minimum(result, iteration, not stalled)
 

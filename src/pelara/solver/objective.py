@@ -32,6 +32,8 @@ class Objective(ABC):
     """
 
     shape: tuple[int, int]
+    # The same problems on a weighted sample of the rows, where that saves much.
+    sketch: "Objective | None" = None
     # Rough nanoseconds. They come from shapes and not from a clock, so fits are repeatable.
     evaluation_cost: float
     preconditioner_costs: dict[Detail, float]

@@ -10,7 +10,7 @@ import numpy as np
 
 from pelara.arrays import Floats
 from pelara.solver.cholesky import CholeskyFactors
-from pelara.solver.minimize import minimize
+from pelara.solver.minimize import first_guess, minimize
 from pelara.solver.objective import Detail, Objective
 
 _PATH_TOL = 1e-3
@@ -34,7 +34,9 @@ def choose_penalty(objective: Objective) -> tuple[float, Floats]:
 def _by_evidence(objective: Objective) -> tuple[float, Floats]:
     # Start weak enough for the feature of the smallest scale; from above, the evidence of features
     # on very different scales has local maxima that ignore the small ones.
-    log_C, parameters = 2 * np.log(objective.scaling.scale.max()), objective.start()
+    log_C = 2 * np.log(objective.scaling.scale.max())
+    objective.set_penalty(np.exp(log_C))
+    parameters = first_guess(objective)
     lowest = np.log(1e-3 / objective.total_weight) + 2 * np.log(objective.scaling.scale.min())
     previous = None
     for _ in range(_MOST_STEPS):
@@ -55,7 +57,8 @@ def _by_evidence(objective: Objective) -> tuple[float, Floats]:
 def _log_of_mackay_ratio(objective: Objective, parameters: Floats) -> float:
     """Return log(|W|^2 / gamma / C)."""
     n_problems = len(parameters)
-    hessians = objective.hessians(parameters, np.ones(n_problems, bool), np.zeros(n_problems))
+    source = objective.sketch or objective
+    hessians = source.hessians(parameters, np.ones(n_problems, bool), np.zeros(n_problems))
     CholeskyFactors(hessians)  # Leaves them with the least ridge that makes them invertible.
     size = parameters.shape[1]
     shrinkage = objective.penalty_gradient(np.linalg.inv(hessians).reshape(-1, size))

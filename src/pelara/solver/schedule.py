@@ -5,7 +5,9 @@ from pelara.solver.objective import Detail, Objective
 _FIRST_ALLOWANCE = 10.0  # In evaluations of the objective.
 _PATIENCE = 0.5  # Iterations between two preconditioners, per evaluation that one costs.
 _FAST = 8.0  # A preconditioner that closes the gap by this factor per step is kept.
+_ONE_STEP_LEFT = 100.0
 _TRIFLING_COST = 2e5
+_MOST_STEPS_WITH_SKETCH = 12
 _MOST_PLAIN_NEWTON_STEPS = 40
 
 
@@ -17,30 +19,42 @@ class Schedule:
     """
 
     def __init__(self, objective: Objective) -> None:
-        costs = objective.preconditioner_costs
-        self.costs = {detail: cost / objective.evaluation_cost for detail, cost in costs.items()}
-        self.trifling = costs[Detail.FULL] < _TRIFLING_COST
+        self.objective = objective
+        self._draw_from(objective.sketch or objective)
+        self.trifling = objective.preconditioner_costs[Detail.FULL] < _TRIFLING_COST
         self.detail = Detail.FULL if self.trifling else Detail.DIAGONAL
-        self.iterations, self.age = 0, 0.0
+        self.iterations, self.age, self.expired = 0, 0, True
         self.left, self.fast = float("inf"), False
 
     def is_due(self) -> bool:
         """Call once per iteration. If the answer is yes, build a preconditioner of `detail`."""
         previous = self.detail
+        if self.iterations == _MOST_STEPS_WITH_SKETCH and self.source is not self.objective:
+            self._draw_from(self.objective)
         if previous is not Detail.FULL:
             earned = _FIRST_ALLOWANCE + self.iterations
             self.detail = max(detail for detail, cost in self.costs.items() if cost <= earned)
         patience = _PATIENCE * self.costs[self.detail]
+        if self.source is not self.objective:
+            patience = max(patience, 4)
         if self.detail is not Detail.FULL or self.iterations > _MOST_PLAIN_NEWTON_STEPS:
             # What this Hessian misses, only a longer history of steps can supply.
             patience = max(patience, self.iterations / 8)
         elif self.trifling:
-            patience, self.fast = 0, False
+            patience, self.fast = 0, self.left < _ONE_STEP_LEFT
         stale = self.age >= patience and not self.fast
-        due = stale or self.iterations == 0 or self.detail != previous
-        self.iterations += 1
+        due = stale or self.expired or self.detail != previous
+        self.iterations, self.expired = self.iterations + 1, False
         self.age = 1 if due else self.age + 1
         return due
+
+    def _draw_from(self, source: Objective) -> None:
+        """Build the next preconditioners from `source`, the objective or its sketch."""
+        self.source, unit = source, self.objective.evaluation_cost
+        self.costs = {detail: cost / unit for detail, cost in source.preconditioner_costs.items()}
+
+    def expire(self) -> None:
+        self.expired = True
 
     def note_step(self, left: float, overshot: bool) -> None:
         """Record how far the slowest problem was from the tolerance, and how its step went."""

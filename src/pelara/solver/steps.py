@@ -6,8 +6,9 @@ from numba import njit
 from pelara.arrays import Bools, Floats
 
 _ARMIJO = 1e-4
+_NEAR = 1e3
 _GAIN_PER_PROMISE = 100.0
-_LEAST_WARINESS_AFTER_OVERSHOOT = 0.05
+_LEAST_WARINESS_AFTER_OVERSHOOT = 0.2
 
 
 @njit(cache=True)
@@ -28,17 +29,24 @@ def retire_solved(
     slopes: Floats,
     gains: Floats,
     enough: Floats,
+    damping: Floats,
+    wariness: Floats,
     active: Bools,
     result: Floats,
-) -> float:
-    """Finish solved problems with a last step; return how far the worst is from `enough`.
+) -> tuple[float, bool]:
+    """Finish solved problems with a last step.
 
+    Return how far the worst is from `enough`, and whether it is time for an undamped Hessian.
     An old preconditioner's promise is believed only if the step before, `gains`, was small too.
     """
-    worst = 0.0
+    worst, damped = 0.0, False
     for b in range(len(active)):
         promise = max(abs(slopes[b]) / 2, gains[b] / _GAIN_PER_PROMISE) / abs(enough[b])
-        if active[b] and promise <= 1:
+        if promise < _NEAR:
+            wariness[b] = 0.0
+        if active[b] and damping[b] > 0:
+            damped, promise = True, max(promise, 1.0)
+        elif active[b] and promise <= 1:
             active[b] = False
             for j in range(parameters.shape[1]):
                 result[b, j] = parameters[b, j] + direction[b, j]
@@ -47,7 +55,7 @@ def retire_solved(
         else:
             for j in range(parameters.shape[1]):
                 direction[b, j] = 0.0
-    return worst
+    return worst, damped and worst < _NEAR
 
 
 @njit(cache=True, error_model="numpy")
