@@ -24,9 +24,15 @@ SET_UP = {"git", "cd", "pip", "micromamba", "conda", "source", ".", "export", "a
 
 
 def studies_that_run():
-    """`quick`, and those that the page itself has defined."""
-    own = (name for file in Path().glob("*.yaml") for name in read_yaml(file).get("studies", {}))
-    return {"quick", *own} - {"paper"}
+    """The studies that need no download, among the built-in ones and those of the page."""
+    files = Path().absolute().glob("*.yaml")
+    configs = [load_config(ROOT, {}), *(load_config(ROOT, read_yaml(f), [f]) for f in files)]
+    return {
+        name
+        for config in configs
+        for name, study in config.studies.items()
+        if not any("url" in config.datasets[key] for key in study.datasets)
+    }
 
 
 def runnable(words):
@@ -42,6 +48,8 @@ def runnable(words):
             return []
         case ["python", script, *_] if script.startswith("benchmarks/"):
             return ["python", ROOT / script, "--help"]
+        case ["pelara", "compare", source, *_] if "://" in source:
+            return []
         case ["make", *targets]:
             return ["make", "--dry-run", "--directory", ROOT, *targets]
         case ["snakemake", *arguments] if not Path("Snakefile").exists():

@@ -52,6 +52,9 @@ def slurm(project):
     """Returns a function that runs a SLURM command."""
     if not all(map(shutil.which, ("munged", "slurmctld", "slurmd", "sbatch"))):
         pytest.fail("needs SLURM: apt-get install slurmctld slurmd slurm-client munge")
+    # NoInAddrAny makes the daemons listen on the address of the host's name.
+    if not socket.gethostbyname(socket.gethostname()).startswith("127."):
+        pytest.fail("this host's name must resolve to a loopback address")
     with contextlib.ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         home.chmod(0o755)
@@ -60,7 +63,8 @@ def slurm(project):
         conf.write_text(CONF.format(home=home, user=getpass.getuser(), ports=ports))
 
         # The plugin drops SLURM_CONF from the environment, so each client gets it from a wrapper.
-        (home / "bin").mkdir()
+        for folder in ("bin", "spool"):
+            (home / folder).mkdir()
         for client in CLIENTS:
             command = shlex.join(["env", f"SLURM_CONF={conf}", shutil.which(client)])
             (home / "bin" / client).write_text(f'#!/bin/sh\nexec {command} "$@"\n')

@@ -125,7 +125,7 @@ def test_a_failed_download_gives_one_message_and_a_mirror_helps(project):
 def test_the_download_target_only_downloads(project, mirror):
     project.env["PELARA_MIRROR"] = str(mirror)
     project.run("pelara", "run", "download")
-    assert len(list(project.folder.glob("resources/downloads/*/*"))) == 38
+    assert sum(not file.suffix for file in project.folder.glob("resources/downloads/*/*")) == 38
     assert not list(project.folder.glob("results/_store/*/"))
 
 

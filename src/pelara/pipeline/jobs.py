@@ -108,9 +108,4 @@ def check_study(descriptions: list[str], page: str, stamp: str) -> None:
 
 def _run(plan: Plan, log: Any, task: str, *args: Any, timeout: float | None = None) -> None:
     workers.start_server(method.entry for method in plan.methods_in_use)
-    path = Path(log[0])
-    try:
-        workers.call(f"pelara.pipeline.tasks:{task}", *args, log=path, timeout=timeout)
-    finally:
-        if path.exists() and not path.stat().st_size:
-            path.unlink()
+    workers.call(f"pelara.pipeline.tasks:{task}", *args, log=Path(log[0]), timeout=timeout)
