@@ -43,8 +43,8 @@ class PairwiseCouplingClassifier(ClassifierMixin, PairModels):
         labels = np.arange(len(self.classes_))
         first, second = np.nonzero(labels[:, None] < labels)
         counts = np.bincount(codes, check_weights(sample_weight, len(codes)))
-        self.pair_counts_ = counts[first] + counts[second]
-        groups = [_group_of_class(label, codes, first, second) for label in labels]
+        self.pair_counts_ = np.add(counts[first], counts[second], dtype=np.float64)
+        groups = [_group_of_class(label, codes, first, second) for label in range(len(labels))]
         self._fit_pairs(X, sample_weight, groups, len(first))
         return self
 

@@ -33,7 +33,7 @@ class ChoiceLikelihood(Likelihood):
         proba *= self.weights
         return proba
 
-    def _log_shares(self, counts: Floats) -> Floats:
+    def _log_shares(self, counts: np.ndarray) -> Floats:
         # The floor keeps a label finite that has no weight at all.
         return np.log(np.maximum(counts / counts.sum(), 1e-12))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -84,7 +85,7 @@ class BinaryObjective(Objective):
         totals = np.zeros(len(parameters))
         for _, likelihood, local, problems, scores in self._scored(parameters, wanted):
             totals[problems] += likelihood.curvature(scores, local).sum(axis=1)
-        return (1 / np.add.outer(totals, self.ridge)).__mul__
+        return partial(np.multiply, 1 / np.add.outer(totals, self.ridge))
 
     def coefficients(self, parameters: Floats) -> tuple[Floats, Floats]:
         return self.scaling.to_given(parameters)

@@ -14,6 +14,7 @@ from scipy.sparse import issparse
 from pelara.arrays import Features, Floats
 from pelara.errors import InputError
 from pelara.solver.grams import weighted_grams
+from pelara.solver.products import times_columns, times_rows
 
 WIDEST_DENSE_ROW = 2048  # Wider sparse rows are never expanded, not even a block at a time.
 _BLOCK_CELLS = 2**17
@@ -38,10 +39,10 @@ class Scaling(NamedTuple):
 
 def standardisation(X: Features, weights: Floats) -> Scaling:
     shares = weights / weights.sum()
-    if issparse(X):
-        mean, variance = _sparse_moments(X.data, X.indices, X.indptr, shares, X.shape[1])
-    else:
+    if isinstance(X, np.ndarray):
         mean, variance = _moments(X, shares)
+    else:
+        mean, variance = _sparse_moments(X.data, X.indices, X.indptr, shares, X.shape[1])
     total = variance.sum()
     if not np.isfinite(total):
         column = np.argmax(variance)
@@ -58,10 +59,10 @@ class CopiedBlock:
         self.rows = _standardise(X, scaling.mean, scaling.scale)
 
     def scores(self, parameters: Floats, out: Floats) -> None:
-        _product(parameters, self.rows.T, out)
+        times_rows(parameters, self.rows, out)
 
     def pull_back(self, gradient: Floats) -> Floats:
-        return _product(gradient, self.rows)
+        return times_columns(gradient, self.rows)
 
     def grams(self, curvature: Floats, budget: int) -> Floats:
         n_rows, width = self.rows.shape
@@ -83,10 +84,13 @@ class BorrowedBlock:
 
     def scores(self, parameters: Floats, out: Floats) -> None:
         coef, intercept = self.scaling.to_given(parameters)
-        np.add(_product(coef, self.X.T), intercept[:, None], out=out)
+        times_rows(coef, self.X, out)
+        out += intercept[:, None]
 
     def pull_back(self, gradient: Floats) -> Floats:
-        return _rescale(_product(gradient, self.X), gradient.sum(axis=1), self.mean, self.scale)
+        return _rescale(
+            times_columns(gradient, self.X), gradient.sum(axis=1), self.mean, self.scale
+        )
 
     def grams(self, curvature: Floats, budget: int) -> Floats:
         dense = self.X if isinstance(self.X, np.ndarray) else self.X.toarray()
@@ -94,14 +98,6 @@ class BorrowedBlock:
 
 
 Block = CopiedBlock | BorrowedBlock
-
-
-def _product(few: Floats, X: Features, out: Floats | None = None) -> Floats:
-    if not isinstance(X, np.ndarray):
-        return few @ X
-    X = X.astype(np.float64, copy=False)
-    # A matrix product first repacks X, which costs more than a few passes over it.
-    return (np.vecmat if len(few) <= 3 else np.matmul)(few, X, out=out)
 
 
 def split_into_blocks(X: Features, scaling: Scaling, n_outputs: int) -> list[tuple[slice, Block]]:

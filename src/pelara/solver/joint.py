@@ -6,6 +6,7 @@ optimum lies.
 """
 
 from copy import copy
+from functools import partial
 
 import numpy as np
 from numba import njit
@@ -86,7 +87,7 @@ class JointObjective(Objective):
                 likelihood.label_curvature(self._scores(parameters, block, likelihood)).sum(axis=1)
                 for block, likelihood in self.blocks
             )
-            solve = (1 / np.add.outer(totals, self.ridge)).__mul__
+            solve = partial(np.multiply, 1 / np.add.outer(totals, self.ridge))
 
         def solve_unpinned(vector: Floats) -> Floats:
             # Pinning couples all labels; the symmetric form is much closer to block-diagonal.

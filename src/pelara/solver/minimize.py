@@ -68,9 +68,9 @@ def minimize(objective: Objective, start: Floats, tol: float, max_iter: int) -> 
         searching, trial = active.copy(), parameters + direction
         new_values, new_gradient = values.copy(), gradient.copy()
         for backtracks in range(_MOST_BACKTRACKS):
-            outcome = objective.evaluate(trial, searching)
+            tried, its_gradient = objective.evaluate(trial, searching)
             line = parameters, values, slopes, floor, searching, direction, trial, wariness
-            if accept_or_shorten(*outcome, *line, new_values, new_gradient):
+            if accept_or_shorten(tried, its_gradient, *line, new_values, new_gradient):
                 schedule.note_step(left, overshot=backtracks > 0)
                 break
         else:

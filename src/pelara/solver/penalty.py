@@ -18,6 +18,8 @@ _PATH_ITERATIONS = 100
 _MOST_STEPS = 14
 _CLOSE_ENOUGH = np.log(1.2)
 _LONGEST_STEP = np.log(30)
+# The evidence judges the whole posterior, but predictions use its mode, which lies nearer to zero.
+_MODE_CORRECTION = 2.0
 _GRID_RATIO = 4.0
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 400
@@ -51,7 +53,7 @@ def _by_evidence(objective: Objective) -> tuple[float, Floats]:
         log_C = max(log_C + np.clip(step, -_LONGEST_STEP, _LONGEST_STEP), lowest)
         if abs(log_C - previous[0]) < _CLOSE_ENOUGH:
             break
-    return float(np.exp(log_C)), parameters
+    return float(_MODE_CORRECTION * np.exp(log_C)), parameters
 
 
 def _log_of_mackay_ratio(objective: Objective, parameters: Floats) -> float:
@@ -65,7 +67,7 @@ def _log_of_mackay_ratio(objective: Objective, parameters: Floats) -> float:
     n_slopes = parameters.size - parameters.size // objective.width
     determined = n_slopes - np.einsum("bii->", shrinkage.reshape(-1, size, size))
     squares = np.vdot(parameters, objective.penalty_gradient(parameters))
-    return float(np.log(max(squares, 1e-12) / max(determined, 1e-9)))
+    return float(np.log(max(float(squares), 1e-12) / max(determined, 1e-9)))
 
 
 def _by_held_out_loss(objective: Objective) -> tuple[float, Floats]:

@@ -1,0 +1,153 @@
+"""Every route through the solver must reach the optimum of the same objective."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from scipy.optimize import minimize as scipy_minimize
+from scipy.special import log_softmax
+
+from pelara import OneVsRestLogisticClassifier, PlackettLuceClassifier
+from pelara.likelihoods.classes import ClassLikelihood
+from pelara.likelihoods.rankings import RankingLikelihood
+from pelara.solver.binary import BinaryObjective, RowGroup
+from pelara.solver.grams import weighted_grams
+from pelara.solver.joint import JointObjective
+from pelara.solver.linear import fit_linear
+from pelara.solver.objective import Detail
+from pelara.solver.products import times_columns, times_rows
+
+pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+
+
+def classes_of(X, K, rng, strength=1.0):
+    scores = X @ rng.normal(size=(X.shape[1], K))
+    return (strength * scores / scores.std() + rng.gumbel(size=scores.shape)).argmax(axis=1)
+
+
+def equation_15(flat, X, y, C):
+    """The penalised loss and its gradient, literally."""
+    parameters = flat.reshape(y.max() + 1, -1)
+    W, log_proba = parameters[:, :-1], log_softmax(X @ parameters[:, :-1].T + parameters[:, -1], 1)
+    residual = np.exp(log_proba) - np.eye(len(W))[y]
+    value = -log_proba[np.arange(len(y)), y].sum() + (W**2).sum() / (2 * C)
+    return value, np.c_[(X.T @ residual).T + W / C, residual.sum(axis=0)].ravel()
+
+
+def gap_to_optimum(coef, intercept, X, y, C):
+    """How much SciPy can still gain from the fitted parameters, relative to the objective."""
+    fitted, options = np.c_[coef, intercept].ravel(), {"ftol": 0, "gtol": 0, "maxiter": 60}
+    best = scipy_minimize(equation_15, fitted, (X, y, C), "L-BFGS-B", True, options=options)
+    return equation_15(fitted, X, y, C)[0] / best.fun - 1
+
+
+def objectives(rng):
+    X, weights = rng.normal(5, 3, (60, 3)), rng.random(60)
+    yield JointObjective(X, RankingLikelihood(rng.integers(3, size=(60, 4)) * 1.0, weights))
+    yield JointObjective(sparse.csr_array(X), ClassLikelihood(rng.integers(2, size=60), 2, weights))
+    group = RowGroup(slice(None), np.arange(2), rng.integers(-1, 2, (2, 60)))
+    yield BinaryObjective(X, weights, [group], 2)
+
+
+def test_gradients_and_hessians_match_finite_differences(rng):
+    for objective in objectives(rng):
+        objective.set_penalty(0.5)
+        B, P = objective.shape
+        at, wanted = rng.normal(size=(B, P)), np.ones(B, bool)
+        ahead = [objective.evaluate(at + step, wanted) for step in 1e-5 * np.eye(P)]
+        behind = [objective.evaluate(at - step, wanted) for step in 1e-5 * np.eye(P)]
+        slopes, bends = (
+            np.stack([a[part] - b[part] for a, b in zip(ahead, behind, strict=True)], -1) / 2e-5
+            for part in (0, 1)
+        )
+        assert_allclose(objective.evaluate(at, wanted)[1], slopes, atol=1e-6)
+        assert_allclose(objective.hessians(at, wanted, np.zeros(B)), bends, atol=1e-6)
+
+
+@pytest.mark.parametrize("detail", Detail)
+def test_each_preconditioner_reaches_the_optimum(detail, rng):
+    X = rng.normal(size=(1500, 12)) @ rng.normal(size=(12, 12)) + 4
+    y = classes_of(X, 6, rng, strength=3)
+    objective = JointObjective(X, ClassLikelihood(y, 6))
+    objective.preconditioner_costs |= {other: np.inf for other in Detail if other > detail}
+    fit = fit_linear(objective, 1.0)
+    assert fit.converged
+    assert gap_to_optimum(fit.coef, fit.intercept, X, y, 1.0) < 1e-6
+
+
+def tall_and_sorted(rng):
+    X = rng.standard_t(3, size=(100_000, 4))
+    y = classes_of(X, 3, rng)
+    y[:3] = 3
+    return X[np.argsort(y)], np.sort(y)
+
+
+def text_like(rng):
+    X = sparse.random_array((2000, 30_000), density=1e-3, rng=rng, format="csr")
+    return X, classes_of(X, 6, rng, strength=3)
+
+
+def with_classes(X, K, rng):
+    return X, classes_of(X, K, rng, strength=2)
+
+
+SHAPES = {
+    "tall": tall_and_sorted,
+    "sparse": text_like,
+    "wide": lambda rng: with_classes(rng.normal(size=(100, 3000)), 4, rng),
+    "many classes": lambda rng: with_classes(rng.normal(size=(4000, 10)), 100, rng),
+    "float32": lambda rng: with_classes(rng.normal(size=(70_000, 64)).astype("f4"), 3, rng),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_awkward_shapes_reach_the_optimum_in_few_iterations(shape, rng):
+    X, y = SHAPES[shape](rng)
+    y = np.unique(y, return_inverse=True)[1]
+    model = PlackettLuceClassifier(C=1).fit(X, y)
+    assert gap_to_optimum(model.coef_, model.intercept_, X.astype(float), y, 1) < 1e-6
+    assert model.n_iter_ < 50
+
+
+def test_nearly_collinear_features_are_not_cut_short(rng):
+    X = rng.normal(size=(3000, 10))
+    y = classes_of(X, 4, rng, strength=3)
+    tangled = X[:, :1] + np.c_[np.zeros(3000), 1e-4 * X[:, 1:]]
+    expected = PlackettLuceClassifier(C=np.inf).fit(X, y).predict_proba(X)
+    actual = PlackettLuceClassifier(C=np.inf).fit(tangled, y).predict_proba(tangled)
+    assert_allclose(actual, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", [PlackettLuceClassifier, OneVsRestLogisticClassifier])
+def test_wide_sparse_features_stay_sparse(kind, rng):
+    X, y = text_like(rng)
+    kind(C=1).fit(X[:50], y[:50])  # Loading the kernels would count as memory.
+    tracemalloc.start()
+    model = kind().fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert model.score(X, y) > 0.3
+    assert peak < 8 * X.shape[0] * X.shape[1] / 4
+
+
+@pytest.mark.parametrize("n_vectors", [1, 2, 3, 4, 9])
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, np.float32, sparse.csr_array])
+def test_products_equal_numpys(n_vectors, form, rng):
+    dense = rng.integers(-3, 4, (23, 45)).astype(float)
+    across, down = rng.normal(size=(n_vectors, 45)), rng.normal(size=(n_vectors, 23))
+    out = np.empty_like(down)
+    times_rows(across, form(dense), out)
+    assert_allclose(out, across @ dense.T)
+    assert_allclose(times_columns(down, form(dense)), down @ dense)
+
+
+def test_sampled_grams_keep_outliers_and_are_close(rng):
+    rows, curvature = rng.normal(size=(5000, 4)), rng.random((3, 5000)) ** 8
+    rows[17] *= 1000
+    curvature[:, 17] = 1e-4
+    exact = np.einsum("bi,ij,ik->bjk", curvature, rows, rows)
+    assert_allclose(weighted_grams(rows, curvature, 5000), exact)
+    ratios = np.linalg.eigvals(np.linalg.solve(exact, weighted_grams(rows, curvature, 500))).real
+    assert_allclose(ratios, 1, atol=0.25)
