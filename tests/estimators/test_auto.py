@@ -20,7 +20,7 @@ from pelara.rankings import from_scores
 def hasty(monkeypatch):
     monkeypatch.setattr(network, "_FEWEST_STEPS", 10)
     monkeypatch.setattr(network, "_NARROW", 16)
-    monkeypatch.setattr("pelara.estimators.auto._CLASS_EPOCHS", 1)
+    monkeypatch.setattr("pelara.estimators.auto._CLASS_EFFORT", ensemble.Effort(1, 2000))
     monkeypatch.setattr(ensemble, "_MOST_TREES", 10)
 
 

@@ -7,7 +7,7 @@ from pelara.nonlinear.folds import make_folds
 @pytest.mark.parametrize(("n_rows", "n_folds"), [(2, 2), (100, 5), (4000, 3), (30_000, 1)])
 def test_folds_are_stratified_and_hold_out_no_row_twice(rng, n_rows, n_folds):
     strata = (np.arange(n_rows) < n_rows // 10).astype(int)
-    folds = make_folds(strata, rng)
+    folds = make_folds(strata, 2000, rng)
     held_out = np.concatenate([fold.held_out for fold in folds])
     assert len(folds) == n_folds
     assert len(set(held_out)) == len(held_out) >= min(n_rows, 2000)

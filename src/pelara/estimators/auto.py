@@ -21,12 +21,13 @@ from pelara.estimators.validation import check_weights, fit_features, predict_fe
 from pelara.likelihoods.base import Likelihood
 from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.likelihoods.softmax import softmax
-from pelara.nonlinear.ensemble import Ensemble
+from pelara.nonlinear.ensemble import Effort, Ensemble
 from pelara.nonlinear.members import ForestMember, KernelMember, LinearMember, Member, NetworkMember
 from pelara.nonlinear.questions import FirstLabel, LabelOrder, PairOrder, Question
 
 _MOST_LABELS_FOR_PAIRS = 20  # Beyond this, a score per pair costs too much time and memory.
-_CLASS_EPOCHS, _RANKING_EPOCHS = 30, 15  # A ranking teaches more per visit than a class does.
+_CLASS_EFFORT = Effort(epochs=30, held_out=2400)
+_RANKING_EFFORT = Effort(epochs=15, held_out=1200)  # A ranking says more than a class does.
 
 
 class _AutoModel(BaseEstimator):
@@ -36,10 +37,15 @@ class _AutoModel(BaseEstimator):
         self.random_state = random_state
 
     def _fit_ensemble(
-        self, X: Any, likelihood: Likelihood, questions: list[Question], strata: Ints, epochs: int
+        self,
+        X: Any,
+        likelihood: Likelihood,
+        questions: list[Question],
+        strata: Ints,
+        effort: Effort,
     ) -> None:
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        self.ensemble_ = Ensemble(self._families, X, likelihood, questions, strata, epochs, rng)
+        self.ensemble_ = Ensemble(self._families, X, likelihood, questions, strata, effort, rng)
         names = [name for family in self._families for name in family.names]
         self.member_weights_ = dict(zip(names, self.ensemble_.weights[0].tolist(), strict=True))
 
@@ -64,7 +70,7 @@ class AutoClassifier(ClassifierMixin, _AutoModel):
         likelihood = class_likelihood(target, n_classes, _mean_one(weights[rows]))
         mask: Any = target if target.ndim == 2 else target[:, None] == np.arange(n_classes)
         question = FirstLabel(likelihood, mask, np.zeros_like(mask))
-        self._fit_ensemble(features[rows], likelihood, [question], mask.argmax(1), _CLASS_EPOCHS)
+        self._fit_ensemble(features[rows], likelihood, [question], mask.argmax(1), _CLASS_EFFORT)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -97,9 +103,10 @@ class AutoRanker(RankerMixin, _AutoModel):
         rows = informative_rows(positions, weights)
         positions, weights = positions[rows], _mean_one(weights[rows])
         order = PairOrder if self.n_labels_ <= _MOST_LABELS_FOR_PAIRS else LabelOrder
-        questions = [order(positions, weights), FirstLabel.of_rankings(positions, weights)]
+        first = FirstLabel.of_rankings(positions, weights)
+        questions: list[Question] = [order(positions, weights), first]
         likelihood, strata = RankingLikelihood(positions, weights), (positions == 1).argmax(axis=1)
-        self._fit_ensemble(features[rows], likelihood, questions, strata, _RANKING_EPOCHS)
+        self._fit_ensemble(features[rows], likelihood, questions, strata, _RANKING_EFFORT)
         return self
 
     def predict(self, X: Any) -> Any:

@@ -5,14 +5,13 @@ predictions, and the estimator is refitted on all rows. The maps are in `nonline
 """
 
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.model_selection import check_cv
-from sklearn.utils import Tags, _safe_indexing, get_tags, indexable
+from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
 from pelara.arrays import Floats, Ints
@@ -62,7 +61,7 @@ class _Calibrated(MetaEstimatorMixin, BaseEstimator):
 
     def _splits(self, X: Any, strata: Ints, weights: Floats) -> Iterator[tuple[Ints, Ints]]:
         """Yield training and held-out rows, without the rows of weight 0."""
-        if isinstance(self.cv, Integral):
+        if isinstance(self.cv, int | np.integer):
             if self.cv < 2:
                 raise InputError(f"cv must be at least 2, not {self.cv}.")
             rows = np.flatnonzero(weights)
@@ -79,8 +78,8 @@ class _Calibrated(MetaEstimatorMixin, BaseEstimator):
         """Learn from each fold's (proba, chosen, offered, weights). None if there is nothing."""
         if not sum(len(part[0]) for part in parts):
             return None
-        *choices, weights = map(np.concatenate, zip(*parts, strict=True))
-        return MAPS[self.method](*choices, weights / weights.mean())
+        proba, chosen, offered, weights = map(np.concatenate, zip(*parts, strict=True))
+        return MAPS[self.method](proba, chosen, offered, weights / weights.mean())
 
 
 class CalibratedClassifier(ClassifierMixin, _Calibrated):
@@ -111,11 +110,11 @@ class CalibratedClassifier(ClassifierMixin, _Calibrated):
             if mask[training].any(axis=0).sum() < 2:
                 continue
             own_weights = None if sample_weight is None else weights[training]
-            model = self._fit_copy(*(_safe_indexing(a, training) for a in (X, y)), own_weights)
+            model = self._fit_copy(_rows(X, training), _rows(y, training), own_weights)
             # A class that this copy never saw says nothing about the final estimator.
             rows = held_out[mask[held_out] @ np.isin(self.classes_, model.classes_)]
             if len(rows):
-                proba = _probabilities(model, _safe_indexing(X, rows))
+                proba = _probabilities(model, _rows(X, rows))
                 proba = self._in_class_order(proba, model.classes_)
                 parts.append((proba, mask[rows], np.ones_like(mask[rows]), weights[rows]))
         self.map_ = self._fit_map(parts)
@@ -164,12 +163,12 @@ class CalibratedRanker(RankerMixin, _Calibrated):
             if not len(rows := np.intersect1d(held_out, useful)):
                 continue
             own_weights = None if sample_weight is None else weights[training]
-            model = self._fit_copy(*(_safe_indexing(a, training) for a in (X, y)), own_weights)
+            model = self._fit_copy(_rows(X, training), _rows(y, training), own_weights)
             # Of an incomplete ranking we know only which of the observed labels is first.
-            proba = np.asarray(model.predict_proba(_safe_indexing(X, rows)), np.float64)
+            proba = np.asarray(model.predict_proba(_rows(X, rows)), np.float64)
             tops.append((proba, positions[rows] == 1, positions[rows] > 0, weights[rows]))
             rows = rows[:: len(rows) * self.n_labels_**2 // (2 * _MOST_PAIRS_PER_FOLD) + 1]
-            pairwise = model.predict_pairwise(_safe_indexing(X, rows))
+            pairwise = model.predict_pairwise(_rows(X, rows))
             pairs.append(_pairs_as_choices(pairwise, positions[rows], weights[rows]))
         self.map_, self.pair_map_ = self._fit_map(tops), self._fit_map(pairs)
         return self
@@ -189,6 +188,12 @@ class CalibratedRanker(RankerMixin, _Calibrated):
         raw = np.asarray(self.estimator_.predict_pairwise(X), np.float64)
         sides = np.column_stack([raw.ravel(), raw.transpose(0, 2, 1).ravel()])
         return _apply(self.pair_map_, sides)[:, 0].reshape(raw.shape)
+
+
+def _rows(data: Any, rows: Ints) -> Any:
+    if isinstance(data, list | tuple):
+        return [data[row] for row in rows]
+    return data.iloc[rows] if hasattr(data, "iloc") else data[rows]
 
 
 def _apply(monotone_map: Any, proba: Floats) -> Floats:

@@ -3,7 +3,7 @@
 The networks are not refitted. Those of the folds are averaged, which gains about as much.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,15 @@ from pelara.nonlinear.members import Member, NetworkMember, Sample
 from pelara.nonlinear.network import Network, fit_networks
 from pelara.nonlinear.questions import PairOrder, Question, StackedLoss
 
-_FEWEST_TREES, _MOST_TREES, _ROWS_IN_ALL_TREES = 60, 300, 500_000
+_FEWEST_TREES, _MOST_TREES, _ROWS_IN_ALL_TREES = 60, 300, 350_000
 _BLOCK = 2048
+
+
+class Effort(NamedTuple):
+    """How often a network visits each row, and how many held-out rows are enough."""
+
+    epochs: int
+    held_out: int
 
 
 class Ensemble:
@@ -35,11 +42,15 @@ class Ensemble:
         likelihood: Likelihood,
         questions: list[Question],
         strata: Ints,
-        epochs: int,
+        effort: Effort,
         rng: np.random.Generator,
     ) -> None:
         self.standardise = Standardiser(X)
-        X, folds, guide = self.standardise(X), make_folds(strata, rng), questions[0]
+        X, folds, guide = (
+            self.standardise(X),
+            make_folds(strata, effort.held_out, rng),
+            questions[0],
+        )
         relevances = [
             rate_features(X[rows], guide.votes(rows), likelihood.weights[rows], rng)
             for rows, _ in folds
@@ -48,7 +59,7 @@ class Ensemble:
         if NetworkMember in families:
             with_pairs = isinstance(guide, PairOrder)
             loss: Loss = StackedLoss(likelihood, guide.loss) if with_pairs else likelihood
-            networks = fit_networks(X, loss, folds, relevances, epochs, rng)
+            networks = fit_networks(X, loss, folds, relevances, effort.epochs, rng)
         settings: dict[str, Any] = {}
 
         def fit(rows: Ints, relevance: Floats, own: list[Network], n_trees: int) -> list[Member]:

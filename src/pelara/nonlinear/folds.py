@@ -6,22 +6,20 @@ import numpy as np
 
 from pelara.arrays import Ints
 
-_ENOUGH_HELD_OUT = 2000
-
 
 class Fold(NamedTuple):
     training: Ints
     held_out: Ints
 
 
-def make_folds(strata: Ints, rng: np.random.Generator) -> list[Fold]:
-    """Return stratified folds: all of five on small data, down to one of ten on large data."""
+def make_folds(strata: Ints, enough: int, rng: np.random.Generator) -> list[Fold]:
+    """Return as many stratified fifths (tenths, on large data) as hold out enough rows."""
     n_rows = len(strata)
     if n_rows == 1:
         return [Fold(np.arange(1), np.arange(1))]
     n_parts = min(int(np.clip(n_rows // 1000, 5, 10)), n_rows)
     part = deal(strata, n_parts, rng)
-    n_folds = min(-(-_ENOUGH_HELD_OUT * n_parts // n_rows), n_parts)
+    n_folds = min(-(-enough * n_parts // n_rows), n_parts)
     return [Fold(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in range(n_folds)]
 
 

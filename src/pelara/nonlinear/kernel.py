@@ -17,9 +17,9 @@ from pelara.nonlinear.inputs import squash
 
 _REACHES = (0.4, 1.2, 3.0, 8.0)  # The value of r between typical rows.
 _RIDGES = (1e-3, 1e-2, 0.1, 0.5, 2.0, 10.0)
-_TUNING_ROWS = 500
+_TUNING_ROWS = 400
 _EXACT_UP_TO = 2500
-_ROWS_PER_CENTRE, _ROWS_PER_CELL = 500, 1000
+_ROWS_PER_CENTRE, _ROWS_PER_CELL = 450, 800
 _MOST_ROWS = 100_000
 
 
@@ -87,7 +87,9 @@ def tune_kernel(
             inverse = 1 / (spectrum[:, None] + ridge)
             left_out = votes - basis @ (inverse * rotated) / (squares @ inverse) / roots
             losses[KernelSettings(reach, ridge)] = fit_sharpness(left_out.T.copy(), loss).loss
-    return min(losses, key=losses.__getitem__)
+    best = min(losses, key=losses.__getitem__)
+    # All rows resolve detail that looks like noise in a sample.
+    return best._replace(ridge=best.ridge * (len(rows) / len(weights)) ** 0.5)
 
 
 def _scales(X: Floats, relevance: Floats) -> Floats:

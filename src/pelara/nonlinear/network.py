@@ -20,7 +20,7 @@ from pelara.nonlinear.soap import Soap
 _DEPTH = 3
 _NARROW, _WIDE, _WIDE_FROM = 64, 128, 3000  # Units per layer, and the rows that the wide one needs.
 _BATCH_PER_UNIT = 2
-_RATE, _GAIN_RATE, _DECAY, _DROPOUT = 0.01, 0.05, 0.3, 0.1
+_RATE, _GAIN_RATE, _DECAY, _DROPOUT = 0.015, 0.05, 0.2, 0.1
 _WARM_UP = 0.05
 _FOCUS = 0.7  # An input's first variance is its feature's relevance to this power.
 _FEWEST_STEPS, _FULL_EPOCHS_UP_TO = 100, 20_000
@@ -62,7 +62,8 @@ class Network:
         `keep` holds, for each hidden layer, the dropout factors of its flattened outputs.
         """
         layers, slopes = self._forward(self.embedding(X), keep)
-        error = (loss.evaluate(layers.pop().T)[1].T / len(X)).astype(np.float32, order="C")
+        by_score = loss.evaluate(layers.pop().T)[1]
+        error: Floats = (by_score.T / len(X)).astype(np.float32, order="C")
         error[np.abs(error) < 1e-12] = 0  # Their products would be slow subnormal numbers.
         by_weight: list[Floats] = []
         by_bias: list[Floats] = []
@@ -138,7 +139,8 @@ def _train(
     checkpoints = set(np.rint(n_steps * _CHECKPOINTS))
     # Random windows of one long mask cost far less than fresh random numbers.
     size = _DEPTH * _BATCH_PER_UNIT * len(network.biases[0]) ** 2
-    mask = (rng.random(2 * size, np.float32) > _DROPOUT) / np.float32(1 - _DROPOUT)
+    noise = rng.random(2 * size, np.float32)
+    mask = _dropout_mask(noise, _DROPOUT)
     for step, start in enumerate(rng.integers(size, size=n_steps), 1):
         rows, keep = next(batches), mask[start : start + size].reshape(_DEPTH, -1)
         gradients = network.gradients(X[rows], loss.take(rows), keep)
@@ -150,6 +152,12 @@ def _train(
             values -= pace * rate * optimiser.direction(gradient)
         if step in checkpoints:
             yield
+            # Noisy data stop early, under full dropout. Clean data end with hardly any.
+            mask = _dropout_mask(noise, _DROPOUT * (1 - step / n_steps) ** 2)
+
+
+def _dropout_mask(noise: Floats, rate: float) -> Floats:
+    return (noise >= rate) / np.float32(1 - rate)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")

@@ -44,7 +44,7 @@ class TreeGrower:
         if len(targets) > _SPLIT_TARGETS:
             targets = rng.standard_normal((_SPLIT_TARGETS, len(targets)), np.float32) @ targets
         rows = rng.permutation(len(self.weights))[:_MOST_ROWS].astype(np.uint32)
-        data, seed = (self.columns, targets, self.weights), rng.integers(2**31)
+        data, seed = (self.columns, targets, self.weights), int(rng.integers(2**31))
         nodes, cuts = _grow(*data, rows, pool.copy(), self.n_tries, seed, self.gains)
         starts, stops, lefts, features = nodes
         return Tree(rows, starts, stops, lefts, features, cuts)
@@ -126,7 +126,7 @@ def _try_cut(
         value = values[i] = columns[feature, rows[i]]
         low, high = min(low, value), max(high, value)
     if low == high:
-        return low, -1.0
+        return float(low), -1.0
     cut = np.float32(low + np.random.random() * (high - low))  # noqa: NPY002
     cut = cut if cut < high else low
     left = squares = np.float32(0)
@@ -135,7 +135,8 @@ def _try_cut(
         left = np.float32(0)
         for i in range(len(rows)):
             left += np.float32(values[i] <= cut) * residuals[k, i]
-    return cut, squares / max(left * (1.0 - left), 1e-7)  # The last sum is the left side's share.
+    share = float(left)  # The last of the sums is the left side's share of the weight.
+    return float(cut), float(squares) / max(share * (1 - share), 1e-7)
 
 
 @njit(cache=True)
