@@ -15,7 +15,8 @@ from pelara.study.versions import code_digest, report_digest
 
 plan = session.make_plan(workflow, config)
 
-# Stored files have a digest of their sources in their path, so their age does not matter.
+# `version` is a digest of the data set. Inputs must not be marked ancient(): when Snakemake redoes
+# an interrupted job, it then skips every job that comes after it, and reports success.
 DATASET = f"{STORE}/{{dataset}}/{{version}}"
 
 

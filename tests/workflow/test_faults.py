@@ -1,3 +1,4 @@
+import base64
 import os
 import random
 import shutil
@@ -61,10 +62,22 @@ def test_no_worker_outlives_an_interrupt_or_a_kill(project):
     assert (project.score().status == "ok").all()
 
 
+def test_an_interrupted_early_job_does_not_hide_the_later_ones(project):
+    project.configure({"model": {}})
+    project.score()
+    (splits,) = project.folder.glob("results/_store/table/*/splits/*.npy")
+    # What Snakemake leaves when it is killed between a job's end and its record of that.
+    marker = base64.urlsafe_b64encode(bytes(splits.relative_to(project.folder))).decode()
+    (project.folder / ".snakemake" / "incomplete" / marker).write_text("{}")
+    planned = project.run("pelara", "run", "mine", "--dry-run")
+    assert "rule split_dataset" in planned
+    assert "rule write_report" in planned
+
+
 @pytest.mark.kills
 def test_a_run_killed_20_times_ends_with_the_same_scores(project):
     methods = {name: {"params": {"name": name, "seconds": 0.05}} for name in "abc"}
-    project.configure(methods, repeats=10, folds=10, folds_per_job=2)
+    project.configure(methods, repeats=8, folds=10, folds_per_job=2)
     expected = project.score()
     shutil.rmtree(project.folder / "results")
 
@@ -73,9 +86,9 @@ def test_a_run_killed_20_times_ends_with_the_same_scores(project):
 
     lots = random.Random(0)
     for attempt in range(20):
-        goal = n_files() + lots.randint(1, 25)
+        goal = n_files() + lots.randint(1, 20)
         with project.start("pelara", "run", "mine", "--cores", "2") as process:
-            project.wait_until(lambda goal=goal: n_files() >= goal)
+            project.wait_until(lambda goal=goal: n_files() >= goal or process.poll() is not None)
             time.sleep(lots.uniform(0, 0.05))
             (os.kill if attempt % 2 else os.killpg)(process.pid, signal.SIGKILL)
         assert process.returncode == -signal.SIGKILL

@@ -11,7 +11,7 @@ rule download_file:
 
 rule read_dataset:
     input:
-        downloads=lambda wildcards: ancient(plan.download(plan.dataset(wildcards.dataset))),
+        downloads=lambda wildcards: plan.download(plan.dataset(wildcards.dataset)),
     output:
         data=f"{DATASET}/data.parquet",
     log:
@@ -23,7 +23,7 @@ rule read_dataset:
 
 rule split_dataset:
     input:
-        data=ancient(f"{DATASET}/data.parquet"),
+        data=f"{DATASET}/data.parquet",
     output:
         splits=f"{DATASET}/splits/k{{folds}}-seed{{seed}}-r{{repeat}}.npy",
     log:

@@ -1,7 +1,7 @@
 rule fit_folds:
     """One method on `folds_per_job` folds of one data set, each fold in a process of its own."""
     input:
-        lambda wildcards: ancient(plan.inputs(plan.batch(wildcards))),
+        lambda wildcards: plan.inputs(plan.batch(wildcards)),
     output:
         receipt=f"{DATASET}/fits/{{batch}}.done",
     log:
@@ -14,7 +14,7 @@ rule fit_folds:
 
 rule score_folds:
     input:
-        data=ancient(f"{DATASET}/data.parquet"),
+        data=f"{DATASET}/data.parquet",
         receipts=lambda wildcards: [batch.receipt for batch in plan.scored(wildcards)],
     output:
         scores=f"{DATASET}/scores/{{study}}.parquet",

@@ -1,13 +1,14 @@
 """Imported by the fork server, so that its children inherit libraries and compiled kernels.
 
-It runs the real stages on a tiny data set. Only pelara's own estimators are fitted here, since a
-method that crashed the server would take every other method's folds with it.
+It runs the real stages on two small data sets. Only pelara's own estimators are fitted here,
+since a method that crashed the server would take every other method's folds with it.
 """
 
 import contextlib
 import gc
 import importlib
 import io
+import itertools
 import json
 import os
 import signal
@@ -18,7 +19,8 @@ from typing import Any
 
 from pelara.pipeline.workers import WARM_UP_VARIABLE
 
-_SAMPLES = {"classification": {"embedded": "iris"}, "ranking": {"embedded": "iris-ranking"}}
+# Rows, features and shares of deleted labels. Estimators choose their kernels by these.
+_SAMPLES = [(120, 4, (0.0, 0.5)), (2200, 40, (0.0,))]
 
 
 def _warm_up(entries: list[dict[str, Any]], folder: Path) -> None:
@@ -26,26 +28,26 @@ def _warm_up(entries: list[dict[str, Any]], folder: Path) -> None:
     from pelara.study.methods import Method
     from pelara.study.protocol import Fold
 
-    splits, predictions = folder / "splits.npy", folder / "predictions.npz"
-    for entry in entries:
-        method = Method("sample", entry, folder)
+    methods = [Method("sample", entry, folder) for entry in entries]
+    ours = []
+    for method in methods:
         modules = [part["estimator"].rpartition(".")[0] for part in method.parts()]
-        packages = {module.partition(".")[0] for module in modules}
-        if any("file" in part for part in method.parts()) or packages - {"pelara", "sklearn"}:
-            continue
-        # Whatever goes wrong here goes wrong in the method's own folds too, which report it.
-        with contextlib.suppress(Exception):
+        if {module.partition(".")[0] for module in modules} <= {"pelara", "sklearn"}:
             for module in modules:
-                importlib.import_module(module)
-            if modules[0].startswith("pelara") and (task := entry.get("task")):
-                data = folder / f"{task}.parquet"
-                if not data.exists():
-                    tasks.read_dataset(_SAMPLES[task], None, data)
-                tasks.split_dataset(data, "sample", 0, 2, 0, splits)
-                for missing in (0.0, 0.5) if task == "ranking" else (0.0,):
-                    fold = Fold("sample", 0, 2, 0, 0, missing)
-                    tasks.fit_fold(data, splits, fold, method, predictions)
-                    tasks.score_folds(data, [("sample", fold, predictions)], folder / "scores")
+                with contextlib.suppress(ImportError):
+                    importlib.import_module(module)
+            if modules[0].startswith("pelara") and (task := method.entry.get("task")):
+                shown = {"supervision": "class"} if task == "classification" else {}
+                ours.append(Method("sample", method.entry | shown, folder))
+
+    data, splits, predictions = (folder / name for name in ("data", "splits.npy", "fold.npz"))
+    for rows, features, shares in _SAMPLES if ours else []:
+        sample = {"model": "plackett-luce", "rows": rows, "features": features, "labels": 4}
+        tasks.read_dataset({"synthetic": sample}, None, data)
+        tasks.split_dataset(data, "sample", 0, 2, 0, splits)
+        for method, missing in itertools.product(ours, shares):
+            # Whatever goes wrong here goes wrong in the method's own folds too, which report it.
+            tasks.fit_fold(data, splits, Fold("sample", 0, 2, 0, 0, missing), method, predictions)
 
 
 def _exit_if_orphaned(parent: int, finished: threading.Event) -> None:
@@ -61,7 +63,11 @@ def _main() -> None:
     watchdog = threading.Thread(target=_exit_if_orphaned, args=(os.getppid(), finished))
     watchdog.start()
     try:
-        with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
+        with (
+            contextlib.suppress(OSError),  # with a full disk, the children start cold
+            tempfile.TemporaryDirectory() as folder,
+            contextlib.redirect_stderr(io.StringIO()),
+        ):
             _warm_up(json.loads(os.environ.pop(WARM_UP_VARIABLE)), Path(folder))
     finally:
         finished.set()
