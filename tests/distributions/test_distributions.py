@@ -3,6 +3,7 @@
 from itertools import permutations
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize, minimize_scalar
@@ -172,3 +173,10 @@ def test_fast_softmax_agrees_with_scipy(rng):
 def test_bad_input(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_named_rankings_meet_named_parameters_by_name():
+    Y = from_strings(["c>a>b"])
+    skills = pd.Series([0.5, 0.3, 0.2], list("cab"))
+    assert_allclose(plackett_luce.probability(Y, np.log(skills)), 0.5 * 0.3 / 0.5)
+    assert_allclose(mallows.probability(Y, Y[list("cab")], 50), 1)

@@ -125,3 +125,10 @@ def test_size_does_not_grow_with_the_training_set(rng):
 def test_bad_parameters_are_named(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         GaussianMixtureRanker(**bad).fit([[0.0]], [[1, 2]])
+
+
+@pytest.mark.parametrize("unit", [1e-25, 1e20])
+def test_extreme_units_are_learned_from(unit, rng):
+    scores = rng.normal(size=(200, 3))
+    X = unit * scores
+    assert GaussianMixtureRanker().fit(X, -scores).score(X, -scores) > 0.8

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
 from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeClassifier
 
 from pelara import PairwiseRanker, PlackettLuceClassifier, PlackettLuceRanker
 
@@ -90,3 +91,9 @@ def test_rpc_on_unanimous_and_uncompared_pairs(base, rng):
     X, Y = rng.normal(size=(20, 2)), np.tile([1, 2, np.nan], (20, 1))
     pairwise = PairwiseRanker(base).fit(X, Y).predict_pairwise(X)
     assert_allclose(pairwise[:, 0], np.tile([0.5, 1, 0.5], (20, 1)), atol=1e-6)
+
+
+def test_tied_votes_put_the_same_label_first_in_both_predictions(rng):
+    X, Y = rng.normal(size=(200, 3)), rng.random((50, 6))
+    ranker = PairwiseRanker(DecisionTreeClassifier(random_state=0)).fit(X[:50], Y)
+    assert (ranker.predict(X).argmin(axis=1) == ranker.predict_proba(X).argmax(axis=1)).all()

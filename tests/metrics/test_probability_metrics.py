@@ -3,6 +3,7 @@ import pytest
 from pytest import approx
 from sklearn import metrics as peer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 
 from pelara import metrics
 from pelara.errors import InputError
@@ -59,3 +60,13 @@ def test_scorer_gives_probability_zero_to_a_class_unseen_in_training():
     assert metrics.get_scorer("neg_brier_score")(model, [[0]], ["c"]) == approx(-1.5)
     with pytest.raises(InputError, match="kendall_tau"):
         metrics.get_scorer("tau")
+
+
+@pytest.mark.parametrize("name", ["neg_brier_score", "neg_calibration_error"])
+def test_a_search_gives_its_weights_to_the_scorer(name, rng):
+    X, y, weights = rng.normal(size=(40, 2)), rng.integers(2, size=40), rng.integers(4, size=40)
+    rows, scorer = np.arange(40), metrics.get_scorer(name)
+    search = GridSearchCV(LogisticRegression(), {"C": [1]}, scoring=scorer, cv=[(rows, rows)])
+    search.fit(X, y, sample_weight=weights)
+    repeated = rows.repeat(weights)
+    assert search.best_score_ == approx(scorer(search.best_estimator_, X[repeated], y[repeated]))

@@ -117,6 +117,7 @@ def test_pairwise_preferences():
         (r.to_classes, [[1, 2, 2], [1, 2, nan]], "row 1 is unknown"),
         (r.from_strings, ["a>b", "a>b", "a>b>a"], "Row 2 names a label twice: 'a>b>a'"),
         (r.from_strings, ["a>b", "a>>b"], "Row 1 lacks a label"),
+        (r.from_strings, ["a,b,c", "b,a,c"], "Row 0 would make 'a,b,c' a label"),
         (r.from_strings, ["A>B", "AB>O"], "'AB' may be one label or a tie"),
         (r.to_strings, pd.DataFrame([[1, 2]], columns=["a>b", "c"]), "could not be read back"),
         (r.from_comparisons, [[(0, 1)], [(0, 1), (1, 2), (2, 0)]], "row 1 form a cycle"),
@@ -126,3 +127,9 @@ def test_pairwise_preferences():
 def test_errors_name_the_row_and_cause(convert, value, message):
     with pytest.raises(InputError, match=message):
         convert(value)
+
+
+def test_blank_and_masked_cells_are_unobserved():
+    expected = [[1, 2, nan], [2, 1, 3]]
+    assert_array_equal(r.from_orderings(np.array([["a", "b", ""], ["b", "a", "c"]])), expected)
+    assert_array_equal(r.check_rankings(np.ma.masked_equal([[1, 2, 0], [2, 1, 3]], 0)), expected)

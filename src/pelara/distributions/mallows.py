@@ -15,7 +15,9 @@ from numba import njit
 from pelara.arrays import Floats, Ints
 from pelara.distributions.consensus import consensus, pair_signs
 from pelara.errors import InputError
+from pelara.metrics.averaging import as_weights
 from pelara.metrics.rankings import kendall_distance
+from pelara.rankings.labels import in_label_order, parameter_labels
 from pelara.rankings.positions import check_rankings, dense_positions
 
 # Summing over the places of unobserved labels visits every subset of the labels.
@@ -25,7 +27,7 @@ _Q_GRID = np.linspace(0, 1, 2049)
 
 def log_probability(Y: Any, center: Any, theta: Any) -> Floats:
     """Return the log probability of each row: a complete, incomplete, top-k or tied ranking."""
-    positions = dense_positions(check_rankings(Y))
+    positions = dense_positions(check_rankings(in_label_order(Y, parameter_labels(center))))
     n_rows, n_labels = positions.shape
     center, theta = _check(center, theta)
     if center.shape[-1] != n_labels or theta.size not in (1, n_rows):
@@ -101,9 +103,7 @@ def estimate(Y: Any, sample_weight: Any = None) -> tuple[Floats, float]:
     """
     positions = check_rankings(Y)
     n_rows = len(positions)
-    weights = np.ones(n_rows) if sample_weight is None else np.asarray(sample_weight, np.float64)
-    if weights.shape != (n_rows,) or not (np.isfinite(weights) & (weights >= 0)).all():
-        raise InputError(f"sample_weight must hold {n_rows} finite, non-negative numbers.")
+    weights = as_weights(sample_weight, n_rows)
     centers, theta = estimate_groups(positions, np.arange(n_rows)[None], weights[None], 1e-9)
     return centers[0], float(theta[0])
 

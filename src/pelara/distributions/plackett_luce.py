@@ -15,6 +15,7 @@ from pelara.arrays import Floats, Ints
 from pelara.distributions import mallows
 from pelara.errors import InputError
 from pelara.likelihoods.rankings import RankingLikelihood
+from pelara.rankings.labels import in_label_order, parameter_labels
 from pelara.rankings.positions import dense_positions, from_scores
 
 _MAX_NEWTON_STEPS = 100
@@ -24,6 +25,7 @@ _LAST_STEP = 0.03
 
 def log_probability(Y: Any, scores: Any) -> Floats:
     """Return the log probability of each row: a complete, incomplete, top-k or tied ranking."""
+    Y = in_label_order(Y, parameter_labels(scores))
     positions, scores = np.asarray(dense_positions(Y)), _check_scores(scores)
     if scores.shape not in (positions.shape, positions.shape[1:], (1, positions.shape[1])):
         raise InputError(f"The rankings have shape {positions.shape}, the scores {scores.shape}.")

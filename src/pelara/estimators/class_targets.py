@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
@@ -11,16 +12,18 @@ from pelara.errors import InputError
 from pelara.likelihoods.candidates import CandidateLikelihood
 from pelara.likelihoods.classes import ClassLikelihood
 
-_COLLECTIONS = (set, frozenset, list, tuple)
+_COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)
 
 
-def encode_classes(y: Any, n_rows: int) -> tuple[np.ndarray, Ints | Bools]:
+def read_classes(y: Any, n_rows: int) -> tuple[np.ndarray, Ints | Bools]:
     """Return the classes, and codes (n,) for labels or a mask (n, K) for candidate sets.
 
     Candidate sets are a sequence of sets of labels, or a boolean matrix with a column per class.
     """
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
+    if issparse(y):
+        raise InputError("y must be dense; convert it with y.toarray().")
     values = _as_array(y)
     if values.ndim and len(values) != n_rows:
         raise InputError(f"X has {n_rows} rows but y has {len(values)}: inconsistent numbers.")
@@ -34,6 +37,12 @@ def encode_classes(y: Any, n_rows: int) -> tuple[np.ndarray, Ints | Bools]:
         classes, target = _from_labels(values)
     if target.ndim == 2 and not target.any(axis=1).all():
         raise InputError(f"y has no candidate class at row {np.argmin(target.any(axis=1))}.")
+    return classes, target
+
+
+def encode_classes(y: Any, n_rows: int) -> tuple[np.ndarray, Ints | Bools]:
+    """Like `read_classes`, for a training target, which needs two classes."""
+    classes, target = read_classes(y, n_rows)
     if len(classes) < 2:
         raise InputError(f"y holds only one class, {classes[0]}; at least two are needed.")
     return classes, target
@@ -60,10 +69,14 @@ def class_likelihood(
 
 
 def _as_array(y: Any) -> np.ndarray:
-    ragged = isinstance(y, list | tuple) and (
-        len({len(cell) if isinstance(cell, _COLLECTIONS) else None for cell in y}) > 1
-    )
-    return np.fromiter(y, object, len(y)) if ragged else np.asarray(y)
+    if not isinstance(y, list | tuple):
+        return np.asarray(y)
+    if len({len(cell) if isinstance(cell, _COLLECTIONS) else None for cell in y}) > 1:
+        return np.fromiter(y, object, len(y))
+    values = np.asarray(y)
+    # Among text, NumPy would turn NaN into the class "nan".
+    mixed = values.dtype.kind == "U" and not all(isinstance(cell, str) for cell in y)
+    return np.array(y, object) if mixed else values
 
 
 def _from_labels(labels: np.ndarray) -> tuple[np.ndarray, Ints]:
@@ -71,6 +84,8 @@ def _from_labels(labels: np.ndarray) -> tuple[np.ndarray, Ints]:
         labels = column_or_1d(labels, warn=True)
     if labels.dtype.kind in "fO":
         _refuse_gaps(labels)
+    if labels.dtype == object:
+        labels = _of_one_kind(labels)
     # scikit-learn's check of the target's type costs more than a small fit.
     whole = labels.dtype.kind == "f" and (labels == np.rint(labels)).all()
     if not (whole or labels.dtype.kind in "biuUS"):
@@ -90,22 +105,37 @@ def _refuse_gaps(labels: np.ndarray) -> None:
     else:
         gaps = ~np.isfinite(labels)
     if gaps.any():
-        row = np.argmax(gaps)
+        row = np.argwhere(gaps)[0, 0]
         raise InputError(f"y contains NaN or infinity at row {row} ({labels[row]}).")
 
 
+def _of_one_kind(labels: np.ndarray) -> np.ndarray:
+    """Keep objects that are all text, and give the others their own type."""
+    is_text = np.array([isinstance(label, str) for label in labels])
+    if is_text.any() and not is_text.all():
+        text, other = labels[is_text.argmax()], labels[is_text.argmin()]
+        raise InputError(f"y mixes text with other classes, such as {text!r} and {other!r}.")
+    return labels if is_text.any() else np.array(labels.tolist())
+
+
 def _from_matrix(mask: np.ndarray, names: Any) -> tuple[np.ndarray, Bools]:
+    if mask.dtype.kind in "fO":
+        _refuse_gaps(mask)
     if mask.dtype != bool and not np.isin(mask, (0, 1)).all():
         raise InputError(
             f"y has shape {mask.shape}, but should be a 1d array of classes. Give candidate sets "
             "as Python sets or as a boolean matrix, and give rankings to a ranker."
         )
-    return np.arange(mask.shape[1]) if names is None else np.asarray(names), mask.astype(bool)
+    classes = np.arange(mask.shape[1]) if names is None else np.asarray(names)
+    if len(set(classes)) < len(classes):
+        raise InputError(f"y has two columns for one class: {classes.tolist()}.")
+    return classes, mask.astype(bool)
 
 
 def _from_sets(cells: np.ndarray) -> tuple[np.ndarray, Bools]:
+    _refuse_gaps(cells)
     sets = [cell if isinstance(cell, _COLLECTIONS) else (cell,) for cell in cells]
-    classes, codes = _from_labels(np.array([label for labels in sets for label in labels]))
+    classes, codes = _from_labels(_as_array([label for labels in sets for label in labels]))
     mask = np.zeros((len(sets), len(classes)), bool)
     mask[np.repeat(np.arange(len(sets)), [len(labels) for labels in sets]), codes] = True
     return classes, mask

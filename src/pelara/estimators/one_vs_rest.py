@@ -4,17 +4,17 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_expit
-from sklearn.base import ClassifierMixin
 
 from pelara.arrays import Features, Floats
 from pelara.estimators.class_targets import encode_labels
+from pelara.estimators.classifier import ProbabilityClassifierMixin
 from pelara.estimators.linear import LinearModel, by_blocks
 from pelara.estimators.validation import check_weights, fit_features, predict_features
 from pelara.likelihoods.softmax import softmax
 from pelara.solver.binary import BinaryObjective, RowGroup
 
 
-class OneVsRestLogisticClassifier(ClassifierMixin, LinearModel):
+class OneVsRestLogisticClassifier(ProbabilityClassifierMixin, LinearModel):
     """The paper's OVR. See `LinearModel` for parameters and attributes."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -26,10 +26,6 @@ class OneVsRestLogisticClassifier(ClassifierMixin, LinearModel):
         groups = [RowGroup(slice(None), problems, signs)]
         self._solve(BinaryObjective(X, weights, groups, len(problems)))
         return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def predict_proba(self, X: Any) -> Floats:
         X = predict_features(self, X, sparse=True)

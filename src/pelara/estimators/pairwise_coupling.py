@@ -3,18 +3,18 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 
 from pelara.arrays import Floats, Ints
 from pelara.coupling import couple_pairs, coupling_named
 from pelara.estimators.class_targets import encode_labels
+from pelara.estimators.classifier import ProbabilityClassifierMixin
 from pelara.estimators.pair_models import PairModels
 from pelara.estimators.validation import check_weights
 from pelara.solver.binary import RowGroup
 from pelara.solver.linear import MAX_ITER, TOL
 
 
-class PairwiseCouplingClassifier(ClassifierMixin, PairModels):
+class PairwiseCouplingClassifier(ProbabilityClassifierMixin, PairModels):
     """The paper's PC and PC-HT.
 
     Args:
@@ -47,10 +47,6 @@ class PairwiseCouplingClassifier(ClassifierMixin, PairModels):
         groups = [_group_of_class(label, codes, first, second) for label in range(len(labels))]
         self._fit_pairs(X, sample_weight, groups, len(first))
         return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def predict_proba(self, X: Any) -> Floats:
         return self._by_blocks(self._coupled, X)

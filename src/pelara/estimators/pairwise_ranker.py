@@ -63,11 +63,18 @@ class PairwiseRanker(RankerMixin, PairModels):
         return self._by_blocks(self._matrices, X)
 
     def _coupled(self, X: Any) -> Floats:
-        return couple_pairs(self._pair_probabilities(X), self.n_labels_, "hastie-tibshirani")
+        upper = self._pair_probabilities(X)
+        proba = couple_pairs(upper, self.n_labels_, "hastie-tibshirani")
+        # Equal votes get equal values only up to rounding, which must not contradict `predict`.
+        order = np.argsort(-self._as_matrices(upper).sum(axis=2), axis=1, kind="stable")
+        np.put_along_axis(proba, order, -np.sort(-proba, axis=1), axis=1)
+        return proba
 
     def _matrices(self, X: Any) -> Floats:
-        upper = self._pair_probabilities(X)
+        return self._as_matrices(self._pair_probabilities(X))
+
+    def _as_matrices(self, upper: Floats) -> Floats:
         first, second = np.triu_indices(self.n_labels_, 1)
-        matrices = np.full((self.n_labels_, self.n_labels_, X.shape[0]), 0.5)
+        matrices = np.full((self.n_labels_, self.n_labels_, upper.shape[1]), 0.5)
         matrices[first, second], matrices[second, first] = upper, 1 - upper
         return matrices.transpose(2, 0, 1)

@@ -11,10 +11,10 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, log_softmax
-from sklearn.base import ClassifierMixin
 
 from pelara.arrays import Features, Floats
 from pelara.estimators.class_targets import class_likelihood, encode_classes
+from pelara.estimators.classifier import ProbabilityClassifierMixin
 from pelara.estimators.linear import LinearModel, by_blocks
 from pelara.estimators.ranker import RankerMixin
 from pelara.estimators.validation import check_weights, fit_features, predict_features
@@ -37,7 +37,7 @@ class _LogLinearSkills(LinearModel):
         return by_blocks(lambda rows: softmax(self._log_skills(rows)).T, X, len(self.coef_) + 1)
 
 
-class PlackettLuceClassifier(ClassifierMixin, _LogLinearSkills):
+class PlackettLuceClassifier(ProbabilityClassifierMixin, _LogLinearSkills):
     """PELARA on class labels, where it equals multinomial logistic regression (Section 5.2).
 
     `y` may also hold candidate sets ("the class is one of these"): a set of labels per row, or a
@@ -50,10 +50,6 @@ class PlackettLuceClassifier(ClassifierMixin, _LogLinearSkills):
         weights = check_weights(sample_weight, X.shape[0])
         self._solve(JointObjective(X, class_likelihood(target, len(self.classes_), weights)))
         return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self._top_probabilities(X).argmax(axis=1)
-        return self.classes_[best]
 
     def predict_proba(self, X: Any) -> Floats:
         return self._top_probabilities(X)

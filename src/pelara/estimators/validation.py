@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pelara.arrays import Features, Floats
 from pelara.errors import InputError
+from pelara.metrics.averaging import as_weights
 
 _FLOAT_TYPES = (np.float64, np.float32)
 
@@ -22,7 +23,7 @@ def fit_features(estimator: BaseEstimator, X: Any, sparse: bool = False) -> Feat
         estimator.n_features_in_ = X.shape[1]
     else:
         X = _convert(estimator, X, sparse, reset=True)
-    require_finite(estimator, X)
+    _require_finite(estimator, X)
     return X
 
 
@@ -31,33 +32,19 @@ def predict_features(estimator: BaseEstimator, X: Any, sparse: bool = False) -> 
     if not (_is_plain(estimator, X) and X.shape[1] == getattr(estimator, "n_features_in_", None)):
         check_is_fitted(estimator)
         X = _convert(estimator, X, sparse, reset=False)
-    require_finite(estimator, X)
+    _require_finite(estimator, X)
     return X
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> Floats:
-    """Return one non-negative weight per row; all 1 for None."""
-    if sample_weight is None:
-        return np.ones(n_rows)
-    if np.isscalar(sample_weight):
-        sample_weight = np.full(n_rows, sample_weight)
-    weights = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, order="C", ensure_all_finite=False
-    )
-    if weights.shape != (n_rows,):
-        raise InputError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
-    wrong = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
-    if wrong.size:
-        raise InputError(
-            f"sample_weight is {weights[wrong[0]]} at row {wrong[0]}; "
-            "weights must be finite and not negative."
-        )
+    """Return the weights of training rows, of which at least one must count."""
+    weights = as_weights(sample_weight, n_rows)
     if not weights.any():
         raise InputError("Every sample_weight is zero; at least one weight must be non-zero.")
     return weights
 
 
-def require_finite(estimator: BaseEstimator, X: Any) -> None:
+def _require_finite(estimator: BaseEstimator, X: Any) -> None:
     values = X.data if issparse(X) else X.ravel(order="K")
     # One BLAS pass clears nearly every input; an overflow merely leads to the exact search.
     if np.isfinite(np.vdot(values, values)) or np.isfinite(values).all():

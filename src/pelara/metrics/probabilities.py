@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pelara.arrays import Floats, Ints
+from pelara.arrays import Bools, Floats, Ints
 from pelara.errors import InputError
-from pelara.metrics.averaging import average
+from pelara.metrics.averaging import as_weights, average
 from pelara.rankings.labels import in_label_order, labels_of
 from pelara.rankings.positions import check_rankings
 
@@ -56,11 +56,7 @@ def accuracy(
 
 def reliability_curve(y: Any, proba: Any, labels: Any = None, n_bins: int = 10) -> ReliabilityCurve:
     """Group the rows into bins of equal width by their top probability."""
-    codes, proba = _check(y, proba, labels)
-    if n_bins < 1:
-        raise InputError(f"n_bins must be at least 1, not {n_bins}.")
-    confidence, hits = proba.max(axis=1), proba.argmax(axis=1) == codes
-    bins = np.searchsorted(np.arange(1, n_bins) / n_bins, confidence)
+    bins, confidence, hits = _binned(y, proba, labels, n_bins)
     count = np.bincount(bins)
     used = count > 0
     return ReliabilityCurve(
@@ -70,10 +66,14 @@ def reliability_curve(y: Any, proba: Any, labels: Any = None, n_bins: int = 10) 
     )
 
 
-def calibration_error(y: Any, proba: Any, labels: Any = None, n_bins: int = 10) -> float:
+def calibration_error(
+    y: Any, proba: Any, labels: Any = None, n_bins: int = 10, *, sample_weight: Any = None
+) -> float:
     """Expected calibration error: the mean gap of the reliability curve, weighted by rows."""
-    curve = reliability_curve(y, proba, labels, n_bins)
-    return float(np.average(np.abs(curve.confidence - curve.accuracy), weights=curve.n_rows))
+    bins, confidence, hits = _binned(y, proba, labels, n_bins)
+    weights = as_weights(sample_weight, len(bins))
+    gaps = np.bincount(bins, weights * (confidence - hits))
+    return float(np.abs(gaps).sum() / weights.sum()) if weights.any() else np.nan
 
 
 def top_label_brier(
@@ -92,6 +92,15 @@ def top_label_brier(
     with np.errstate(invalid="ignore"):
         of_truth = (proba * first).sum(axis=1) / first.sum(axis=1)
     return average((proba**2).sum(axis=1) - 2 * of_truth + 1, sample_weight, per_row)
+
+
+def _binned(y: Any, proba: Any, labels: Any, n_bins: int) -> tuple[Ints, Floats, Bools]:
+    """Return each row's bin, its top probability, and whether that class is the true one."""
+    codes, proba = _check(y, proba, labels)
+    if n_bins < 1:
+        raise InputError(f"n_bins must be at least 1, not {n_bins}.")
+    confidence, hits = proba.max(axis=1), proba.argmax(axis=1) == codes
+    return np.searchsorted(np.arange(1, n_bins) / n_bins, confidence), confidence, hits
 
 
 def _check(y: Any, proba: Any, labels: Any) -> tuple[Ints, Floats]:

@@ -10,19 +10,19 @@ from pelara.errors import InputError
 from pelara.metrics import probabilities, rankings
 
 
-def _of_rankings(metric: Any, sign: int, ranker: Any, X: Any, Y: Any, **options: Any) -> float:
-    return sign * metric(Y, ranker.predict(X), **options)
+def _of_rankings(metric: Any, ranker: Any, X: Any, Y: Any, weights: Any) -> float:
+    return metric(Y, ranker.predict(X), sample_weight=weights)
 
 
-def _of_top_labels(metric: Any, sign: int, ranker: Any, X: Any, Y: Any, **options: Any) -> float:
-    return sign * metric(Y, ranker.predict_proba(X), **options)
+def _of_top_labels(metric: Any, ranker: Any, X: Any, Y: Any, weights: Any) -> float:
+    return metric(Y, ranker.predict_proba(X), sample_weight=weights)
 
 
-def _of_classes(metric: Any, sign: int, classifier: Any, X: Any, y: Any, **options: Any) -> float:
+def _of_classes(metric: Any, classifier: Any, X: Any, y: Any, weights: Any) -> float:
     # A class that the training fold lacked has probability 0.
     absent = np.setdiff1d(y, classifier.classes_)
     proba = np.pad(classifier.predict_proba(X), [(0, 0), (0, len(absent))])
-    return sign * metric(y, proba, [*classifier.classes_, *absent], **options)
+    return metric(y, proba, [*classifier.classes_, *absent], sample_weight=weights)
 
 
 _SCORERS: dict[str, tuple[Any, Any, int]] = {
@@ -42,5 +42,10 @@ def get_scorer(name: str) -> Callable[..., float]:
     """Return `scorer(estimator, X, y)`. Higher is better, so the names of losses start `neg_`."""
     if name not in _SCORERS:
         raise InputError(f"There is no scorer {name!r}. Choose from: {', '.join(_SCORERS)}.")
+    return partial(_score, name)
+
+
+def _score(name: str, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    # Searches pass weights only to a scorer with a parameter of this name.
     score, metric, sign = _SCORERS[name]
-    return partial(score, metric, sign)
+    return sign * score(metric, estimator, X, y, sample_weight)

@@ -30,6 +30,8 @@ def cluster(rows: Rows, clusterer: Any, ranking_weight: float, unit: float) -> I
     if ranking_weight and ranks.any():
         ranks *= ranking_weight * np.sqrt(space.shape[1] / ranks.var(axis=0).sum())
         space = np.hstack([space, ranks])
+    if not 1e-12 < unit < 1e12:  # Squared distances would leave the range of float32.
+        space = space.astype(np.float64)
     with warnings.catch_warnings():
         # Duplicate rows leave clusters empty, which merely gives fewer prototypes.
         warnings.filterwarnings("ignore", "Number of distinct clusters", ConvergenceWarning)

@@ -30,6 +30,11 @@ def labels_of(Y: Any, n_labels: int, labels: Any = None) -> pd.Index:
     return index
 
 
+def parameter_labels(values: Any) -> pd.Index | None:
+    """Return the names on one value per label: a Series' index, a DataFrame's columns, or None."""
+    return values.index if isinstance(values, pd.Series) else getattr(values, "columns", None)
+
+
 def named(positions: Floats, labels: pd.Index, source: Any) -> Any:
     """Return a DataFrame with the rows of `source`, or the array if the labels are 0 to K - 1."""
     if labels.equals(pd.RangeIndex(len(labels))):

@@ -93,7 +93,10 @@ def _factorize(cells: np.ndarray) -> tuple[Ints, list[Any]]:
         if largest < cells.size and np.bincount(cells.ravel()).all():
             return np.ascontiguousarray(cells, dtype=np.intp), list(range(largest + 1))
     codes, seen = pd.factorize(cells.ravel())
-    return codes.reshape(cells.shape), seen.tolist()
+    codes, seen = codes.reshape(cells.shape), seen.tolist()
+    if "" in seen:
+        return _factorize(np.where(codes == seen.index(""), np.array(None), cells))
+    return codes, seen
 
 
 @njit(cache=True)

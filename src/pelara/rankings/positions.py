@@ -83,6 +83,8 @@ def _as_table(Y: Any) -> Floats:
         raise InputError("A ranker requires y to be passed, but the target y is None.")
     if issparse(Y):
         raise InputError("Rankings must be dense: a sparse zero would be read as a position.")
+    if np.ma.isMaskedArray(Y):
+        Y = np.ma.filled(Y.astype(np.float64), np.nan)
     try:
         cells = np.asarray(Y)
     except ValueError:

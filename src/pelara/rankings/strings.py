@@ -24,6 +24,7 @@ def from_strings(texts: Any, labels: Any = None) -> Any:
     first_rows = np.unique(codes, return_index=True)[1]
     rankings = [_split(text, row) for text, row in zip(distinct, first_rows, strict=True)]
     if labels is None:
+        _refuse_other_separators(distinct, first_rows)
         seen = {name for groups in rankings for group in groups for name in group}
         labels = label_index(None, "".join(seen) if _spells_letters(rankings, seen) else seen)
     names = label_index(labels)
@@ -68,6 +69,18 @@ def _split(text: Any, row: int) -> Groups:
     if not all(map(all, groups)):
         raise InputError(f"Row {row} lacks a label beside a '>' or '=': {text!r}.")
     return groups
+
+
+def _refuse_other_separators(texts: Any, rows: Any) -> None:
+    """Without this, each of `a,b,c` and `b,a,c` would become one label."""
+    if any(">" in text for text in texts):
+        return
+    for text, row in zip(texts, rows, strict=True):
+        if set(text) & set(",;<"):
+            raise InputError(
+                f"Row {row} would make {text!r} a label. Write rankings as a>b=c, "
+                "or state the `labels`."
+            )
 
 
 def _spells_letters(rankings: list[Groups], names: set[str]) -> bool:

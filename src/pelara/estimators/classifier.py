@@ -1,0 +1,31 @@
+"""What all classifiers share: the most probable class, and its accuracy."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from pelara.errors import InputError
+from pelara.estimators.class_targets import read_classes
+from pelara.metrics.averaging import average
+
+
+class ProbabilityClassifierMixin(ClassifierMixin):
+    """Base of the classifiers, which supply `classes_` and `predict_proba`."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the most probable class of each row."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of rows whose predicted class is the true one, or a candidate."""
+        predicted = self.predict(X)
+        classes, target = read_classes(y, len(predicted))
+        if isinstance(classes[0], str) != isinstance(self.classes_[0], str):
+            raise InputError(f"y has the classes {classes}, but the model has {self.classes_}.")
+        if target.ndim == 2:
+            hits = (target & (predicted[:, None] == classes)).any(axis=1)
+        else:
+            hits = predicted == classes[target]
+        return average(hits.astype(np.float64), sample_weight, per_row=False)
