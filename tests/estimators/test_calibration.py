@@ -112,8 +112,8 @@ def test_candidate_sets_are_accepted(rng, method):
     X, utilities = draw(rng, 1500)
     mask = (utilities == utilities.max(axis=1, keepdims=True)) | (rng.random(X.shape) < 0.2)
     model = CalibratedClassifier(method=method).fit(X, pd.DataFrame(mask, columns=list("dcba")))
-    assert list(model.classes_) == list("dcba")
-    assert np.abs(model.predict_proba(X) - softmax(X, axis=1)).mean() < 0.035
+    assert list(model.classes_) == list("abcd")
+    assert np.abs(model.predict_proba(X) - softmax(X[:, ::-1], axis=1)).mean() < 0.035
 
 
 @both_methods

@@ -165,3 +165,21 @@ def test_automatic_penalty_keeps_up_with_cross_validation(n, d, rng):
     models = PlackettLuceClassifier(), LogisticRegressionCV(scoring="neg_log_loss")
     ours, peer = (log_loss(y[n:], m.fit(X[:n], y[:n]).predict_proba(X[n:])) for m in models)
     assert ours < 1.05 * peer
+
+
+@pytest.mark.parametrize(("n", "d"), [(60, 30), (300, 3000)])
+@pytest.mark.parametrize("oddity", ["rounding noise", "tiny", "huge", 0.001, 1000])
+def test_automatic_penalty_shrugs_off_an_odd_column_or_scale_of_weights(n, d, oddity, rng):
+    X = rng.normal(size=(n + 500, d)) * np.where(np.arange(d) < 30, 1, 0.1)
+    y = (2 * X[:, :3] + rng.gumbel(size=(len(X), 3))).argmax(axis=1)
+
+    def loss_after_fit(weight=None):
+        return log_loss(
+            y[n:], PlackettLuceClassifier().fit(X[:n], y[:n], weight).predict_proba(X[n:])
+        )
+
+    plain = loss_after_fit()
+    noise = X[:, -1]
+    columns = {"rounding noise": (noise + 0.3) - noise, "tiny": noise * 1e-12, "huge": noise * 1e5}
+    X[:, -1] = columns.get(oddity, noise)
+    assert loss_after_fit(None if oddity in columns else oddity) < 1.1 * plain

@@ -9,12 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from pelara.arrays import Floats, Ints
 from pelara.distributions.consensus import consensus
 from pelara.estimators.class_targets import class_likelihood, encode_classes
+from pelara.estimators.classifier import ProbabilityClassifierMixin
 from pelara.estimators.linear import by_blocks
 from pelara.estimators.ranker import RankerMixin, informative_rows
 from pelara.estimators.validation import check_weights, fit_features, predict_features
@@ -50,7 +51,7 @@ class _AutoModel(BaseEstimator):
         self.member_weights_ = dict(zip(names, self.ensemble_.weights[0].tolist(), strict=True))
 
 
-class AutoClassifier(ClassifierMixin, _AutoModel):
+class AutoClassifier(ProbabilityClassifierMixin, _AutoModel):
     """Calibrated class probabilities from class labels or candidate sets, with nothing to tune.
 
     Args:
@@ -72,10 +73,6 @@ class AutoClassifier(ClassifierMixin, _AutoModel):
         question = FirstLabel(likelihood, mask, np.zeros_like(mask))
         self._fit_ensemble(features[rows], likelihood, [question], mask.argmax(1), _CLASS_EFFORT)
         return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def predict_proba(self, X: Any) -> Floats:
         return by_blocks(self._probabilities, predict_features(self, X), len(self.classes_))

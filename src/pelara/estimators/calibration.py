@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted
@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
 from pelara.estimators.class_targets import encode_classes
+from pelara.estimators.classifier import ProbabilityClassifierMixin
 from pelara.estimators.plackett_luce import PlackettLuceClassifier, PlackettLuceRanker
 from pelara.estimators.ranker import RankerMixin, informative_rows
 from pelara.estimators.validation import check_weights
@@ -82,7 +83,7 @@ class _Calibrated(MetaEstimatorMixin, BaseEstimator):
         return MAPS[self.method](proba, chosen, offered, weights / weights.mean())
 
 
-class CalibratedClassifier(ClassifierMixin, _Calibrated):
+class CalibratedClassifier(ProbabilityClassifierMixin, _Calibrated):
     """A classifier's probabilities, calibrated without changing the order of the classes.
 
     Args:
@@ -119,10 +120,6 @@ class CalibratedClassifier(ClassifierMixin, _Calibrated):
                 parts.append((proba, mask[rows], np.ones_like(mask[rows]), weights[rows]))
         self.map_ = self._fit_map(parts)
         return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def predict_proba(self, X: Any) -> Floats:
         check_is_fitted(self)

@@ -129,7 +129,8 @@ def _from_matrix(mask: np.ndarray, names: Any) -> tuple[np.ndarray, Bools]:
     classes = np.arange(mask.shape[1]) if names is None else np.asarray(names)
     if len(set(classes)) < len(classes):
         raise InputError(f"y has two columns for one class: {classes.tolist()}.")
-    return classes, mask.astype(bool)
+    order = np.argsort(classes)  # scikit-learn's metrics take sorted classes for granted.
+    return classes[order], mask[:, order].astype(bool)
 
 
 def _from_sets(cells: np.ndarray) -> tuple[np.ndarray, Bools]:

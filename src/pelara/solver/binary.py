@@ -26,7 +26,7 @@ class BinaryObjective(Objective):
     """B problems with d + 1 parameters each. No row is in two groups."""
 
     def __init__(self, X: Features, weights: Floats, groups: list[RowGroup], B: int) -> None:
-        super().__init__(X, standardisation(X, weights), weights.sum())
+        super().__init__(X, standardisation(X, weights), weights)
         self.shape = (B, self.width)
         self.blocks: list[tuple[Block, BinaryLikelihood, Ints]] = []
         self._sides = np.full((2, B), 1e-12 * self.total_weight)

@@ -19,6 +19,7 @@ from pelara.solver.products import times_columns, times_rows
 WIDEST_DENSE_ROW = 2048  # Wider sparse rows are never expanded, not even a block at a time.
 _BLOCK_CELLS = 2**17
 _SPARSE_BLOCK_CELLS = 2**22
+_ROUNDING = 1e-14  # A spread this small, relative to the mean, is no spread.
 _LARGEST_COPY = 2**22
 _LARGEST_OUTER_PRODUCTS = 2**16  # Up to here, one product gives all Gram matrices exactly.
 _LARGEST_OFFSET = 1e3  # In standard deviations. Beyond it, centring after the product loses digits.
@@ -29,7 +30,6 @@ class Scaling(NamedTuple):
 
     mean: Floats
     scale: Floats
-    total_variance: float
 
     def to_given(self, parameters: Floats) -> tuple[Floats, Floats]:
         """Return the coefficients and intercepts for the features as given."""
@@ -43,13 +43,13 @@ def standardisation(X: Features, weights: Floats) -> Scaling:
         mean, variance = _moments(X, shares)
     else:
         mean, variance = _sparse_moments(X.data, X.indices, X.indptr, shares, X.shape[1])
-    total = variance.sum()
-    if not np.isfinite(total):
+    if not np.isfinite(variance).all():
         column = np.argmax(variance)
         raise InputError(f"Column {column} of X holds values too large to square; rescale it.")
-    total = total if total > 1e-200 else 1.0
-    # A constant column borrows a typical scale.
-    return Scaling(mean, np.where(variance > 1e-200, variance, total / len(mean)) ** -0.5, total)
+    varies = variance > _ROUNDING**2 * mean**2 + 1e-200
+    if not varies.all():  # A constant column borrows a typical scale.
+        variance[~varies] = np.median(variance[varies]) if varies.any() else 1.0
+    return Scaling(mean, variance**-0.5)
 
 
 class CopiedBlock:
@@ -149,7 +149,7 @@ def _sparse_moments(
     for j in range(width):
         variance[j] -= mean[j] ** 2
         if variance[j] < 1e-12 * mean[j] ** 2:  # A constant column, up to rounding.
-            variance[j] = 1e-12 * mean[j] ** 2
+            variance[j] = 0.0
     return mean, variance
 
 

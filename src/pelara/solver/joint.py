@@ -28,7 +28,7 @@ class JointObjective(Objective):
 
     def __init__(self, X: Features, likelihood: Likelihood, scaling: Scaling | None = None) -> None:
         weights = likelihood.weights
-        super().__init__(X, scaling or standardisation(X, weights), weights.sum())
+        super().__init__(X, scaling or standardisation(X, weights), weights)
         self.n_labels = likelihood.n_labels
         K, size = self.n_labels, (self.n_labels - 1) * self.width
         self.shape = (1, size)

@@ -38,8 +38,8 @@ class Objective(ABC):
     evaluation_cost: float
     preconditioner_costs: dict[Detail, float]
 
-    def __init__(self, X: Features, scaling: Scaling, total_weight: float) -> None:
-        self.scaling, self.total_weight = scaling, total_weight
+    def __init__(self, X: Features, scaling: Scaling, weights: Floats) -> None:
+        self.scaling, self.weights, self.total_weight = scaling, weights, weights.sum()
         self.n_rows, self.width = X.shape[0], X.shape[1] + 1
         self._filled = X.size / self.n_rows  # Stored cells per row.
         self._expandable = not issparse(X) or X.shape[1] <= WIDEST_DENSE_ROW

@@ -34,17 +34,18 @@ def choose_penalty(objective: Objective) -> tuple[float, Floats]:
 
 
 def _by_evidence(objective: Objective) -> tuple[float, Floats]:
-    # Start weak enough for the feature of the smallest scale; from above, the evidence of features
-    # on very different scales has local maxima that ignore the small ones.
-    log_C = 2 * np.log(objective.scaling.scale.max())
+    # Start on the weak side, since from the strong side the evidence has local maxima that ignore
+    # features of small scale; but not so weak that one near-constant column sets the start.
+    scales, log_unit = objective.scaling.scale, np.log(_weight_of_one_row(objective.weights))
+    log_C = 2 * np.log(min(scales.max(), 10 * _typical(scales))) - log_unit
     objective.set_penalty(np.exp(log_C))
     parameters = first_guess(objective)
-    lowest = np.log(1e-3 / objective.total_weight) + 2 * np.log(objective.scaling.scale.min())
+    lowest = np.log(1e-3 / objective.total_weight) + 2 * np.log(scales.min())
     previous = None
     for _ in range(_MOST_STEPS):
         objective.set_penalty(np.exp(log_C))
         parameters = minimize(objective, parameters, _PATH_TOL, _PATH_ITERATIONS).parameters
-        step = gap = _log_of_mackay_ratio(objective, parameters)
+        step = gap = _log_of_mackay_ratio(objective, parameters) - log_unit
         if previous is not None:
             # The plain iteration crawls; the secant aims straight at a gap of zero.
             slope = (gap - previous[1]) / (log_C - previous[0])
@@ -79,18 +80,33 @@ def _by_held_out_loss(objective: Objective) -> tuple[float, Floats]:
         part.set_penalty(np.inf)
 
     fits, everything = [objective.start()] * n_folds, np.ones(objective.shape[0], bool)
-    C = 0.03 / objective.scaling.total_variance  # Scores then barely vary.
-    best, least, last_gain = (C, fits[0]), np.inf, 0.0
-    for step in range(_MOST_STEPS):
+    scales, unit = objective.scaling.scale, _weight_of_one_row(objective.weights)
+    C = 0.03 / (unit * (scales**-2.0).sum())  # Scores then barely vary.
+    # Below this only features of outlying scale count, and the loss may rest on a plateau.
+    typical_start = 0.03 * _typical(scales) ** 2 / (unit * len(scales))
+    n_early = int(np.clip(np.log(typical_start / C) / np.log(_GRID_RATIO), 0, 2 * _MOST_STEPS))
+    best, least, last_loss, last_gain = (C, fits[0]), np.inf, np.inf, 0.0
+    for step in range(n_early + _MOST_STEPS):
         loss = 0.0
         for fold in range(n_folds):
             training[fold].set_penalty(C)
             fits[fold] = minimize(training[fold], fits[fold], _PATH_TOL, _PATH_ITERATIONS)[0]
             loss += held_out[fold].evaluate(fits[fold], everything)[0].sum()
-        gain = least - loss if step else 0.0
-        if gain >= 0:
+        gain = last_loss - loss if step else 0.0
+        if loss <= least:
             best, least = (C, fits[0]), loss
-        if gain < min(last_gain, 2e-3 * loss):
+        if step > n_early and gain < min(last_gain, 2e-3 * loss):
             break
-        C, last_gain = C * _GRID_RATIO, gain
+        C, last_loss, last_gain = C * _GRID_RATIO, loss, gain
     return best
+
+
+def _typical(scales: Floats) -> float:
+    return float(np.sort(scales)[(len(scales) - 1) // 2])
+
+
+def _weight_of_one_row(weights: Floats) -> float:
+    """Whole weights count repeats of the lightest row. Others give Kish's effective sample size."""
+    if (weights == np.rint(weights)).all():
+        return float(weights[weights > 0].min())
+    return float(weights @ (weights / weights.sum()))
