@@ -62,6 +62,7 @@ def begin(workflow: Any, plan: Plan) -> None:
         _lock(plan.path(f"{STORE}/lock"))
         signal.signal(signal.SIGINT, workers.interrupt)
         if methods:
+            logger.info("Starting the workers. A first run also compiles their kernels.")
             workers.start_server(method.entry for method in methods)
             # In a plain interpreter, which need not wait for the server to warm up.
             with contextlib.suppress(workers.WorkerLostError):
