@@ -22,9 +22,9 @@ class History:
     def clear(self) -> None:
         self.count = 0
 
-    def record(self, step: Floats, old_gradient: Floats, gradient: Floats) -> None:
+    def record(self, step: Floats, change: Floats) -> None:
         slot = self.count % len(self.pairs)
-        _record(self.pairs[slot], self.inverse_curvature[slot], step, old_gradient, gradient)
+        _record(self.pairs[slot], self.inverse_curvature[slot], step, change)
         self.count += 1
 
     def direction(self, gradient: Floats, solve: Solve, rescale: bool) -> Floats:
@@ -46,15 +46,15 @@ class History:
 
 
 @njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-def _record(pair: Floats, rho: Floats, step: Floats, old: Floats, new: Floats) -> None:
+def _record(pair: Floats, rho: Floats, step: Floats, change: Floats) -> None:
     for b in range(len(step)):
-        curvature, slope = 0.0, 0.0
+        curvature, size = 0.0, 0.0
         for j in range(step.shape[1]):
-            pair[0, b, j], pair[1, b, j] = step[b, j], new[b, j] - old[b, j]
-            curvature += step[b, j] * (new[b, j] - old[b, j])
-            slope += step[b, j] * old[b, j]
+            pair[0, b, j], pair[1, b, j] = step[b, j], change[b, j]
+            curvature += step[b, j] * change[b, j]
+            size += abs(step[b, j] * change[b, j])
         # A pair without clearly positive curvature would spoil the descent, so it gets no weight.
-        rho[b] = 1 / curvature if curvature > 1e-8 * abs(slope) + 1e-300 else 0.0
+        rho[b] = 1 / curvature if curvature > 1e-12 * size + 1e-300 else 0.0
 
 
 @njit(cache=True, fastmath={"reassoc", "contract"})

@@ -64,19 +64,18 @@ class JointObjective(Objective):
 
     def evaluate(self, parameters: Floats, wanted: Bools) -> tuple[Floats, Floats]:
         gradient = self.penalty_gradient(parameters)
-        value = 0.5 * np.vecdot(gradient, parameters)
+        value = 0.5 * np.vdot(gradient, parameters)
         for block, likelihood in self.blocks:
             losses, slopes = likelihood.evaluate(self._scores(parameters, block, likelihood))
-            value += losses.sum()
-            gradient += block.pull_back(slopes[:-1]).reshape(self.shape)
-        return value, gradient
+            value += _accumulate(gradient, block.pull_back(slopes[:-1]), losses)
+        return np.array([value]), gradient
 
     def penalty_gradient(self, parameters: Floats) -> Floats:
         return _centred_product(parameters, self.penalty)
 
     def hessians(self, parameters: Floats, wanted: Bools, damping: Floats) -> Floats:
         grams = self._grams(parameters, "pair_curvature")
-        return _assemble(grams, (self.ridge + damping) / self.n_labels, self.n_labels)
+        return _assemble(grams, self.ridge, damping[0], self.n_labels)
 
     def rough_preconditioner(self, parameters: Floats, wanted: Bools, detail: Detail) -> Solve:
         if detail is Detail.PER_LABEL:
@@ -135,6 +134,17 @@ class JointObjective(Objective):
         return total
 
 
+@njit(cache=True, fastmath={"reassoc"})
+def _accumulate(gradient: Floats, share: Floats, losses: Floats) -> float:
+    """Add a block's share to the gradient, and return the sum of its losses."""
+    flat, total = share.reshape(share.size), 0.0
+    for j in range(len(flat)):
+        gradient[0, j] += flat[j]
+    for i in range(len(losses)):
+        total += losses[i]
+    return total
+
+
 @njit(cache=True)
 def _append_negated_sum(gradient: Floats) -> Floats:
     n_free, width = gradient.shape
@@ -164,8 +174,8 @@ def _centred_product(vectors: Floats, penalty: Floats) -> Floats:
 
 
 @njit(cache=True)
-def _assemble(grams: Floats, ridge: Floats, n_labels: int) -> Floats:
-    """Return the sum over pairs k < l of (e_k - e_l)(e_k - e_l)' (x) (gram_kl + ridge)."""
+def _assemble(grams: Floats, ridge: Floats, damping: float, n_labels: int) -> Floats:
+    """Return the sum over pairs k < l of (e_k - e_l)(e_k - e_l)' (x) (gram_kl + ridge / K)."""
     width, n_free = len(ridge), n_labels - 1
     hessian = np.zeros((n_free, width, n_free, width))
     pair = 0
@@ -173,7 +183,7 @@ def _assemble(grams: Floats, ridge: Floats, n_labels: int) -> Floats:
         for second in range(first + 1, n_labels):
             for i in range(width):
                 row = grams[pair, i]
-                row[i] += ridge[i]
+                row[i] += (ridge[i] + damping) / n_labels
                 for j in range(width):
                     hessian[first, i, first, j] += row[j]
                 if second < n_free:

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pelara.arrays import Bools, Floats
+from pelara.arrays import Floats
 from pelara.solver.cholesky import CholeskyFactors
 from pelara.solver.history import History
-from pelara.solver.objective import Detail, Objective, Solve
+from pelara.solver.objective import Detail, Objective
 from pelara.solver.schedule import Schedule
-from pelara.solver.steps import accept_or_shorten, damping_for_next_hessian, retire_solved
+from pelara.solver.steps import accept_or_shorten, begin_step, renew_damping
 
 _MOST_BACKTRACKS = 60
 _SKETCH_TOL, _SKETCH_ITERATIONS = 3e-3, 50
@@ -40,53 +40,43 @@ def first_guess(objective: Objective) -> Floats:
 
 
 def minimize(objective: Objective, start: Floats, tol: float, max_iter: int) -> Minimum:
-    parameters, result, active = start, np.empty_like(start), np.ones(len(start), bool)
+    parameters, trial, change = start.copy(), start.copy(), np.zeros(start.shape)
+    active, searching = np.ones((2, len(start)), bool)
+    slopes, gains, wariness, damping = np.zeros((4, len(start)))
     values, gradient = objective.evaluate(parameters, active)
     history, schedule = History(objective.shape), Schedule(objective)
-    gains, wariness = np.full(len(start), np.inf), np.zeros(len(start))
     floor, stalled = _ROUNDING * objective.total_weight, False
+    # The kernels update these in place.
+    state = parameters, values, gradient, trial, slopes, gains, wariness, searching
+    direction = change
 
     for iteration in range(1, max_iter + 1):
         due, rough = schedule.is_due(), schedule.detail is not Detail.FULL
-        if due:
-            damping = damping_for_next_hessian(0 * wariness if rough else wariness, gradient)
-            solve = _preconditioner(schedule.source, parameters, active, schedule.detail, damping)
-            if not rough:
-                history.clear()
-                gains[:] = 0.0
+        if due and not rough:
+            renew_damping(damping, wariness, gradient, gains)
+            solve = CholeskyFactors(schedule.source.hessians(parameters, active, damping)).solve
+            history.clear()
+        else:
+            if due:
+                solve = schedule.source.rough_preconditioner(parameters, active, schedule.detail)
+            if iteration > 1:
+                history.record(direction, change)
+            else:
+                gains[:] = np.inf
         direction = history.direction(gradient, solve, rescale=rough)
-        slopes = np.vecdot(gradient, direction)
-        enough = values * (tol * _CAUTION if rough else tol) + floor
-        left, misled = retire_solved(
-            parameters, direction, slopes, gains, enough, damping, wariness, active, result
-        )
+
+        enough = tol * _CAUTION if rough else tol
+        left, misled = begin_step(*state, direction, damping, active, enough, floor)
+        if left == 0:
+            return Minimum(parameters, iteration, not stalled)
         if misled:
             schedule.expire()
-        if left == 0:
-            return Minimum(result, iteration, not stalled)
-
-        searching, trial = active.copy(), parameters + direction
-        new_values, new_gradient = values.copy(), gradient.copy()
         for backtracks in range(_MOST_BACKTRACKS):
             tried, its_gradient = objective.evaluate(trial, searching)
-            line = parameters, values, slopes, floor, searching, direction, trial, wariness
-            if accept_or_shorten(tried, its_gradient, *line, new_values, new_gradient):
+            if accept_or_shorten(*state, direction, change, tried, its_gradient, floor):
                 schedule.note_step(left, overshot=backtracks > 0)
                 break
         else:
             stalled = True
-            trial[searching] = result[searching] = parameters[searching]
             active &= ~searching
-        history.record(direction, gradient, new_gradient)
-        parameters, gradient, gains, values = trial, new_gradient, values - new_values, new_values
-
-    result[active] = parameters[active]
-    return Minimum(result, max_iter, False)
-
-
-def _preconditioner(
-    objective: Objective, parameters: Floats, active: Bools, detail: Detail, damping: Floats
-) -> Solve:
-    if detail is Detail.FULL:
-        return CholeskyFactors(objective.hessians(parameters, active, damping)).solve
-    return objective.rough_preconditioner(parameters, active, detail)
+    return Minimum(parameters, max_iter, False)

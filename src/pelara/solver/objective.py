@@ -13,8 +13,6 @@ from pelara.solver.features import WIDEST_DENSE_ROW, Scaling
 Solve = Callable[[Floats], Floats]
 
 _LARGEST_HESSIAN = 2**24  # In numbers; 128 MB.
-_ROWS_PER_COLUMN = 20  # Rows in the sample of a Gram matrix.
-_FEWEST_SAMPLED = 400
 
 
 class Detail(IntEnum):
@@ -43,7 +41,8 @@ class Objective(ABC):
         self.n_rows, self.width = X.shape[0], X.shape[1] + 1
         self._filled = X.size / self.n_rows  # Stored cells per row.
         self._expandable = not issparse(X) or X.shape[1] <= WIDEST_DENSE_ROW
-        self._sample = max(_ROWS_PER_COLUMN * self.width, _FEWEST_SAMPLED)
+        # Rows per Gram matrix. Wide rows cost more each, and so get fewer per column.
+        self._sample = max(min(20 * self.width, 4 * self.width + 800), 400)
 
     def set_penalty(self, C: float) -> None:
         self.penalty = np.append(self.scaling.scale**2 / C, 0.0)
@@ -83,7 +82,7 @@ class Objective(ABC):
         return max(-(-self._sample * block_rows // problem_rows), min(self.width, 64))
 
     def _pass_cost(self, n_blocks: int, n_scores: float) -> float:
-        per_row = self._filled * (1.0 + 0.12 * n_scores) + 5.0 * n_scores
+        per_row = self._filled * (0.6 + 0.13 * n_scores) + 5.0 * n_scores
         return 25e3 * n_blocks + self.n_rows * per_row
 
     def _factor_cost(self, n_grams: int, rows_each: float, n_systems: int, size: int) -> float:

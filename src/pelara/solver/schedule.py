@@ -28,6 +28,10 @@ class Schedule:
 
     def is_due(self) -> bool:
         """Call once per iteration. If the answer is yes, build a preconditioner of `detail`."""
+        if self.trifling and 0 < self.iterations <= _MOST_PLAIN_NEWTON_STEPS:
+            due, self.expired = self.expired or self.left > _ONE_STEP_LEFT, False
+            self.iterations += 1
+            return due
         previous = self.detail
         if self.iterations == _MOST_STEPS_WITH_SKETCH and self.source is not self.objective:
             self._draw_from(self.objective)
@@ -40,8 +44,6 @@ class Schedule:
         if self.detail is not Detail.FULL or self.iterations > _MOST_PLAIN_NEWTON_STEPS:
             # What this Hessian misses, only a longer history of steps can supply.
             patience = max(patience, self.iterations / 8)
-        elif self.trifling:
-            patience, self.fast = 0, self.left < _ONE_STEP_LEFT
         stale = self.age >= patience and not self.fast
         due = stale or self.expired or self.detail != previous
         self.iterations, self.expired = self.iterations + 1, False
