@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from pelara.study.config import load_config, read_yaml
+from pelara.study.config import load_config
+from pelara.study.config_files import read_yaml
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -46,6 +47,8 @@ def runnable(words):
             return []
         case ["python" | "python3", "-m", "venv" | "pip", *_]:
             return []
+        case ["python", "-m", module, *_] if module.partition(".")[0] == "benchmarks":
+            return ["env", f"PYTHONPATH={ROOT}", "python", "-m", module, "--help"]
         case ["python", script, *_] if script.startswith("benchmarks/"):
             return ["python", ROOT / script, "--help"]
         case ["pelara", "compare", source, *_] if "://" in source:

@@ -7,8 +7,8 @@ datasets:
     mirror_name: classification/iris.scale
     format: libsvm
     citation: &libsvm >-
-      LIBSVM data collection (Chih-Chung Chang and Chih-Jen Lin), which credits the UCI Machine
-      Learning Repository, Statlog and the other donors of its data
+      LIBSVM data collection (csie.ntu.edu.tw/~cjlin/libsvmtools/datasets), which names the source
+      of each data set
   glass:
     url: https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/glass.scale
     sha256: 7c847cf67bc3dceda40890c37044cc569b2603c2ca4508e01faeaa0d521e52e5
@@ -95,8 +95,8 @@ datasets:
     mirror_name: ranking/authorship.csv
     ranking: [L1, L2, L3, L4]
     encoding: positions
-    citation: &kebi >-
-      KEBI label ranking benchmarks (Cheng, Hühn and Hüllermeier, 2009), as distributed with
+    citation: &benchmarks >-
+      Label ranking benchmarks of Cheng, Hühn and Hüllermeier (2009), as distributed with
       scikit-lr (github.com/alfaro96/scikit-lr)
   bodyfat:
     url: https://raw.githubusercontent.com/alfaro96/scikit-lr/46702a8d7c48ca09987e912421458853e722b160/sklr/datasets/data/label_ranking/ranks/bodyfat.csv
@@ -104,35 +104,35 @@ datasets:
     mirror_name: ranking/bodyfat.csv
     ranking: [L1, L2, L3, L4, L5, L6, L7]
     encoding: positions
-    citation: *kebi
+    citation: *benchmarks
   calhousing:
     url: https://raw.githubusercontent.com/alfaro96/scikit-lr/46702a8d7c48ca09987e912421458853e722b160/sklr/datasets/data/label_ranking/ranks/calhousing.csv
     sha256: ba573850a507c87007f8b0f449570fc5948eb3332c19cfc399ca57030eb8998a
     mirror_name: ranking/calhousing.csv
     ranking: [L1, L2, L3, L4]
     encoding: positions
-    citation: *kebi
+    citation: *benchmarks
   cpu-small:
     url: https://raw.githubusercontent.com/alfaro96/scikit-lr/46702a8d7c48ca09987e912421458853e722b160/sklr/datasets/data/label_ranking/ranks/cpu.csv
     sha256: 5f6cd43e967b7b2f57ad80e0108c04b21e795ae3b1ee8812019f921ec5e217c7
     mirror_name: ranking/cpu.csv
     ranking: [L1, L2, L3, L4, L5]
     encoding: positions
-    citation: *kebi
+    citation: *benchmarks
   elevators:
     url: https://raw.githubusercontent.com/alfaro96/scikit-lr/46702a8d7c48ca09987e912421458853e722b160/sklr/datasets/data/label_ranking/ranks/elevators.csv
     sha256: 0df5945a4aa525051e3f727a70374f436161a54b91a26d66d18f7869089a1ada
     mirror_name: ranking/elevators.csv
     ranking: [L1, L2, L3, L4, L5, L6, L7, L8, L9]
     encoding: positions
-    citation: *kebi
+    citation: *benchmarks
   fried:
     url: https://raw.githubusercontent.com/alfaro96/scikit-lr/46702a8d7c48ca09987e912421458853e722b160/sklr/datasets/data/label_ranking/ranks/fried.csv
     sha256: c7d0dcf1020822f3613939b8966ae69bf3ecce5b3878c055d79d4c47efdb2da6
     mirror_name: ranking/fried.csv
     ranking: [L1, L2, L3, L4, L5]
     encoding: positions
-    citation: *kebi
+    citation: *benchmarks
   glass-ranking:
     title: glass
     url: https://raw.githubusercontent.com/alfaro96/scikit-lr/46702a8d7c48ca09987e912421458853e722b160/sklr/datasets/data/label_ranking/ranks/glass.csv
@@ -140,14 +140,14 @@ datasets:
     mirror_name: ranking/glass.csv
     ranking: [L1, L2, L3, L4, L5, L6]
     encoding: positions
-    citation: *kebi
+    citation: *benchmarks
   housing:
     url: https://raw.githubusercontent.com/alfaro96/scikit-lr/46702a8d7c48ca09987e912421458853e722b160/sklr/datasets/data/label_ranking/ranks/housing.csv
     sha256: a4ded06764b9da9192ace36b9153e0b99d17b4e16ee20174377dc0edf85e9f5f
     mirror_name: ranking/housing.csv
     ranking: [L1, L2, L3, L4, L5, L6]
     encoding: positions
-    citation: *kebi
+    citation: *benchmarks
   iris-ranking:
     title: iris
     url: https://raw.githubusercontent.com/alfaro96/scikit-lr/46702a8d7c48ca09987e912421458853e722b160/sklr/datasets/data/label_ranking/ranks/iris.csv
@@ -155,7 +155,7 @@ datasets:
     mirror_name: ranking/iris.csv
     ranking: [L1, L2, L3]
     encoding: positions
-    citation: *kebi
+    citation: *benchmarks
   pendigits-ranking:
     title: pendigits
     url: https://raw.githubusercontent.com/alfaro96/scikit-lr/46702a8d7c48ca09987e912421458853e722b160/sklr/datasets/data/label_ranking/ranks/pendigits.csv
@@ -163,7 +163,7 @@ datasets:
     mirror_name: ranking/pendigits.csv
     ranking: [L1, L2, L3, L4, L5, L6, L7, L8, L9, L10]
     encoding: positions
-    citation: *kebi
+    citation: *benchmarks
   segment-ranking:
     title: segment
     url: https://raw.githubusercontent.com/alfaro96/scikit-lr/46702a8d7c48ca09987e912421458853e722b160/sklr/datasets/data/label_ranking/ranks/segment.csv
@@ -171,14 +171,14 @@ datasets:
     mirror_name: ranking/segment.csv
     ranking: [L1, L2, L3, L4, L5, L6, L7]
     encoding: positions
-    citation: *kebi
+    citation: *benchmarks
   stock:
     url: https://raw.githubusercontent.com/alfaro96/scikit-lr/46702a8d7c48ca09987e912421458853e722b160/sklr/datasets/data/label_ranking/ranks/stock.csv
     sha256: 18d8b67419eeeacc3df028a11ed753bf065de45cdcefc1471620fe4a30f2d07f
     mirror_name: ranking/stock.csv
     ranking: [L1, L2, L3, L4, L5]
     encoding: positions
-    citation: *kebi
+    citation: *benchmarks
   vehicle-ranking:
     title: vehicle
     url: https://raw.githubusercontent.com/alfaro96/scikit-lr/46702a8d7c48ca09987e912421458853e722b160/sklr/datasets/data/label_ranking/ranks/vehicle.csv
@@ -186,7 +186,7 @@ datasets:
     mirror_name: ranking/vehicle.csv
     ranking: [L1, L2, L3, L4]
     encoding: positions
-    citation: *kebi
+    citation: *benchmarks
   vowel-ranking:
     title: vowel
     url: https://raw.githubusercontent.com/alfaro96/scikit-lr/46702a8d7c48ca09987e912421458853e722b160/sklr/datasets/data/label_ranking/ranks/vowel.csv
@@ -194,7 +194,7 @@ datasets:
     mirror_name: ranking/vowel.csv
     ranking: [L1, L2, L3, L4, L5, L6, L7, L8, L9, L10, L11]
     encoding: positions
-    citation: *kebi
+    citation: *benchmarks
   wine-ranking:
     title: wine
     url: https://raw.githubusercontent.com/alfaro96/scikit-lr/46702a8d7c48ca09987e912421458853e722b160/sklr/datasets/data/label_ranking/ranks/wine.csv
@@ -202,14 +202,14 @@ datasets:
     mirror_name: ranking/wine.csv
     ranking: [L1, L2, L3]
     encoding: positions
-    citation: *kebi
+    citation: *benchmarks
   wisconsin:
     url: https://raw.githubusercontent.com/alfaro96/scikit-lr/46702a8d7c48ca09987e912421458853e722b160/sklr/datasets/data/label_ranking/ranks/wisconsin.csv
     sha256: ba1a88107e67438548c18402414e8bd70b01f93e10609a107a035c6435e4e433
     mirror_name: ranking/wisconsin.csv
     ranking: [L1, L2, L3, L4, L5, L6, L7, L8, L9, L10, L11, L12, L13, L14, L15, L16]
     encoding: positions
-    citation: *kebi
+    citation: *benchmarks
 
   # Rankings as orderings, under the same headers: column i holds the label at position i.
   cold:

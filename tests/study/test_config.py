@@ -5,7 +5,8 @@ import yaml
 
 from pelara.errors import InputError
 from pelara.report.build import OPTIONAL_SECTIONS
-from pelara.study.config import load_config, read_yaml
+from pelara.study.config import load_config
+from pelara.study.config_files import read_yaml
 from pelara.study.methods import check_methods
 from pelara.study.supervision import KINDS
 

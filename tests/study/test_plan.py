@@ -30,7 +30,9 @@ def forget_sources():
     """A run reads each file once; these tests stand for several runs."""
     for cached in (
         digests._inspect,
+        digests._module_file,
         digests._source_root,
+        digests.read_source,
         versions.code_digest,
         versions.report_digest,
     ):
@@ -139,6 +141,27 @@ def test_editing_the_report_renders_it_again(folder, file):
 )
 def test_editing_an_own_method_refits_only_it(folder, file, methods):
     assert {method for method, _ in refitted("mine", file)} == methods
+
+
+@pytest.mark.parametrize("file", ["own/tools/__init__.py", "own/tools/inner.py", "own/shared.py"])
+def test_helpers_count_wherever_a_method_finds_them(folder, file):
+    (folder / "own/tools").mkdir(parents=True)
+    (folder / "own/model.py").write_text("from tools.inner import fit\n")
+    (folder / "own/tools/inner.py").write_text("import shared\n")
+    (folder / "own/tools/__init__.py").touch()
+    (folder / "own/shared.py").touch()
+    config = OWN.replace("filed.py", "own/model.py")
+    before = planned("mine", config)
+    (folder / file).write_text("SCALE = 2\n")
+    after = planned("mine", config)
+    assert {after[path][0] for path in after.keys() - before.keys()} == {"filed"}
+
+
+def test_the_libraries_that_own_code_imports_are_reported(folder):
+    (folder / "helper.py").write_text("import json\nfrom jinja2 import Template\n")
+    plan = Plan(load_config(ROOT, yaml.safe_load(OWN)))
+    libraries = plan.describe(plan.study("mine"))["libraries"]
+    assert {name.lower() for name in libraries} == {"jinja2", "scikit-learn"}
 
 
 def test_editing_a_data_file_refits_only_it(folder):

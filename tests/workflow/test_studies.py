@@ -86,6 +86,34 @@ def test_compare_keeps_other_files_in_its_output_folder(project):
     assert scores.tau.mean() > 0.3
     assert (project.folder / "out" / "report.html").exists()
     assert own.exists()
+    assert load_results(project.folder / "out").predictions("my table", "lin-pl").target.size == 183
+
+
+def test_a_renamed_file_is_reported_under_its_new_name_and_not_fitted_again(project):
+    entry = {"path": "table.csv", "target": "kind"}
+    project.configure({"model": {}}, {"table": entry | {"citation": "Withdrawn"}}, folds=2)
+    project.score("--cores", "1")
+    (project.folder / "table.csv").rename(project.folder / "new.csv")
+    project.configure({"model": {}}, {"table": entry | {"path": "new.csv"}}, folds=2)
+    project.score("--cores", "1")
+    read = load_results(project.folder / "results/mine").datasets["table"]
+    assert (read["source"], read["citation"]) == ("new.csv", None)
+    assert len(project.take_fits()) == 2
+
+
+def test_code_that_is_edited_during_a_run_leaves_no_results(project):
+    model = project.folder / "model.py"
+    edits_itself = '\nwith open(__file__, "a") as own:\n    own.write("# edited")\n'
+    model.write_text(model.read_text() + edits_itself)
+    project.configure({"model": {}})
+    assert "changed during the run" in project.run("pelara", "run", "mine", "-c", "1", fails=True)
+    assert not list(project.folder.rglob("*.npz"))
+
+
+def test_a_built_in_study_says_which_entry_of_the_user_does_not_suit_it(project):
+    project.configure({"model": {}}, {"housing": {"path": "table.csv", "target": "kind"}})
+    assert "fit_folds" in project.run("pelara", "run", "mine", "--dry-run")
+    assert "'housing' is classification data" in project.run("pelara", "run", "ranking", fails=True)
 
 
 def test_the_snakefile_works_as_a_module(project, root):

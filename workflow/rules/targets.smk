@@ -14,3 +14,16 @@ for study in plan.config.studies:
         default_target: study == "paper"
         input:
             [f"results/{path_name(study)}/{file}" for file in RESULTS],
+
+
+for study, reason in plan.config.unusable.items():
+
+    rule:
+        name:
+            study
+        default_target: study == "paper"
+        localrule: True
+        params:
+            reason=lambda wildcards, reason=reason: reason,
+        run:
+            jobs.refuse(params.reason)

@@ -1,6 +1,6 @@
 """`pelara compare`: write the config that the options stand for, run it, and deliver the report."""
 
-import shutil
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -8,7 +8,9 @@ from urllib.parse import unquote, urlsplit
 import yaml
 
 from pelara.errors import InputError
-from pelara.pipeline.launch import run_study
+from pelara.pipeline import delivery
+from pelara.pipeline.launch import run_study, workflow_home
+from pelara.study.config import load_config
 from pelara.study.data.entries import check_entry, task_of
 from pelara.study.names import path_name
 
@@ -19,6 +21,7 @@ DEFAULT_METHODS = {
 # A large table has test sets so large that more folds would add time, but hardly any precision.
 LARGE_FILE_BYTES = 5_000_000
 _NEIGHBOUR_METHODS = ("ib-pl", "ib-m")  # their time grows with the square of the rows
+_SUFFIXES = re.compile(r"(\.[a-z]\w*)?(\.(gz|bz2|xz|zst|zip))?$", re.IGNORECASE)
 _STUDY = "comparison"
 _STUDY_OPTIONS = ("folds", "repeats", "seed", "timeout")
 
@@ -40,7 +43,7 @@ def compare(options: dict[str, Any]) -> int:
     check_entry(entry)
 
     # Seeds derive from the name, so data.csv and data.xlsx get the same folds.
-    name = file.name.partition(".")[0] or "data"
+    name = _SUFFIXES.sub("", file.name, count=1) or "data"
     methods = methods or [
         method
         for method in DEFAULT_METHODS[task_of(entry)]
@@ -53,14 +56,20 @@ def compare(options: dict[str, Any]) -> int:
         **({"folds": 5, "repeats": 1} if is_large else {"folds": 10, "repeats": 3}),
         **chosen,
     }
-    if "fold_column" in entry and "path" in entry and "folds" not in chosen:
-        study["folds"] = _count_folds(entry)
     config = {
         "datasets": {name: entry},
-        "methods": {method: _method_entry(method) for method in methods if "." in method},
+        "methods": {method: _method_entry(method) for method in methods if _is_class(method)},
         "studies": {_STUDY: study},
     }
+    load_config(workflow_home(), config)  # mistakes show before anything is read or written
+    if "fold_column" in entry and "path" in entry and "folds" not in chosen:
+        study["folds"] = _count_folds(entry)
     return _run_into(out or Path("results", path_name(name)), config, cores)
+
+
+def _is_class(method: str) -> bool:
+    """As opposed to a built-in id, which may have a dot in its variant: lr-gmm/width-0.5."""
+    return ":" in method or "." in method.partition("/")[0]
 
 
 def _method_entry(method: str) -> dict[str, str]:
@@ -76,22 +85,17 @@ def _count_folds(entry: dict[str, Any]) -> int:
 
 def _run_into(out: Path, config: dict[str, Any], cores: str | None) -> int:
     """Work in a hidden folder, since Snakemake would empty a `figures` folder of the user's."""
-    work = (out / ".pelara").absolute()
+    work = (out / delivery.WORK).absolute()
     results = work / "results" / _STUDY
+    delivery.check_free(out)
     work.mkdir(parents=True, exist_ok=True)
     configfile = work / "config.yaml"
     configfile.write_text(yaml.safe_dump(config, sort_keys=False))
-    page, outdated = results / "report.html", _files_in(results)
+    page = results / "report.html"
     written_before = page.exists() and page.stat().st_mtime_ns
     exit_code = run_study(["--directory", str(work)], _STUDY, [configfile], cores=cores)
     # A run with failed folds has a report too; one that stopped earlier has none of its own.
     if page.exists() and (exit_code == 0 or page.stat().st_mtime_ns != written_before):
-        for file in outdated:
-            (out / file).unlink(missing_ok=True)
-        shutil.copytree(results, out, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
+        delivery.deliver(results, out)
         print(f"Copied to {out / page.name}, with tables, figures and scores.")
     return exit_code
-
-
-def _files_in(folder: Path) -> list[Path]:
-    return [path.relative_to(folder) for path in folder.rglob("[!.]*") if path.is_file()]

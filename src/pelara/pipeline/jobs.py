@@ -12,7 +12,7 @@ from pelara.pipeline import workers
 from pelara.pipeline.console import plain_errors
 from pelara.study import failures
 from pelara.study.files import atomic_path
-from pelara.study.plan import Plan
+from pelara.study.plan import CHANGED, Plan
 
 
 def download_file(plan: Plan, wildcards: Any, destination: str) -> None:
@@ -57,6 +57,10 @@ def fit_folds(plan: Plan, wildcards: Any, refit: bool, log: Any) -> None:
                 _run(plan, log, "fit_fold", *arguments, timeout=batch.method.entry.get("timeout"))
             except workers.WorkerLostError as lost:
                 failures.record(predictions, lost.status, str(lost))
+            finally:
+                if batch.is_outdated():
+                    predictions.unlink(missing_ok=True)
+                    raise InputError(CHANGED)
         # The content changes with each run, or Snakemake's checksums would hide a retry.
         plan.path(batch.receipt).write_text(f"{time.time()}\n")
 
@@ -106,6 +110,11 @@ def check_study(descriptions: list[str], page: str, stamp: str) -> None:
     logger.info(f"Report: {Path(page).resolve()}")
 
 
+def refuse(reason: str) -> None:
+    with plain_errors():
+        raise InputError(reason)
+
+
 def _run(plan: Plan, log: Any, task: str, *args: Any, timeout: float | None = None) -> None:
-    workers.start_server(method.entry for method in plan.methods_in_use)
+    workers.start_server(plan.workload)
     workers.call(f"pelara.pipeline.tasks:{task}", *args, log=Path(log[0]), timeout=timeout)

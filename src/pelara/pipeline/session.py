@@ -57,13 +57,13 @@ def is_forced(workflow: Any, rule: str) -> bool:
 
 def begin(workflow: Any, plan: Plan) -> None:
     """Runs after Snakemake has found work to do, and before its first job."""
-    methods = plan.methods_in_use
+    methods, _ = plan.workload()
     with _exiting_on_mistakes():
         _lock(plan.path(f"{STORE}/lock"))
         signal.signal(signal.SIGINT, workers.interrupt)
         if methods:
             logger.info("Starting the workers. A first run also compiles their kernels.")
-            workers.start_server(method.entry for method in methods)
+            workers.start_server(plan.workload)
             # In a plain interpreter, which need not wait for the server to warm up.
             with contextlib.suppress(workers.WorkerLostError):
                 check = "pelara.study.methods:check_methods"

@@ -1,6 +1,6 @@
 """Imported by the fork server, so that its children inherit libraries and compiled kernels.
 
-It runs the real stages on two small data sets. Only pelara's own estimators are fitted here,
+It runs the real stages on small data sets. Only pelara's own estimators are fitted here,
 since a method that crashed the server would take every other method's folds with it.
 """
 
@@ -19,11 +19,14 @@ from typing import Any
 
 from pelara.pipeline.workers import WARM_UP_VARIABLE
 
-# Rows, features and shares of deleted labels. Estimators choose their kernels by these.
-_SAMPLES = [(120, 4, (0.0, 0.5)), (2200, 40, (0.0,))]
+# Rows, features, labels and shares of deleted labels. Estimators choose their kernels by these.
+_SMALL_SAMPLES = [(120, 4, 4, (0.0, 0.5))]
+_LARGE_SAMPLES = [(2200, 40, 4, (0.0,)), (2200, 80, 7, (0.0, 0.5))]
+# A shorter run would wait longer for kernels that it may not need than its folds take to load them.
+_FOLDS_FOR_LARGE_SAMPLES = 200
 
 
-def _warm_up(entries: list[dict[str, Any]], folder: Path) -> None:
+def _warm_up(folder: Path, entries: list[dict[str, Any]], n_folds: int) -> None:
     from pelara.pipeline import tasks
     from pelara.study.methods import Method
     from pelara.study.protocol import Fold
@@ -41,8 +44,9 @@ def _warm_up(entries: list[dict[str, Any]], folder: Path) -> None:
                 ours.append(Method("sample", method.entry | shown, folder))
 
     data, splits, predictions = (folder / name for name in ("data", "splits.npy", "fold.npz"))
-    for rows, features, shares in _SAMPLES if ours else []:
-        sample = {"model": "plackett-luce", "rows": rows, "features": features, "labels": 4}
+    samples = _SMALL_SAMPLES + (_LARGE_SAMPLES if n_folds >= _FOLDS_FOR_LARGE_SAMPLES else [])
+    for rows, features, labels, shares in samples if ours else []:
+        sample = {"model": "plackett-luce", "rows": rows, "features": features, "labels": labels}
         tasks.read_dataset({"synthetic": sample}, None, data)
         tasks.split_dataset(data, "sample", 0, 2, 0, splits)
         for method, missing in itertools.product(ours, shares):
@@ -68,7 +72,7 @@ def _main() -> None:
             tempfile.TemporaryDirectory() as folder,
             contextlib.redirect_stderr(io.StringIO()),
         ):
-            _warm_up(json.loads(os.environ.pop(WARM_UP_VARIABLE)), Path(folder))
+            _warm_up(Path(folder), **json.loads(os.environ.pop(WARM_UP_VARIABLE)))
     finally:
         finished.set()
         watchdog.join()

@@ -14,7 +14,7 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from importlib.machinery import ModuleSpec
 from multiprocessing import forkserver
 from multiprocessing.connection import Connection, wait
@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import Any
 
 from pelara.errors import InputError
+from pelara.study.methods import Method
 
 WARM_UP_VARIABLE = "PELARA_WARM_UP"
 
@@ -53,16 +54,17 @@ class WorkerLostError(RuntimeError):
         self.status = status
 
 
-def start_server(methods: Iterable[dict[str, Any]]) -> None:
-    """Start the fork server, if it is not running, and have it warm up for these method entries."""
+def start_server(workload: Callable[[], tuple[list[Method], int]]) -> None:
+    """Start the fork server, if it is not running. It warms up for these methods and folds."""
     with _lock:
         if _server_started.is_set():
             return
         # A child would run the snakemake script again, unless it takes it for a `python -m` module.
         sys.modules["__main__"].__spec__ = ModuleSpec("__main__", None)
         forkserver.set_forkserver_preload(["pelara.pipeline.warm_up"])
-        warm_up = {WARM_UP_VARIABLE: json.dumps(list(methods), default=str)}
-        with _environment(_ENVIRONMENT | warm_up):
+        methods, n_folds = workload()
+        request = {"entries": [method.entry for method in methods], "n_folds": n_folds}
+        with _environment(_ENVIRONMENT | {WARM_UP_VARIABLE: json.dumps(request, default=str)}):
             forkserver.ensure_running()
         _server_started.set()
 

@@ -22,8 +22,8 @@ def aggregate(study: dict[str, Any], parts: dict[str, tuple[Path, Path]], folder
     tables, datasets, data_files = [], {}, {}
     for key, (data, part) in parts.items():
         table, shown = pd.read_parquet(part), study["datasets"][key]
-        cited = {"citation": shown["citation"]} if shown["citation"] else {}
-        datasets[shown["title"]] = table.attrs | cited
+        # A file's name and citation may have changed since it was read.
+        datasets[shown["title"]] = table.attrs | {k: v for k, v in shown.items() if k != "title"}
         data_files[shown["title"]] = os.path.relpath(data, folder)
         table.attrs = {}
         table.insert(0, "dataset", shown["title"])
@@ -35,7 +35,7 @@ def aggregate(study: dict[str, Any], parts: dict[str, tuple[Path, Path]], folder
 
     provenance = {
         "seed": study["study"]["seed"],
-        "versions": _distinct([each["versions"] for each in used]) | study["libraries"],
+        "versions": study["libraries"] | _distinct([each["versions"] for each in used]),
         "hardware": _distinct([each["hardware"] for each in used]),
     }
     description = {
@@ -46,6 +46,23 @@ def aggregate(study: dict[str, Any], parts: dict[str, tuple[Path, Path]], folder
         "data_files": data_files,
         "failures": _failures(scores),
     }
+    _save(scores, description, folder)
+
+
+def copy_scores(source: Path, folder: Path) -> None:
+    """Copy what `aggregate` wrote, so that its paths still lead to the stored predictions."""
+
+    def moved(path: str) -> str:
+        return os.path.relpath((source / path).resolve(), folder.resolve())
+
+    scores = pd.read_parquet(source / "scores.parquet")
+    scores["predictions"] = scores["predictions"].map(moved)
+    description = json.loads((source / "study.json").read_text())
+    description["data_files"] = {k: moved(path) for k, path in description["data_files"].items()}
+    _save(scores, description, folder)
+
+
+def _save(scores: pd.DataFrame, description: dict[str, Any], folder: Path) -> None:
     with atomic_path(folder / "scores.parquet") as partial:
         scores.to_parquet(partial)
     with atomic_path(folder / "study.json") as partial:

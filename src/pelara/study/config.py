@@ -1,16 +1,14 @@
 """The built-in and the user's config, merged, checked and spelled out."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import yaml
-
 from pelara.errors import InputError
+from pelara.study.config_files import plain, read_yaml
 from pelara.study.data.entries import check_entry, task_of
 from pelara.study.methods import Method
 from pelara.study.names import nearest
@@ -36,6 +34,7 @@ class Config:
     datasets: dict[str, Entry]
     studies: dict[str, Study]
     mirror: str | None
+    unusable: dict[str, str]  # built-in study -> why the user's entries do not suit it
 
 
 def load_config(home: Path, own: Mapping[str, Any], own_files: Sequence[Path] = ()) -> Config:
@@ -44,7 +43,7 @@ def load_config(home: Path, own: Mapping[str, Any], own_files: Sequence[Path] = 
     merged = read_yaml(home / "config.yaml")
     built_in = read_yaml(home / "workflow" / "datasets.yaml")["datasets"]
     merged["datasets"] = built_in | (merged.get("datasets") or {})
-    own = {key: _plain(value) for key, value in own.items() if value is not None}
+    own = {key: plain(value) for key, value in own.items() if value is not None}
     for part in (merged, own):
         check_schema(part, schema)
     sources = [(file.parent, read_yaml(file)) for file in reversed(own_files)]
@@ -65,41 +64,27 @@ def load_config(home: Path, own: Mapping[str, Any], own_files: Sequence[Path] = 
     for name, entry in merged["methods"].items():
         with _blaming(f"methods.{name}"):
             methods |= _with_variants(name, entry, folder_of("methods", name))
-    studies = {}
+    studies, unusable = {}, {}
     for name, entry in merged["studies"].items():
-        with _blaming(f"studies.{name}"):
-            studies[name] = _study(name, entry, merged, methods)
+        try:
+            with _blaming(f"studies.{name}"):
+                studies[name] = _study(name, entry, merged, methods)
+        except InputError as error:
+            # A user's `housing` or `rpc` must not fail for the sake of a study that nobody runs.
+            if name in own.get("studies", {}) or not _uses_own_entries(entry, own):
+                raise
+            unusable[name] = f"{error} An entry of yours has replaced a built-in one; rename it."
 
     mirror = merged.get("mirror")
     if mirror and "://" not in mirror:
         mirror = str(folder_of("mirror") / Path(mirror).expanduser())
-    return Config(datasets, studies, os.environ.get("PELARA_MIRROR") or mirror)
+    return Config(datasets, studies, os.environ.get("PELARA_MIRROR") or mirror, unusable)
 
 
-def read_yaml(path: Path) -> Entry:
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-    try:
-        with path.open("rb") as file:
-            content = yaml.load(file, loader)
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from None
-    if not isinstance(content, dict):
-        raise InputError(f"{path} must hold keys such as `datasets`, `methods` and `studies`.")
-    return _plain(content)
-
-
-def _plain(value: Any, numeric: bool = False) -> Any:
-    """Copy into dicts and lists. Among parameters, read 1e-3 as the number that YAML 1.1 misses."""
-    if isinstance(value, Mapping):
-        return {
-            key: _plain(item, numeric or key in ("params", "grid", "defaults"))
-            for key, item in value.items()
-        }
-    if isinstance(value, list | tuple):
-        return [_plain(item, numeric) for item in value]
-    if numeric and isinstance(value, str) and re.fullmatch(r"[-+]?\d+\.?\d*[eE][-+]?\d+", value):
-        return float(value)
-    return value
+def _uses_own_entries(study: Entry, own: Entry) -> bool:
+    methods = {pattern.partition("/")[0] for pattern in study.get("methods", ())}
+    datasets = set(study.get("datasets", ()))
+    return bool(methods & set(own.get("methods", ())) or datasets & set(own.get("datasets", ())))
 
 
 def _has(content: Any, keys: Sequence[str]) -> bool:
@@ -178,6 +163,8 @@ def _study(name: str, given: Entry, config: Entry, known: dict[str, Method]) -> 
         _require_known([entry["companion"]], config["studies"], "study")
         if "companion" in config["studies"][entry["companion"]]:
             raise InputError("a companion cannot have a companion of its own.")
+        with _blaming(f"its companion {entry['companion']!r}"):
+            _study(entry["companion"], config["studies"][entry["companion"]], config, known)
 
     methods: dict[str, Method] = {}
     for pattern in entry["methods"]:

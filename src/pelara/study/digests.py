@@ -37,20 +37,33 @@ def file_digest(path: str | Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def source_digest(
-    roots: Iterable[Reference], folder: Path | None = None, skip: Iterable[Reference] = ()
-) -> str:
-    """Fingerprint the roots and all that they import from pelara, or from the user's own code."""
-    seen, texts = set(skip), []
+def trace(
+    roots: Iterable[Reference], folders: tuple[Path, ...] = (), skip: Iterable[Reference] = ()
+) -> dict[Reference, str]:
+    """Fingerprint the roots and all that they import from pelara, or from the user's `folders`."""
+    seen, found = set(skip), {}
     pending = list(roots)
     while pending:
         reference = pending.pop()
         if reference not in seen:
             seen.add(reference)
-            text, imported = _inspect(reference, folder)
-            texts.append(text)
+            found[reference], imported = _inspect(reference, folders)
             pending += imported
-    return digest(sorted(set(texts)))
+    return found
+
+
+def source_digest(traced: dict[Reference, str]) -> str:
+    return digest(sorted(set(traced.values())))
+
+
+@cache
+def read_source(file: Path) -> bytes:
+    """A file as it was when this run first saw it."""
+    return file.read_bytes()
+
+
+def imported_modules(source: bytes) -> list[str]:
+    return [module for _, module, _, level in _imports(source) if not level]
 
 
 def locate(module: str, name: str | None = None, *folders: Path) -> list[Reference]:
@@ -62,10 +75,15 @@ def locate(module: str, name: str | None = None, *folders: Path) -> list[Referen
     if root is None:
         return []
     base = root.joinpath(top, *rest)
+    # Importing a module runs the packages around it. In pelara, those do nothing.
+    depths = () if top == "pelara" else range(len(rest) + 1)
+    packages = (_module_file(root.joinpath(top, *rest[:depth])) for depth in depths)
+    found = [Reference(file) for file in packages if file]
     if name and (submodule := _module_file(base / name)):
-        return [Reference(submodule)]
-    file = _module_file(base)
-    return [Reference(file, name if _is_catalogue(file) else None)] if file else []
+        found.append(Reference(submodule))
+    elif file := _module_file(base):
+        found.append(Reference(file, name if _is_catalogue(file) else None))
+    return found
 
 
 @cache
@@ -106,11 +124,11 @@ def _is_catalogue(file: Path) -> bool:
 
 
 @cache
-def _inspect(reference: Reference, folder: Path | None) -> tuple[str, list[Reference]]:
+def _inspect(reference: Reference, folders: tuple[Path, ...]) -> tuple[str, list[Reference]]:
     """The fingerprint of what `reference` stands for, and what that refers to."""
     file, name = reference
-    source = file.read_bytes()
-    folders = () if file.is_relative_to(PACKAGE) else (folder or file.parent, file.parent)
+    source = read_source(file)
+    folders = () if file.is_relative_to(PACKAGE) else folders
     text, used = (hashlib.sha256(source).hexdigest(), []) if name is None else _define(source, name)
     imported = [
         found

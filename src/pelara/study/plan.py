@@ -6,7 +6,7 @@ have in common, and an edit gives new paths to exactly the results that it could
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -20,13 +20,13 @@ from pelara.study.digests import digest
 from pelara.study.methods import Method
 from pelara.study.names import path_name
 from pelara.study.protocol import Fold
-from pelara.study.versions import dataset_version, libraries_of, method_version
+from pelara.study.versions import dataset_version, libraries_of, method_version, own_sources
 
 STORE = "results/_store"
 DOWNLOADS = "resources/downloads"
 RESULTS = ("scores.parquet", "tables", "figures", "report.html", ".complete")
 
-_CHANGED = "The config, the data or the source code changed during the run. Start it again."
+CHANGED = "The config, the data or the source code changed during the run. Start it again."
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,11 @@ class Batch:
     method: Method
     folds: dict[Fold, str]
     receipt: str  # written once every fold has either succeeded or failed
+    sources: dict[Path, bytes]  # the user's code from which these paths derive
+
+    def is_outdated(self) -> bool:
+        """Each fold imports the user's code anew, so it would see an edit made during the run."""
+        return any(not f.exists() or f.read_bytes() != text for f, text in self.sources.items())
 
 
 @dataclass(eq=False)
@@ -47,12 +52,12 @@ class Plan:
 
     config: Config
     relocate: Callable[[str], Any] = str
-    methods_in_use: list[Method] = field(default_factory=list)  # by the jobs asked about so far
 
     def __post_init__(self) -> None:
         self._datasets = {path_name(name): name for name in self.config.datasets}
         self._studies = {path_name(name): study for name, study in self.config.studies.items()}
         self._batches: dict[str, Batch] = {}
+        self.in_use: dict[str, Batch] = {}  # those that Snakemake has asked about
         # One run sees one state of the files, however long it takes.
         self.folder = cache(self._folder)
         self.batches = cache(self._expand)
@@ -108,16 +113,19 @@ class Plan:
                 if dataset in study.datasets and receipt not in self._batches:
                     self.batches(study.name, dataset)
         if receipt not in self._batches:
-            raise InputError(_CHANGED)
-        batch = self._batches[receipt]
-        if batch.method not in self.methods_in_use:
-            self.methods_in_use.append(batch.method)
-        return batch
+            raise InputError(CHANGED)
+        return self.in_use.setdefault(receipt, self._batches[receipt])
+
+    def workload(self) -> tuple[list[Method], int]:
+        """The methods of the batches in use, and the number of their folds."""
+        batches = list(self.in_use.values())
+        methods = {(batch.method.id, repr(batch.method.entry)): batch.method for batch in batches}
+        return list(methods.values()), sum(len(batch.folds) for batch in batches)
 
     def check_unchanged(self, wildcards: Any) -> None:
         """Keep a file that was edited after planning from being stored as its older version."""
         if not self._folder(self.dataset(wildcards["dataset"])).endswith(wildcards["version"]):
-            raise InputError(_CHANGED)
+            raise InputError(CHANGED)
 
     def failed_attempts(self, batch: Batch) -> int:
         """As a job's parameter, this changes with each failure, so the next run tries again."""
@@ -132,6 +140,7 @@ class Plan:
             key: {
                 "title": title if titles[title := entry.get("title", key)] == 1 else key,
                 "citation": entry.get("citation"),
+                **({"source": Path(entry["path"]).name} if "path" in entry else {}),
             }
             for key, entry in entries.items()
         }
@@ -155,7 +164,7 @@ class Plan:
         size = study.entry["folds_per_job"]
         batches = []
         for method in map(study.methods.__getitem__, study.datasets[dataset]):
-            version = method_version(method)
+            version, sources = method_version(method), own_sources(method)
             limit = f"-t{method.entry['timeout']:g}" if "timeout" in method.entry else ""
             for condition, folds in self._conditions(study, dataset):
                 folder = f"{self.folder(dataset)}/fits/{version}/{condition}"
@@ -163,7 +172,7 @@ class Plan:
                     names = {f: f"r{f.repeat}f{f.fold}" for f in folds[start : start + size]}
                     paths = {fold: f"{folder}/{name}.npz" for fold, name in names.items()}
                     receipt = f"{folder}/{names[folds[start]]}-n{len(names)}{limit}.done"
-                    batches.append(Batch(method, paths, receipt))
+                    batches.append(Batch(method, paths, receipt, sources))
         self._batches |= {batch.receipt: batch for batch in batches}
         return batches
 

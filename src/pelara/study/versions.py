@@ -1,6 +1,7 @@
 """What a stored result depends on, as a digest that changes when the result could."""
 
 from functools import cache
+from pathlib import Path
 
 from pelara.study.config import Entry
 from pelara.study.digests import (
@@ -8,9 +9,12 @@ from pelara.study.digests import (
     Reference,
     digest,
     file_digest,
+    imported_modules,
     library_versions,
     locate,
+    read_source,
     source_digest,
+    trace,
 )
 from pelara.study.methods import Method
 from pelara.study.names import path_name
@@ -29,22 +33,32 @@ def dataset_version(name: str, entry: Entry) -> str:
 @cache
 def code_digest(*modules: str) -> str:
     """The fingerprint of some of pelara's modules and of what they import."""
-    return source_digest(root for module in modules for root in locate(module))
+    return source_digest(trace(root for module in modules for root in locate(module)))
 
 
 def method_version(method: Method) -> str:
     """A folder name that changes with the method's settings, its source and the fold's source."""
-    roots = locate("pelara.study.fold")
-    for part in method.parts():
-        module, _, name = part["estimator"].rpartition(".")
-        if "file" in part:
-            roots.append(Reference(method.folder / part["file"]))
-        else:
-            roots += locate(module, name, method.folder)
-    unused = [] if "grid" in method.entry else locate("pelara.study.tuning")
-    code = source_digest(roots, method.folder, skip=unused)
+    code = source_digest(_trace(method))
     version = digest(FORMAT_VERSION, _essence(method.entry), code, libraries_of(method))
     return f"{path_name(method.id)}-{version}"
+
+
+def own_sources(method: Method) -> dict[Path, bytes]:
+    """The user's files behind a method, as they were when this run first saw them."""
+    files = {reference.file for reference in _trace(method)}
+    return {file: read_source(file) for file in sorted(files) if not file.is_relative_to(PACKAGE)}
+
+
+def _trace(method: Method) -> dict[Reference, str]:
+    files = [method.folder / part["file"] for part in method.parts() if "file" in part]
+    folders = (method.folder, *(file.parent for file in files))
+    roots = [*locate("pelara.study.fold"), *map(Reference, files)]
+    for part in method.parts():
+        if "file" not in part:
+            module, _, name = part["estimator"].rpartition(".")
+            roots += locate(module, name, *folders)
+    unused = [] if "grid" in method.entry else locate("pelara.study.tuning")
+    return trace(roots, folders, skip=unused)
 
 
 def _essence(entry: Entry) -> Entry:
@@ -52,7 +66,9 @@ def _essence(entry: Entry) -> Entry:
 
 
 def libraries_of(method: Method) -> dict[str, str]:
+    """The versions of the libraries that a method's entry names, or that its own files import."""
     modules = [part["estimator"] for part in method.parts() if "file" not in part]
+    modules += [name for text in own_sources(method).values() for name in imported_modules(text)]
     return {name: value for module in modules for name, value in library_versions(module).items()}
 
 

@@ -1,0 +1,50 @@
+"""Reading a YAML file the way its author meant it."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from pelara.errors import InputError
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            _refuse_repeated_keys(yaml.compose(file, _LOADER))
+            file.seek(0)
+            content = yaml.load(file, _LOADER)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold keys such as `datasets`, `methods` and `studies`.")
+    return plain(content)
+
+
+def _refuse_repeated_keys(node: yaml.Node | None) -> None:
+    """PyYAML would silently keep the last of them."""
+    seen = set()
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+        if (name := str(key.value)) in seen:
+            problem = f"the key {name!r} stands twice"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+        seen.add(name)
+        _refuse_repeated_keys(value)
+
+
+def plain(value: Any, numeric: bool = False) -> Any:
+    """Copy into dicts and lists. Among parameters, read 1e-3 as the number that YAML 1.1 misses."""
+    if isinstance(value, Mapping):
+        return {
+            key: plain(item, numeric or key in ("params", "grid", "defaults"))
+            for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [plain(item, numeric) for item in value]
+    if numeric and isinstance(value, str) and re.fullmatch(r"[-+]?\d+\.?\d*[eE][-+]?\d+", value):
+        return float(value)
+    return value
