@@ -6,10 +6,10 @@ from collections import defaultdict
 
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from benchmarks import linear, rankings
+from benchmarks import linear, others, rankings
 from benchmarks.harness import Job, Timing, Unavailable, peak_bytes, summary, time_case
 
-JOBS = {job.key: job for module in (linear, rankings) for job in module.JOBS}
+JOBS = {job.key: job for module in (linear, rankings, others) for job in module.JOBS}
 
 
 def run(job: Job, thread_counts: list[int]) -> list[str]:
@@ -23,7 +23,7 @@ def run(job: Job, thread_counts: list[int]) -> list[str]:
             timings[threads].append(timing)
             print(
                 f"{job.key:14} {case.name:26} {threads} thr {timing.ours * 1e3:10.3f} ms "
-                f"{timing.peer * 1e3:10.3f} ms {timing.ratio:6.2f}x {timing.peer_name} {case.note}",
+                f"{timing.peer * 1e3:10.3f} ms {timing.ratio:7.3g}x {timing.peer_name} {case.note}",
                 flush=True,
             )
         if job.memory:

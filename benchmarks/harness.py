@@ -90,4 +90,4 @@ def summary(timings: list[Timing]) -> str:
     mean = geometric_mean(timing.ratio for timing in timings)
     losses = [timing.loss_ratio for timing in timings if timing.loss_ratio]
     quality = f", loss {geometric_mean(losses):.3f}x" if losses else ""
-    return f"{mean:.1f}x (worst {worst.ratio:.1f}x, {worst.case}){quality}"
+    return f"{mean:.3g}x (worst {worst.ratio:.3g}x, {worst.case}){quality}"

@@ -16,7 +16,7 @@ import numpy as np
 from pelara.arrays import Floats
 from pelara.solver.cholesky import CholeskyFactors
 from pelara.solver.history import History
-from pelara.solver.objective import Detail, Objective
+from pelara.solver.objective import Detail, Objective, Solve
 from pelara.solver.schedule import Schedule
 from pelara.solver.steps import accept_or_shorten, begin_step, renew_damping
 
@@ -48,7 +48,8 @@ def minimize(objective: Objective, start: Floats, tol: float, max_iter: int) -> 
     floor, stalled = _ROUNDING * objective.total_weight, False
     # The kernels update these in place.
     state = parameters, values, gradient, trial, slopes, gains, wariness, searching
-    direction = change
+    direction: Floats = change
+    solve: Solve
 
     for iteration in range(1, max_iter + 1):
         due, rough = schedule.is_due(), schedule.detail is not Detail.FULL

@@ -28,27 +28,33 @@ class Schedule:
 
     def is_due(self) -> bool:
         """Call once per iteration. If the answer is yes, build a preconditioner of `detail`."""
-        if self.trifling and 0 < self.iterations <= _MOST_PLAIN_NEWTON_STEPS:
-            due, self.expired = self.expired or self.left > _ONE_STEP_LEFT, False
-            self.iterations += 1
-            return due
+        if self.trifling and self.iterations <= _MOST_PLAIN_NEWTON_STEPS:
+            due = self.expired or self.left > _ONE_STEP_LEFT
+        else:
+            due = (
+                self._upgrade() or self.expired or (self.age >= self._patience() and not self.fast)
+            )
+        self.iterations, self.expired = self.iterations + 1, False
+        self.age = 1 if due else self.age + 1
+        return due
+
+    def _upgrade(self) -> bool:
+        """Move to the most detail that the iterations so far have earned; say if that is news."""
         previous = self.detail
-        if self.iterations == _MOST_STEPS_WITH_SKETCH and self.source is not self.objective:
+        if self.iterations == _MOST_STEPS_WITH_SKETCH:
             self._draw_from(self.objective)
-        if previous is not Detail.FULL:
-            earned = _FIRST_ALLOWANCE + self.iterations
-            self.detail = max(detail for detail, cost in self.costs.items() if cost <= earned)
+        earned = _FIRST_ALLOWANCE + self.iterations
+        self.detail = max(previous, *(kind for kind, cost in self.costs.items() if cost <= earned))
+        return self.detail != previous
+
+    def _patience(self) -> float:
+        # What a rough or sampled Hessian misses, only a longer history of steps can supply.
         patience = _PATIENCE * self.costs[self.detail]
         if self.source is not self.objective:
             patience = max(patience, 4)
         if self.detail is not Detail.FULL or self.iterations > _MOST_PLAIN_NEWTON_STEPS:
-            # What this Hessian misses, only a longer history of steps can supply.
             patience = max(patience, self.iterations / 8)
-        stale = self.age >= patience and not self.fast
-        due = stale or self.expired or self.detail != previous
-        self.iterations, self.expired = self.iterations + 1, False
-        self.age = 1 if due else self.age + 1
-        return due
+        return patience
 
     def _draw_from(self, source: Objective) -> None:
         """Build the next preconditioners from `source`, the objective or its sketch."""
