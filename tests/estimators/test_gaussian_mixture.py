@@ -132,3 +132,12 @@ def test_extreme_units_are_learned_from(unit, rng):
     scores = rng.normal(size=(200, 3))
     X = unit * scores
     assert GaussianMixtureRanker().fit(X, -scores).score(X, -scores) > 0.8
+
+
+@pytest.mark.parametrize("clusterer", ["k-means", "bisecting-k-means", "ward"])
+def test_more_prototypes_than_distinct_rows(clusterer, rng):
+    X, Y, _ = blobs(rng, 12)
+    rows = np.r_[0:12, 0:6, 0:6, 0:6]
+    ranker = GaussianMixtureRanker(n_prototypes=25, clusterer=clusterer).fit(X[rows], Y[rows])
+    assert ranker.n_prototypes_ <= 25
+    assert ranker.score(X, Y) > 0.5

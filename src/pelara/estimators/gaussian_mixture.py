@@ -42,7 +42,10 @@ _CHOICES = {
 }
 _CLUSTERERS = {
     "k-means": lambda size, init: KMeans(size, init=init, n_init=1, max_iter=5),
-    "bisecting-k-means": lambda size, init: BisectingKMeans(size, init=init, max_iter=5),
+    # Splitting by inertia fails on a single row once all clusters are free of spread.
+    "bisecting-k-means": lambda size, init: BisectingKMeans(
+        size, init=init, max_iter=5, bisecting_strategy="largest_cluster"
+    ),
     "ward": lambda size, init: AgglomerativeClustering(size),
 }
 _MAX_PROTOTYPES = 256
