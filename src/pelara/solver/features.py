@@ -20,7 +20,7 @@ WIDEST_DENSE_ROW = 2048  # Wider sparse rows are never expanded, not even a bloc
 _BLOCK_CELLS = 2**17
 _SPARSE_BLOCK_CELLS = 2**22
 _ROUNDING = 1e-14  # A spread this small, relative to the mean, is no spread.
-_LARGEST_COPY = 2**22
+_LARGEST_COPY = 2**20
 _LARGEST_OUTER_PRODUCTS = 2**16  # Up to here, one product gives all Gram matrices exactly.
 _LARGEST_OFFSET = 1e3  # In standard deviations. Beyond it, centring after the product loses digits.
 

@@ -6,15 +6,15 @@ from numba import njit
 from pelara.arrays import Floats
 from pelara.solver.objective import Solve
 
-_LONGEST = 10
-_MOST_NUMBERS = 2**25
+_SHORTEST, _LONGEST = 5, 10
+_MOST_NUMBERS = 2**20  # Large problems keep a shorter history, since it is most of their memory.
 
 
 class History:
     """Steps s and gradient changes y, in a ring."""
 
     def __init__(self, shape: tuple[int, int]) -> None:
-        length = min(max(_MOST_NUMBERS // (shape[0] * shape[1]), 3), _LONGEST)
+        length = min(max(_MOST_NUMBERS // (shape[0] * shape[1]), _SHORTEST), _LONGEST)
         self.pairs = np.empty((length, 2, *shape))
         self.inverse_curvature = np.empty((length, shape[0]))
         self.count = 0
