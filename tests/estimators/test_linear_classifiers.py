@@ -147,6 +147,13 @@ def test_candidate_sets_recover_the_weights(rng):
     assert_allclose(PlackettLuceClassifier().fit(X, mask).coef_, W - W.mean(axis=0), atol=0.12)
 
 
+def test_automatic_penalty_learns_from_few_candidate_sets(rng):
+    X = rng.normal(size=(1100, 10))
+    y = (1.5 * X[:, :6] + rng.gumbel(size=(1100, 6))).argmax(axis=1)
+    mask = (rng.random((1100, 6)) < 0.3) | np.eye(6, dtype=bool)[y]
+    assert PlackettLuceClassifier().fit(X[:100], mask[:100]).score(X[100:], y[100:]) > 0.35
+
+
 def test_candidate_sets_may_be_sets_or_named_columns(rng):
     X, sets = rng.normal(size=(40, 2)), [{"a"}, {"b", "c"}, "c", ["a", "b"]] * 10
     frame = pd.DataFrame([{label: label in cell for label in "abc"} for cell in sets])

@@ -21,6 +21,7 @@ class Likelihood(ABC):
 
     n_labels: int
     weights: Floats
+    exact_curvature = True  # If not, it is an upper bound on the Hessian.
     # Attributes whose last axis runs over the rows.
     _by_row: tuple[str, ...]
 

@@ -14,6 +14,7 @@ from pelara.likelihoods.softmax import ChoiceLikelihood, softmax_and_normaliser
 class CandidateLikelihood(ChoiceLikelihood):
     """An (n, K) mask with at least one candidate per row."""
 
+    exact_curvature = False
     _by_row = ("candidates",)
 
     def __init__(self, mask: Bools, weights: Floats | None = None) -> None:

@@ -29,7 +29,7 @@ class JointObjective(Objective):
     def __init__(self, X: Features, likelihood: Likelihood, scaling: Scaling | None = None) -> None:
         weights = likelihood.weights
         super().__init__(X, scaling or standardisation(X, weights), weights)
-        self.n_labels = likelihood.n_labels
+        self.n_labels, self.exact_curvature = likelihood.n_labels, likelihood.exact_curvature
         K, size = self.n_labels, (self.n_labels - 1) * self.width
         self.shape = (1, size)
         self._split = split_into_blocks(X, self.scaling, K)

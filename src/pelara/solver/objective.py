@@ -30,6 +30,7 @@ class Objective(ABC):
     """
 
     shape: tuple[int, int]
+    exact_curvature = True
     # The same problems on a weighted sample of the rows, where that saves much.
     sketch: "Objective | None" = None
     # Rough nanoseconds. They come from shapes and not from a clock, so fits are repeatable.

@@ -1,6 +1,6 @@
 """Choosing C from the training data, along a warm-started path.
 
-Where the Hessian H is affordable, C maximises the Laplace approximation of the evidence. That is
+Where the Hessian H is at hand, C maximises the Laplace approximation of the evidence. That is
 MacKay's fixed point C = |W|^2 / gamma, where gamma = P - trace(H^-1 penalty), less the intercepts,
 counts the weights that the data determine. Otherwise C minimises the loss of held-out rows.
 A batch of problems shares one C.
@@ -28,7 +28,7 @@ _ENOUGH_HELD_OUT = 400
 def choose_penalty(objective: Objective) -> tuple[float, Floats]:
     """Return C, and parameters close to its optimum."""
     hessian_cost = objective.preconditioner_costs[Detail.FULL]
-    if hessian_cost <= max(60 * objective.evaluation_cost, 5e7):
+    if objective.exact_curvature and hessian_cost <= max(60 * objective.evaluation_cost, 5e7):
         return _by_evidence(objective)
     return _by_held_out_loss(objective)
 
