@@ -151,7 +151,8 @@ def test_automatic_penalty_learns_from_few_candidate_sets(rng):
     X = rng.normal(size=(1100, 10))
     y = (1.5 * X[:, :6] + rng.gumbel(size=(1100, 6))).argmax(axis=1)
     mask = (rng.random((1100, 6)) < 0.3) | np.eye(6, dtype=bool)[y]
-    assert PlackettLuceClassifier().fit(X[:100], mask[:100]).score(X[100:], y[100:]) > 0.35
+    automatic, flat = (PlackettLuceClassifier(C).fit(X[:150], mask[:150]) for C in ("auto", 1e-3))
+    assert automatic.score(X[150:], y[150:]) > flat.score(X[150:], y[150:]) + 0.1
 
 
 def test_candidate_sets_may_be_sets_or_named_columns(rng):

@@ -82,9 +82,9 @@ def _by_held_out_loss(objective: Objective) -> tuple[float, Floats]:
     fits, everything = [objective.start()] * n_folds, np.ones(objective.shape[0], bool)
     scales, unit = objective.scaling.scale, _weight_of_one_row(objective.weights)
     C = 0.03 / (unit * (scales**-2.0).sum())  # Scores then barely vary.
-    # Below this only features of outlying scale count, and the loss may rest on a plateau.
-    typical_start = 0.03 * _typical(scales) ** 2 / (unit * len(scales))
-    n_early = int(np.clip(np.log(typical_start / C) / np.log(_GRID_RATIO), 0, 2 * _MOST_STEPS))
+    # Below this the typical feature hardly counts, and the loss may rest on a noisy plateau.
+    past_plateau = 30 * _typical(scales) ** 2 / (unit * len(scales))
+    n_early = int(np.clip(np.log(past_plateau / C) / np.log(_GRID_RATIO), 0, 2 * _MOST_STEPS))
     best, least, last_loss, last_gain = (C, fits[0]), np.inf, np.inf, 0.0
     for step in range(n_early + _MOST_STEPS):
         loss = 0.0
