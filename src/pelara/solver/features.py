@@ -5,6 +5,7 @@ features as given. Blocks are small enough to stay in the cache between two matr
 """
 
 from functools import cached_property
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +57,7 @@ class CopiedBlock:
     """Rows that are standardised once and kept: the least work per product."""
 
     def __init__(self, X: Features, scaling: Scaling) -> None:
-        self.rows = _standardise(X, scaling.mean, scaling.scale)
+        self.rows = _standardise(X, *scaling)
 
     def scores(self, parameters: Floats, out: Floats) -> None:
         times_rows(parameters, self.rows, out)
@@ -80,7 +81,6 @@ class BorrowedBlock:
 
     def __init__(self, X: Features, scaling: Scaling) -> None:
         self.X, self.scaling = X, scaling
-        self.mean, self.scale = scaling.mean, scaling.scale
 
     def scores(self, parameters: Floats, out: Floats) -> None:
         coef, intercept = self.scaling.to_given(parameters)
@@ -88,13 +88,11 @@ class BorrowedBlock:
         out += intercept[:, None]
 
     def pull_back(self, gradient: Floats) -> Floats:
-        return _rescale(
-            times_columns(gradient, self.X), gradient.sum(axis=1), self.mean, self.scale
-        )
+        return _rescale(times_columns(gradient, self.X), gradient.sum(axis=1), *self.scaling)
 
     def grams(self, curvature: Floats, budget: int) -> Floats:
         dense = self.X if isinstance(self.X, np.ndarray) else self.X.toarray()
-        return weighted_grams(_standardise(dense, self.mean, self.scale), curvature, budget)
+        return weighted_grams(_standardise(dense, *self.scaling), curvature, budget)
 
 
 Block = CopiedBlock | BorrowedBlock
@@ -112,7 +110,7 @@ def split_into_blocks(X: Features, scaling: Scaling, n_outputs: int) -> list[tup
     kind = CopiedBlock if copied else BorrowedBlock
     if n_rows <= size:
         return [(slice(None), kind(X, scaling))]
-    size = -(-n_rows // -(-n_rows // size))  # Equal blocks, so that none is a tiny remainder.
+    size = ceil(n_rows / ceil(n_rows / size))  # Equal blocks, so that none is a tiny remainder.
     slices = [slice(start, start + size) for start in range(0, n_rows, size)]
     return [(rows, kind(X[rows], scaling)) for rows in slices]
 
