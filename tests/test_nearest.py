@@ -1,22 +1,52 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from pelara.nearest import NeighborIndex
 
+TREES = [(1000, 1), (3001, 3), (1025, 14)]
+SCANS = [(1, 1), (65, 2), (129, 9), (90, 800), (2048 + 70, 17), (2 * 2048 + 3, 20)]
+KINDS = {
+    "spread": lambda points: points,
+    "duplicated": lambda points: (points / 2).round(),
+    "far from the origin": lambda points: points + 1e9,
+    "tight clusters far apart": lambda points: points + 1e7 * np.sign(points[:, :1]),
+    "outliers": lambda points: np.where(points > 2.5, 1e40 * points, points),
+    "one tiny cluster": lambda points: np.where(points[:, :1] > 1, points, 1e-25 * points),
+    "float32 by column": lambda points: np.asfortranarray(points, np.float32),
+}
 
-@pytest.mark.parametrize(
-    ("n_rows", "n_features"), [(1, 1), (65, 2), (129, 9), (3001, 3), (90, 40), (90, 800)]
-)
-@pytest.mark.parametrize("kind", ["spread", "duplicated", "far from the origin"])
+
+@pytest.mark.parametrize(("n_rows", "n_features"), TREES + SCANS)
+@pytest.mark.parametrize("kind", KINDS)
 def test_search_is_exact(n_rows, n_features, kind, rng):
-    points = rng.normal(size=(n_rows + 20, n_features))
-    points = {"spread": points, "duplicated": points.round()}.get(kind, points + 1e9)
-    queries, points = points[:20], points[20:]
-    exact = cdist(queries, points)
-    for k in {1, min(7, n_rows), min(129, n_rows)}:
-        distances, rows = NeighborIndex(points).query(queries, k)
-        assert_allclose(distances, np.sort(exact)[:, :k], atol=1e-6)
-        assert_allclose(np.take_along_axis(exact, rows, axis=1), distances, atol=1e-6)
-        assert all(len(set(found)) == k for found in rows)
+    queries, points = np.split(KINDS[kind](rng.normal(size=(70 + n_rows, n_features))), [70])
+    exact, index = cdist(queries, points), NeighborIndex(points)
+    for k in {1, min(7, n_rows), min(129, n_rows), min(600, n_rows)}:
+        distances, rows = index.query(queries, k)
+        assert_allclose(index.unit * distances, np.sort(exact)[:, :k], rtol=1e-12)
+        assert_allclose(np.take_along_axis(exact, rows, axis=1), index.unit * distances, rtol=1e-12)
+        assert np.diff(np.sort(rows)).all()
+
+
+def test_a_scan_prefers_the_earlier_of_equally_distant_rows(rng):
+    queries, points = np.split(rng.integers(2, size=(2500, 20)).astype(float), [30])
+    expected = cdist(queries, points).argsort(kind="stable")[:, :9]
+    assert_array_equal(NeighborIndex(points).query(queries, 9)[1], expected)
+
+
+@pytest.mark.parametrize("n_rows", [200, 1200])
+@pytest.mark.parametrize("scale", [1e-300, 1e-170, 1e170, 1e307])
+def test_the_scale_of_the_features_changes_nothing(n_rows, scale, rng):
+    queries, points = np.split(rng.normal(size=(n_rows, 3)), [20])
+    expected = cdist(queries, points).argsort()[:, :5]
+    assert_array_equal(NeighborIndex(scale * points).query(scale * queries, 5)[1], expected)
+
+
+@pytest.mark.parametrize("n_rows", [200, 1200])
+def test_one_enormous_value_spoils_no_other_row(n_rows, rng):
+    queries, points = np.split(rng.normal(size=(n_rows, 3)), [20])
+    expected = 1 + cdist(queries, points[1:]).argsort()[:, :5]
+    points[0, 0] = np.finfo(float).max
+    assert_array_equal(NeighborIndex(points).query(queries, 5)[1], expected)
