@@ -21,6 +21,7 @@ from pelara.rankings.positions import dense_positions, from_scores
 _MAX_NEWTON_STEPS = 100
 # Newton's method converges quadratically, so a last step of this length leaves far less error.
 _LAST_STEP = 0.03
+_WIDEST_START = 300.0  # The ratio of any two skills is then a finite number.
 
 
 def log_probability(Y: Any, scores: Any) -> Floats:
@@ -74,65 +75,80 @@ def estimate_groups(positions: Floats, groups: Ints, weights: Floats, prior: flo
     likelihood = RankingLikelihood(positions[groups.ravel()], weights.ravel())
     # Newton's method creeps towards nearly unanimous groups; a Mallows fit gets close at once.
     centers, theta = mallows.estimate_groups(positions, groups, weights, prior * n_labels)
-    scores = theta[:, None] * ((n_labels + 1) / 2 - centers)
-    steps = np.zeros_like(scores)
-    lowest, active = np.full(n_groups, np.inf), np.arange(n_groups)
+    start = theta[:, None] * ((n_labels + 1) / 2 - centers)
+    scores = np.clip(start, -_WIDEST_START, _WIDEST_START)
+    trials, lowest, active = scores.copy(), np.full(n_groups, np.inf), np.arange(n_groups)
     for _ in range(_MAX_NEWTON_STEPS):
-        trial = scores[active] + steps[active]
-        by_row = np.repeat(trial.T, size, axis=1)
-        losses, gradient = likelihood.evaluate(by_row)
-        loss = _sum_groups(losses, size) + prior / 2 * np.einsum("ij,ij->i", trial, trial)
-        newton = -prior * trial - _sum_groups(gradient, size)
-        _solve(likelihood.pair_curvature(by_row), prior, newton)
-
-        fell = loss <= lowest[active]
-        scores[active[fell]], lowest[active[fell]] = trial[fell], loss[fell]
-        steps[active] = np.where(fell[:, None], newton, steps[active] / 2)
-        going = np.abs(steps[active]).max(axis=1) > _LAST_STEP
-        if not going.any():
+        terms = likelihood.sum_blocks(trials.take(active, axis=0), active, size)
+        active = _advance(*terms, prior, active, trials, scores, lowest)
+        if not active.size:
             break
-        if not going.all():
-            active = active[going]
-            likelihood = likelihood.take(np.flatnonzero(np.repeat(going, size)))
-    return scores + steps
+    return trials
 
 
-def _sum_groups(by_row: Floats, size: int) -> Floats:
-    return np.einsum("...gs->g...", by_row.reshape(*by_row.shape[:-1], -1, size), order="C")
+@njit(cache=True)
+def _advance(
+    losses: Floats,
+    gradient: Floats,
+    pair_curvature: Floats,
+    prior: float,
+    active: Ints,
+    trials: Floats,
+    scores: Floats,
+    lowest: Floats,
+) -> Ints:
+    """Accept each trial that lowers its group's loss and take a Newton step, or go half way back.
 
-
-@njit(cache=True, error_model="numpy")
-def _solve(pair_curvature: Floats, prior: float, right: Floats) -> None:
-    """Divide `right` by each group's Hessian: the Laplacian of its pair curvatures plus the prior.
-
-    That matrix is symmetric and diagonally dominant, so elimination needs no pivoting.
+    Return the groups that have not converged.
     """
-    n_groups, n_labels = right.shape
-    size = pair_curvature.shape[1] // n_groups
-    hessian = np.empty((n_labels, n_labels))
-    for group in range(n_groups):
-        x, pair = right[group], 0
-        for i in range(n_labels):
-            hessian[i, i] = prior
-        for i in range(n_labels):
-            for j in range(i + 1, n_labels):
-                curvature = 0.0
-                for row in range(group * size, (group + 1) * size):
-                    curvature += pair_curvature[pair, row]
-                hessian[i, j] = -curvature
-                hessian[i, i] += curvature
-                hessian[j, j] += curvature
-                pair += 1
-        for i in range(n_labels):
-            for j in range(i + 1, n_labels):
-                factor = hessian[i, j] / hessian[i, i]
-                x[j] -= factor * x[i]
-                for column in range(j, n_labels):
-                    hessian[j, column] -= factor * hessian[i, column]
-        for i in range(n_labels - 1, -1, -1):
-            for j in range(i + 1, n_labels):
-                x[i] -= hessian[i, j] * x[j]
-            x[i] /= hessian[i, i]
+    n_labels = scores.shape[1]
+    step, hessian = np.empty(n_labels), np.empty((n_labels, n_labels))
+    going = np.zeros(len(active), np.bool_)
+    for i, group in enumerate(active):
+        loss = losses[i]
+        for j in range(n_labels):
+            loss += prior / 2 * trials[group, j] ** 2
+        if loss <= lowest[group]:
+            lowest[group] = loss
+            for j in range(n_labels):
+                scores[group, j] = trials[group, j]
+                step[j] = -gradient[i, j] - prior * trials[group, j]
+            _divide_by_hessian(step, pair_curvature[i], prior, hessian)
+        else:
+            for j in range(n_labels):
+                step[j] = (trials[group, j] - scores[group, j]) / 2
+        for j in range(n_labels):
+            trials[group, j] = scores[group, j] + step[j]
+            going[i] |= abs(step[j]) > _LAST_STEP
+    return active[going]
+
+
+@njit(cache=True, error_model="numpy", fastmath={"contract"})
+def _divide_by_hessian(x: Floats, pair_curvature: Floats, prior: float, hessian: Floats) -> None:
+    """Divide x in place by the Laplacian of the pair curvatures plus the prior.
+
+    That matrix is symmetric and diagonally dominant, so elimination needs no pivoting. For so few
+    labels it is several times faster than a call of LAPACK.
+    """
+    n_labels, pair = len(x), 0
+    for i in range(n_labels):
+        hessian[i, i] = prior
+    for i in range(n_labels):
+        for j in range(i + 1, n_labels):
+            hessian[i, j] = -pair_curvature[pair]
+            hessian[i, i] += pair_curvature[pair]
+            hessian[j, j] += pair_curvature[pair]
+            pair += 1
+    for i in range(n_labels):
+        for j in range(i + 1, n_labels):
+            factor = hessian[i, j] / hessian[i, i]
+            x[j] -= factor * x[i]
+            for column in range(np.uint64(j), np.uint64(n_labels)):
+                hessian[j, column] -= factor * hessian[i, column]
+    for i in range(n_labels - 1, -1, -1):
+        for j in range(i + 1, n_labels):
+            x[i] -= hessian[i, j] * x[j]
+        x[i] /= hessian[i, i]
 
 
 def _check_scores(scores: Any) -> Floats:

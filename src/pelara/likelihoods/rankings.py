@@ -13,6 +13,8 @@ q_j r_t ... r_(j-1), so two running sums give everything in one pass:
                                        Hessian_jl = -q_j B_j r_j ... r_(l-1) q_l   for j < l
 """
 
+import math
+
 import numpy as np
 from numba import njit
 
@@ -25,6 +27,7 @@ from pelara.likelihoods.ties import add_ties
 _NOT_WANTED = np.empty((0, 0))
 _ABSENT = -1e300  # The score of an unobserved label; finite, so that differences are defined.
 _STAGES_PER_LOG = 64  # A product of this many sums, each at most K, cannot overflow.
+_LEAST_PRODUCT = 1e-30  # A smaller product of picks goes into the loss before it can underflow.
 
 
 class RankingLikelihood(Likelihood):
@@ -61,6 +64,23 @@ class RankingLikelihood(Likelihood):
         diagonal = _label_curvature(picks, passes, self.order, self.chosen, self.weights)
         self._add_ties(scores, losses, _NOT_WANTED, _NOT_WANTED, diagonal)
         return diagonal
+
+    def sum_blocks(self, scores: Floats, blocks: Ints, size: int) -> tuple[Floats, Floats, Floats]:
+        """Return the total loss, gradient and pair curvature of blocks of `size` consecutive rows.
+
+        The rows of a block share their scores. Scores and results have a row for each of `blocks`.
+        """
+        if not self.has_ties:
+            return _sum_blocks(
+                scores, blocks, size, self.order, self.n_observed, self.chosen, self.weights
+            )
+        part = self.take((size * blocks[:, None] + np.arange(size)).ravel())
+        by_row = np.repeat(scores.T, size, axis=1)
+        losses, gradient, pairs = (
+            np.add.reduceat(terms, size * np.arange(len(blocks)), axis=-1).T.copy()
+            for terms in (*part.evaluate(by_row), part.pair_curvature(by_row))
+        )
+        return losses, gradient, pairs
 
     def base_scores(self) -> Floats:
         only_classes = self.chosen[0].all() and not (self.has_ties or self.chosen[1:].any())
@@ -194,3 +214,57 @@ def _pair_curvature(
                 pairs[pair_of[order[place, i], order[later, i]], i] = reach * picks[later, i]
             b *= passes[place, i] ** 2
     return pairs
+
+
+@njit(cache=True, error_model="numpy", fastmath={"contract"})
+def _sum_blocks(
+    scores: Floats,
+    blocks: Ints,
+    size: int,
+    order: Ints,
+    n_observed: Ints,
+    chosen: Bools,
+    weights: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    """Shared skills need one exp per block. With S_j = v_j + ... + v_k, r_j ... q_l is v_l / S_j.
+
+    Scores must lie within about 700 of zero; beyond, the loss is not finite.
+    """
+    n_blocks, n_labels = scores.shape
+    losses, gradient = np.zeros(n_blocks), np.zeros((n_blocks, n_labels))
+    pairs = np.empty((n_blocks, n_labels * (n_labels - 1) // 2))
+    skills, totals, labels = (
+        np.empty(n_labels),
+        np.empty(n_labels + 1),
+        np.empty(n_labels, np.uint32),
+    )
+    leading = np.empty((n_labels, n_labels))  # -Hessian_jl / v_l from the rows with j before l
+    for block in range(n_blocks):
+        for j in range(n_labels):
+            skills[j] = math.exp(scores[block, j])
+        leading[:] = 0
+        for i in range(size * blocks[block], size * (blocks[block] + 1)):
+            count = n_observed[i]
+            totals[count] = 0
+            for place in range(count - 1, -1, -1):
+                labels[place] = order[place, i]
+                totals[place] = totals[place + 1] + skills[labels[place]]
+            a, b, product = 0.0, 0.0, 1.0
+            for place in range(count):
+                label, c, share = labels[place], weights[i] * chosen[place, i], 1 / totals[place]
+                q, r = skills[label] * share, totals[place + 1] * share
+                gradient[block, label] += q * (a + c) - c
+                reach = q * (b + c) * share
+                for later in range(np.uint64(place + 1), np.uint64(count)):
+                    leading[label, labels[later]] += reach
+                a, b = (a + c) * r, (b + c) * r * r
+                product *= q if chosen[place, i] else 1.0
+                if product < _LEAST_PRODUCT or place == count - 1:
+                    losses[block] -= weights[i] * math.log(product)
+                    product = 1.0
+        pair = 0
+        for j in range(n_labels):
+            for k in range(j + 1, n_labels):
+                pairs[block, pair] = leading[j, k] * skills[k] + leading[k, j] * skills[j]
+                pair += 1
+    return losses, gradient, pairs
