@@ -1,56 +1,84 @@
 """Time pelara beside its fastest peers: python -m benchmarks [JOB ...] [--threads 1 2]."""
 
 import argparse
+import platform
+import sys
+import time
 import warnings
 from collections import defaultdict
+from importlib.metadata import version
 
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
-from benchmarks import linear, others, rankings
-from benchmarks.harness import Job, Timing, Unavailable, peak_bytes, summary, time_case
+from benchmarks import (
+    calibration,
+    converters,
+    couplings,
+    decisions,
+    distributions,
+    growth,
+    linear,
+    neighbors,
+    nonlinear,
+    predictions,
+    readers,
+    scores,
+    significance,
+    stages,
+    tables,
+    workflow,
+)
+from benchmarks.harness import Job, Unavailable
 
-JOBS = {job.key: job for module in (linear, rankings, others) for job in module.JOBS}
+_ESTIMATORS = (linear, predictions, neighbors, nonlinear, calibration, growth)
+_FUNCTIONS = (converters, scores, distributions, couplings, decisions, significance)
+_PIPELINE = (readers, stages, workflow)
+JOBS = [job for module in (*_ESTIMATORS, *_FUNCTIONS, *_PIPELINE) for job in module.JOBS]
 
 
-def run(job: Job, thread_counts: list[int]) -> list[str]:
-    """Print every case, and return the job's summary for each number of threads."""
-    timings: dict[int, list[Timing]] = defaultdict(list)
+def measure(job: Job, thread_counts: list[int]) -> tables.Timings:
+    timings: tables.Timings = defaultdict(list)
     for case in job.cases():
-        case.ours()  # Loads the compiled kernels, as importing does for the peers.
-        for threads in thread_counts:
-            with threadpool_limits(threads):
-                timing = time_case(case)
-            timings[threads].append(timing)
-            print(
-                f"{job.key:14} {case.name:26} {threads} thr {timing.ours * 1e3:10.3f} ms "
-                f"{timing.peer * 1e3:10.3f} ms {timing.ratio:7.3g}x {timing.peer_name} {case.note}",
-                flush=True,
-            )
-        if job.memory:
-            ours, peer = peak_bytes(case.ours), peak_bytes(case.peers[timing.peer_name])
-            print(f"{job.key:14} {case.name:26} memory {ours / 1e6:9.1f} MB {peer / 1e6:10.1f} MB")
-    return [summary(timings[threads]) for threads in thread_counts]
+        for threads in [1] if job.one_thread else thread_counts:
+            timings[threads].append(timing := case.measure(threads))
+            print(tables.progress(job, threads, timing), file=sys.stderr)
+    return timings
+
+
+def run(jobs: list[Job], thread_counts: list[int]) -> str:
+    """Return the results in Markdown. Progress goes to standard error."""
+    results, skipped = [], []
+    for job in jobs:
+        start = time.perf_counter()
+        try:
+            results.append((job, measure(job, thread_counts)))
+        except Unavailable as reason:
+            skipped.append(f"Skipped `{job.key}`, {job.title}: {reason}.")
+        print(f"{job.key} took {time.perf_counter() - start:.0f} s", file=sys.stderr)
+    details = [tables.items(job, timings) for job, timings in results if job.itemised]
+    return "\n\n".join([_software(), tables.overview(results, thread_counts), *details, *skipped])
+
+
+def _software() -> str:
+    libraries = [f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-learn", "numba")]
+    kernels = {pool["architecture"] for pool in threadpool_info() if "architecture" in pool}
+    return (
+        f"Python {platform.python_version()}, {', '.join(libraries)}. "
+        f"BLAS kernels: {', '.join(sorted(kernels))}."
+    )
 
 
 def main() -> None:
+    keys = dict.fromkeys(job.key for job in JOBS)
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(JOBS)}")
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(keys)}")
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     arguments = parser.parse_args()
-    if unknown := set(arguments.jobs) - set(JOBS):
+    if unknown := set(arguments.jobs) - set(keys):
         parser.error(f"unknown jobs: {', '.join(unknown)}")
-    warnings.simplefilter("ignore")
-    print("BLAS kernels:", {pool.get("architecture") for pool in threadpool_info()} - {None})
-
-    table = [["Job", "Target", *(f"{n} thread(s)" for n in arguments.threads)]]
-    table.append(["---"] * len(table[0]))
-    for key in arguments.jobs or JOBS:
-        job = JOBS[key]
-        try:
-            table.append([job.title, job.target, *run(job, arguments.threads)])
-        except Unavailable as reason:
-            print(f"{key} skipped: {reason}")
-    print(*(f"| {' | '.join(row)} |" for row in table), sep="\n")
+    warnings.simplefilter("ignore")  # Peers at loose tolerances warn on every call.
+    chosen = [job for key in arguments.jobs or keys for job in JOBS if job.key == key]
+    print(run(chosen, sorted(arguments.threads)))
 
 
 if __name__ == "__main__":

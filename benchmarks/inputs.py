@@ -3,38 +3,69 @@
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 from sklearn.datasets import make_classification
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from benchmarks.harness import Unavailable
-from pelara.arrays import Features, Ints
+from pelara.arrays import Features, Floats, Ints
+from pelara.distributions import plackett_luce
 from pelara.study.config import load_config
 from pelara.study.data.download import download
 from pelara.study.data.sources import read_dataset
 from pelara.study.preprocessing import Preprocessor
 
 ROOT = Path(__file__).parents[1]
+MILLION = 1_000_000
+
+
+def mirror() -> str:
+    if not (folder := os.environ.get("PELARA_MIRROR")):
+        raise Unavailable("set PELARA_MIRROR to the folder of data files")
+    return folder
+
+
+def fetch(entry: dict[str, Any], path: Path) -> None:
+    download(entry["url"], path, entry["sha256"], mirror(), entry["mirror_name"])
+
+
+@cache
+def real_set(name: str) -> tuple[Features, np.ndarray]:
+    """Return the features and target of a built-in data set."""
+    entry = load_config(ROOT, {}).datasets[name]
+    with tempfile.TemporaryDirectory() as folder:
+        fetch(entry, path := Path(folder, "data"))
+        dataset = read_dataset(entry, path)
+    return Preprocessor().fit_transform(dataset.features), dataset.target
 
 
 def real_sets(study: str) -> Iterator[tuple[str, Features, np.ndarray]]:
-    """Yield the name, features and target of each data set of a built-in study."""
-    mirror = os.environ.get("PELARA_MIRROR")
-    if not mirror:
-        raise Unavailable("set PELARA_MIRROR to the folder of data files")
+    """Yield the title, features and target of each data set of a built-in study."""
     config = load_config(ROOT, {})
     for name in config.studies[study].datasets:
-        entry = config.datasets[name]
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "data")
-            download(entry["url"], path, entry["sha256"], mirror, entry["mirror_name"])
-            dataset = read_dataset(entry, path)
-        X = Preprocessor().fit_transform(dataset.features)
-        yield entry.get("title", name), X, dataset.target
+        yield config.datasets[name].get("title", name), *real_set(name)
+
+
+def random_scores(n_rows: int, n_labels: int = 10, seed: int = 0) -> Floats:
+    return np.random.default_rng(seed).normal(size=(n_rows, n_labels))
+
+
+def ranked(n_rows: int, n_features: int, n_labels: int) -> tuple[Features, Floats]:
+    """Plackett-Luce rankings whose log skills are the first features."""
+    X, _ = dense(n_rows, n_features, n_labels)
+    return X, plackett_luce.sample(X[:, :n_labels], random_state=0)
+
+
+def table(n_rows: int, n_features: int) -> pd.DataFrame:
+    """Measurements with four decimals, and five named classes in the column `target`."""
+    X, y = dense(n_rows, n_features, 5)
+    return pd.DataFrame(X.round(4)).add_prefix("x").assign(target=np.array(list("abcde"))[y])
 
 
 def dense(

@@ -16,16 +16,17 @@ from sklearn.preprocessing import StandardScaler
 
 def pairwise_probabilities(model: OneVsOneClassifier, X: np.ndarray) -> np.ndarray:
     n_classes = len(model.classes_)
-    wins = np.zeros((len(X), n_classes, n_classes))
+    wins = np.zeros((n_classes, n_classes, len(X)))
     pairs = itertools.combinations(range(n_classes), 2)
     for (i, j), binary in zip(pairs, model.estimators_, strict=True):
-        wins[:, i, j], wins[:, j, i] = binary.predict_proba(X).clip(1e-7, 1 - 1e-7).T
-    return wins
+        wins[i, j], wins[j, i] = binary.predict_proba(X).clip(1e-12).T
+    return wins.transpose(2, 0, 1)
 
 
 def solve_linear_system(wins: np.ndarray) -> np.ndarray:
     n_classes = wins.shape[1]
-    system = wins + np.eye(n_classes) * (wins.sum(axis=2, keepdims=True) - n_classes + 1)
+    system = wins.copy()
+    system[:, range(n_classes), range(n_classes)] = -wins.sum(axis=1)
     system[:, -1] = 1
     return np.linalg.solve(system, np.eye(n_classes)[-1])
 
@@ -43,7 +44,7 @@ def iterate_hastie_tibshirani(wins: np.ndarray, counts: np.ndarray) -> np.ndarra
     return proba
 
 
-def main(data: str, method: str, destination: str) -> None:
+def main(data: str | Path, method: str, destination: str | Path) -> None:
     table = pd.read_parquet(data)
     y, X = table.pop("target").to_numpy(), table.to_numpy()
     is_test = np.load(Path(data).parent / "splits" / "k10-seed0-r0.npy") == 0

@@ -1,0 +1,83 @@
+"""The self-tuning models and their members, beside scikit-learn's models of the same kind.
+
+scikit-learn has no rankers, so its regressors learn the positions.
+"""
+
+from collections.abc import Iterator
+from functools import cache, partial
+from typing import Any
+
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    HistGradientBoostingClassifier,
+    RandomForestRegressor,
+)
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import GridSearchCV
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.svm import SVC
+
+from benchmarks.harness import Case, Job
+from benchmarks.held_out import Fitted, Split, against
+from benchmarks.inputs import real_set
+from pelara import (
+    AutoClassifier,
+    AutoRanker,
+    ForestRanker,
+    KernelClassifier,
+    KernelRanker,
+    NetworkClassifier,
+    NetworkRanker,
+)
+
+_CLASS_SETS = ("vehicle", "vowel", "segment")
+_RANKING_SETS = ("stock", "vowel-ranking", "segment-ranking")
+_WIDTHS = [0.03, 0.1, 0.3]
+_PEERS = {
+    "SVC": CalibratedClassifierCV(SVC(), ensemble=False),
+    "tuned SVC": CalibratedClassifierCV(
+        GridSearchCV(SVC(), {"C": [1, 10, 100], "gamma": _WIDTHS}, cv=3), ensemble=False, cv=3
+    ),
+    "MLPClassifier": MLPClassifier(max_iter=10_000, random_state=0),
+    "ExtraTreesClassifier": ExtraTreesClassifier(random_state=0),
+    "HistGradientBoostingClassifier": HistGradientBoostingClassifier(),
+    "tuned KernelRidge": GridSearchCV(
+        KernelRidge(kernel="rbf"), {"alpha": [0.01, 0.1, 1], "gamma": _WIDTHS}, cv=3
+    ),
+    "MLPRegressor": MLPRegressor(max_iter=10_000, random_state=0),
+    "ExtraTreesRegressor": ExtraTreesRegressor(random_state=0),
+    "RandomForestRegressor": RandomForestRegressor(random_state=0),
+}
+_KERNELS, _FORESTS = ["SVC", "tuned SVC"], ["ExtraTreesRegressor", "RandomForestRegressor"]
+_TREES = ["ExtraTreesClassifier", "HistGradientBoostingClassifier"]
+_RIVALS = {
+    AutoClassifier: [*_KERNELS, "MLPClassifier", *_TREES],
+    KernelClassifier: _KERNELS,
+    NetworkClassifier: ["MLPClassifier"],
+    AutoRanker: ["tuned KernelRidge", "MLPRegressor", *_FORESTS],
+    KernelRanker: ["tuned KernelRidge"],
+    NetworkRanker: ["MLPRegressor"],
+    ForestRanker: _FORESTS,
+}
+
+
+@cache
+def _fitted(dataset: str, model: Any) -> Fitted:
+    """Fit one of our classes or a named peer, once for all jobs."""
+    split = Split.of(*real_set(dataset), test_size=0.3)
+    return Fitted.on(split, _PEERS[model] if model in _PEERS else model())
+
+
+def cases(kind: type, step: str) -> Iterator[Case]:
+    for dataset in _RANKING_SETS if issubclass(kind, AutoRanker) else _CLASS_SETS:
+        peers = {name: _fitted(dataset, name) for name in _RIVALS[kind]}
+        yield against(dataset, _fitted(dataset, kind), peers, step)
+
+
+JOBS = [
+    Job("auto", f"`{kind.__name__}`, {step}", ", ".join(rivals), partial(cases, kind, step))
+    for kind, rivals in _RIVALS.items()
+    for step in ("fit", "predict")
+]
