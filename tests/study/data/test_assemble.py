@@ -30,3 +30,15 @@ def test_groups_folds_and_dropped_columns_are_no_features(read):
 def test_mistakes_in_the_entry(read, entry, message):
     with pytest.raises(InputError, match=message):
         read(TEXT, **entry)
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_a_marker_with_decimals_is_met_however_the_file_writes_it(read_column, mark):
+    cells = [cell.replace(".", mark) for cell in ("99.9", "99.90", "99.95", "9.9")]
+    values = read_column(cells, missing_values=[99.9]).features["x"]
+    assert values.isna().tolist() == [True, True, False, False]
+
+
+def test_thousands_are_no_marker(read_column):
+    values = read_column(["99", "99,000", "1,250.5", "99.00"], missing_values=[99]).features["x"]
+    assert values.dropna().tolist() == [99_000, 1250.5]

@@ -6,7 +6,6 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from pelara.errors import InputError
-from pelara.study.data import download as downloading
 from pelara.study.data import limits
 from pelara.study.data.download import download
 
@@ -30,7 +29,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture(autouse=True)
 def direct_and_without_pauses(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(downloading, "PAUSES", (0, 0))
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
 
 
 @pytest.fixture

@@ -32,3 +32,9 @@ def test_columns_that_teach_nothing_or_leak_are_left_out(read):
 def test_columns_of_one_name_are_all_kept(read):
     features = read("x,x,y\n1,2,a\n3,4,b\n5,6,a\n7,8,b\n").features
     assert features.iloc[0].to_dict() == {"x": 1, "x (2)": 2}
+
+
+@pytest.mark.parametrize("name", ["id", "ID_patient", "Sample Number", "case no."])
+def test_an_id_with_a_gap_cannot_give_sorted_classes_away(read, name):
+    rows = [f"{row or ''},{row % 7},{'ab'[row > 14]}" for row in range(30)]
+    assert list(read("\n".join([f"{name},x,y", *rows])).features) == ["x"]

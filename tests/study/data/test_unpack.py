@@ -2,6 +2,7 @@ import bz2
 import gzip
 import io
 import lzma
+import tarfile
 import zipfile
 
 import pyarrow as pa
@@ -10,7 +11,6 @@ import pytest
 from pelara.errors import InputError
 from pelara.study.data import limits
 from pelara.study.data.sources import read_dataset
-from pelara.study.data.unpack import character_set
 
 CSV = b"x,y\n" + b"1,a\n2,b\n" * 500
 
@@ -23,13 +23,25 @@ def zipped(content, names=("data.csv", "__MACOSX/._data.csv")):
     return packed.getvalue()
 
 
+def tarred(content, names=("./._data.csv", "./data.csv")):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        for name in names:
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return packed.getvalue()
+
+
 def zstd(content):
     return pa.compress(content, "zstd", asbytes=True)
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress, zipped, zstd])
+@pytest.mark.parametrize(
+    "compress", [gzip.compress, bz2.compress, lzma.compress, zipped, tarred, zstd]
+)
 def test_compressed_files(read, compress, monkeypatch):
-    assert len(read(compress(CSV))) == 1000
+    assert read(compress(CSV)).features.equals(read(CSV).features)
     with pytest.raises(InputError, match="damaged"):
         read(compress(CSV)[:-9])
     monkeypatch.setattr(limits, "MAX_BYTES", 1000)
@@ -37,36 +49,15 @@ def test_compressed_files(read, compress, monkeypatch):
         read(compress(CSV))
 
 
-def test_a_zip_file_of_several_files_is_refused(read):
+@pytest.mark.parametrize("pack", [zipped, tarred])
+def test_an_archive_of_several_files_is_refused(read, pack):
     with pytest.raises(InputError, match="holds 2 files"):
-        read(zipped(CSV, ["train.csv", "test.csv"]))
+        read(pack(CSV, ["train.csv", "test.csv"]))
 
 
 def test_a_file_that_is_not_there(tmp_path):
     with pytest.raises(InputError, match="Cannot open"):
         read_dataset({"path": str(tmp_path / "gone.csv"), "target": "y"})
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("word", ["São Paulo", "5 €", "ÄÖÜäöüß", "½", "“x”", "é"])
-def test_the_character_set_of_a_tiny_file(word, encoding):
-    for text in (f"x,y\n1,{word}", f"#,y\n1,{word}", f"{word},y\n1,2\n"):
-        content = text.encode(encoding)
-        assert content.decode(character_set(io.BytesIO(content))).lstrip("\ufeff") == text
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
-@pytest.mark.parametrize("text", ["1,a\n" * 2**21 + "é\n", "1,é\n" * 2**21], ids=["late", "all"])
-def test_the_character_set_of_a_large_file(text, encoding):
-    content = text.encode(encoding)
-    assert content.decode(character_set(io.BytesIO(content))) == text
-
-
-def test_other_character_sets_can_be_stated(read):
-    content = "x,y\n1,да\n2,нет\n3,да\n4,нет\n".encode("cp1251")
-    assert read(content, text_encoding="cp1251").labels == ["да", "нет"]
-    with pytest.raises(InputError, match="Not all of the text is utf-8"):
-        read(content, text_encoding="utf-8")
 
 
 @pytest.mark.parametrize(

@@ -11,14 +11,12 @@ from pelara.arrays import Ints
 from pelara.errors import InputError
 from pelara.study.data.categories import read_names, spelling_key
 from pelara.study.data.dataset import Dataset
-from pelara.study.data.entries import Entry, names_under
+from pelara.study.data.entries import COLUMN_KEYS, Entry, names_under
 from pelara.study.data.features import read_features
-from pelara.study.data.numbers import notation_of
+from pelara.study.data.numbers import Notation, notation_of
 from pelara.study.data.ranking_columns import read_rankings
 from pelara.study.data.table import Column, Table
 from pelara.study.data.targets import lacks_target, read_classes
-
-_ROLES = ("target", "ranking", "group", "fold_column", "drop", "categorical")
 
 
 def assemble(table: Table, entry: Entry) -> Dataset:
@@ -29,7 +27,7 @@ def assemble(table: Table, entry: Entry) -> Dataset:
         table.pop(name)
         table.left_out.append(f"Column {name!r}: listed under `drop`.")
     if markers := names_under(entry, "missing_values"):
-        _empty_marked_cells(table, markers)
+        _empty_marked_cells(table, markers, entry.get("decimal"))
     target_names = roles["target"] + roles["ranking"]
     _leave_out_unlabelled(table, target_names, entry)
 
@@ -40,14 +38,8 @@ def assemble(table: Table, entry: Entry) -> Dataset:
     )
     if folds is not None and not folds.any():
         raise InputError("The `fold_column` holds only one fold. At least two are needed.")
-    categorical = {*roles["categorical"], *entry.get("nominal", ())}
-    numeric = [cells for name, cells in table.cells.items() if name not in categorical]
-    if entry.get("encoding") in ("positions", "scores"):
-        numeric += [column.cells for column in targets]
-    notation = notation_of(numeric, entry.get("decimal"), "may_group_with_points" in entry)
-    del numeric
-    if "," in notation.marks:
-        table.read_as.append("Numbers have decimal commas.")
+    categorical = {*roles["categorical"], *table.nominal}
+    notation = _find_notation(table, targets, categorical, entry)
 
     target: np.ndarray
     if roles["ranking"]:
@@ -61,16 +53,18 @@ def assemble(table: Table, entry: Entry) -> Dataset:
 
 
 def _find_roles(table: Table, entry: Entry) -> dict[str, list[str]]:
-    roles = {key: [table.find(name, key) for name in names_under(entry, key)] for key in _ROLES}
+    """For each key that names columns, the table's names of them."""
+    roles = {
+        key: [table.find(name, key) for name in names_under(entry, key)] for key in COLUMN_KEYS
+    }
     if not roles["target"] and not roles["ranking"]:
         raise InputError(
             "Name the column of classes as `target`, or that of rankings as `ranking`."
         )
+    no_features = roles["group"] + roles["fold_column"]  # so dropping them too is harmless
+    roles["drop"] = [name for name in dict.fromkeys(roles["drop"]) if name not in no_features]
     role_of: dict[str, str] = {}
-    for key in _ROLES[:-1]:
-        if key == "drop":  # the group and fold columns are no features in any case
-            spare = roles["group"] + roles["fold_column"]
-            roles[key] = [name for name in dict.fromkeys(roles[key]) if name not in spare]
+    for key in ("target", "ranking", "group", "fold_column", "drop"):
         for name in roles[key]:
             if name in role_of:
                 raise InputError(f"Column {name!r} is named by `{role_of[name]}` and by `{key}`.")
@@ -78,19 +72,37 @@ def _find_roles(table: Table, entry: Entry) -> dict[str, list[str]]:
     return roles
 
 
-def _empty_marked_cells(table: Table, markers: list[str]) -> None:
-    """Empty the cells that hold a marker. For -999, that includes -999.0 and -999,00."""
-    wholes = [re.fullmatch(r"(-?\d+)(\.0)?", marker) for marker in markers]
-    pattern = "|".join(
-        f"{whole[1]}([.,]0*)?" if whole else re.escape(marker)
-        for marker, whole in zip(markers, wholes, strict=True)
-    )
+def _find_notation(
+    table: Table, targets: list[Column], categorical: set[str], entry: Entry
+) -> Notation:
+    numeric = [cells for name, cells in table.cells.items() if name not in categorical]
+    if entry.get("encoding") in ("positions", "scores"):
+        numeric += [column.cells for column in targets]
+    notation = notation_of(numeric, entry.get("decimal"), table.may_group_with_points)
+    if "," in notation.marks:
+        table.read_as.append("Numbers have decimal commas.")
+    return notation
+
+
+def _empty_marked_cells(table: Table, markers: list[str], decimal: str | None) -> None:
+    notation = notation_of(table.cells.values(), decimal, table.may_group_with_points)
+    marks = "".join(notation.marks) or ".,"
+    pattern = "|".join(_marker_pattern(marker, marks) for marker in markers)
     for name, cells in table.cells.items():
         marked = pc.match_substring_regex(cells.cast(pa.string()), rf"(?i)^\s*({pattern})\s*$")
         table.cells[name] = pc.if_else(marked, None, cells)
     if table.matrix is not None:
         values = table.matrix.data
         values[np.isin(values, pd.to_numeric(markers, errors="coerce"))] = np.nan
+
+
+def _marker_pattern(marker: str, marks: str) -> str:
+    """A number is also met with the file's decimal mark and trailing zeros: 99.9 as 99,90."""
+    if number := re.fullmatch(r"(-?\d+)(?:\.0)?", marker):
+        return rf"{number[1]}(\.0|[{marks}]0*)?"
+    if number := re.fullmatch(r"(-?\d+)\.(\d*[1-9])", marker):
+        return f"{re.escape(marker)}|{number[1]}[{marks}]{number[2]}0*"
+    return re.escape(marker)
 
 
 def _leave_out_unlabelled(table: Table, names: list[str], entry: Entry) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from pelara.arrays import Ints
@@ -51,7 +52,8 @@ class Names:
 def read_names(cells: pa.ChunkedArray) -> Names:
     """Read each cell as its `canonical` text."""
     encoded = cells.combine_chunks().dictionary_encode()
-    written = ["" if cell != cell else str(cell) for cell in encoded.dictionary.to_pylist()]
+    distinct = encoded.dictionary.to_pylist()
+    written = ["" if pd.isna(cell) else str(cell) for cell in distinct]
     names = Names(encoded.indices.fill_null(-1).to_numpy(), written)
     tidied = [_unquoted(text) for text in written]
     plain = [_shortest(text) for text in tidied]

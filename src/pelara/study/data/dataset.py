@@ -17,6 +17,8 @@ from pelara.study.files import atomic_path
 
 FORMAT_VERSION = 1
 _ARRAYS = ("target", "groups", "folds", "truth")
+# Every fold reads the file again, and measurements hardly compress.
+_FAST_TO_READ = {"compression": "none", "use_dictionary": False, "write_statistics": False}
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,10 +102,6 @@ class Dataset:
         return cls(
             header["task"], features, labels=header["labels"], summary=header["summary"], **arrays
         )
-
-
-# Every fold reads the file again, and measurements hardly compress.
-_FAST_TO_READ = {"compression": "none", "use_dictionary": False, "write_statistics": False}
 
 
 def _frame_columns(frame: pd.DataFrame) -> tuple[dict[str, list[str]], dict[str, pa.Array]]:

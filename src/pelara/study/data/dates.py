@@ -9,6 +9,7 @@ from pelara.errors import InputError
 from pelara.study.data.numbers import without_absent
 from pelara.study.data.table import Column
 
+_SAMPLE_ROWS = 100
 _DAY_ZERO = pd.Timestamp("1899-12-30", tz="UTC")
 _LOOKS_LIKE_DATE = (
     r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
@@ -25,7 +26,7 @@ _FORMATS = ("ISO8601", *(day + time for day in _DAYS for time in _TIMES))
 def read_dates(column: Column) -> Floats | None:
     """Return days, NaN where a cell has none, or None if the column is not mostly dates."""
     text = without_absent(pc.utf8_trim_whitespace(column.cells))
-    sample = text.drop_null()[:100]
+    sample = text.drop_null()[:_SAMPLE_ROWS]
     dates = sample.filter(pc.match_substring_regex(sample, _LOOKS_LIKE_DATE)).to_pandas()
     if 2 * len(dates) <= len(sample):
         return None

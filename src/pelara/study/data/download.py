@@ -2,26 +2,27 @@
 
 import hashlib
 import re
-import time
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote, unquote, urlsplit
 
 import requests
+import tenacity
 
 from pelara.errors import InputError
 from pelara.study.data import limits
 from pelara.study.files import atomic_path
 
-PAUSES = (0.5, 1.5)  # seconds before the second and the third attempt
 _TIMEOUTS = (4, 60)  # seconds to connect, and to wait for more of the body
 _CHUNK_BYTES = 1 << 20
 
 
 class _FetchError(Exception):
-    def __init__(self, reason: str, *, may_pass: bool = False) -> None:
-        super().__init__(reason)
-        self.may_pass = may_pass
+    """Why one place did not deliver the file."""
+
+
+class _PassingError(_FetchError):
+    """A fault that may be gone at the next attempt."""
 
 
 def download(
@@ -47,7 +48,7 @@ def download(
     failures = []
     for place in places:
         try:
-            return _fetch_with_retries(place, Path(destination), sha256)
+            return _fetch(place, Path(destination), sha256)
         except _FetchError as error:
             failures.append(f"  {public_url(str(place))}: {error}\n")
     raise InputError(
@@ -66,17 +67,12 @@ def _is_url(place: str) -> bool:
     return place.lower().startswith(("http://", "https://"))
 
 
-def _fetch_with_retries(place: str | Path, destination: Path, sha256: str | None) -> None:
-    for pause in PAUSES:
-        try:
-            return _fetch(place, destination, sha256)
-        except _FetchError as error:
-            if not error.may_pass:
-                raise
-        time.sleep(pause)
-    _fetch(place, destination, sha256)
-
-
+@tenacity.retry(
+    retry=tenacity.retry_if_exception_type(_PassingError),
+    stop=tenacity.stop_after_attempt(3),
+    wait=tenacity.wait_incrementing(start=0.5, increment=1),
+    reraise=True,
+)
 def _fetch(place: str | Path, destination: Path, sha256: str | None) -> None:
     digest = hashlib.sha256()
     with atomic_path(destination) as partial, partial.open("wb") as file:
@@ -105,8 +101,8 @@ def _http_chunks(url: str) -> Iterator[bytes]:
     try:
         with requests.get(url, stream=True, timeout=_TIMEOUTS) as response:
             if (status := response.status_code) != 200:
-                may_pass = status >= 500 or status in (408, 429)
-                raise _FetchError(f"HTTP {status} {response.reason}", may_pass=may_pass)
+                kind = _PassingError if status >= 500 or status in (408, 429) else _FetchError
+                raise kind(f"HTTP {status} {response.reason}")
             if (length := response.headers.get("Content-Length", "")).isdigit():
                 _check_size(int(length))
             yield from response.iter_content(_CHUNK_BYTES)
@@ -115,8 +111,8 @@ def _http_chunks(url: str) -> Iterator[bytes]:
     except requests.exceptions.SSLError as error:
         raise _FetchError("no secure connection (TLS or certificate error)") from error
     except requests.exceptions.ChunkedEncodingError as error:
-        raise _FetchError("the transfer was cut off", may_pass=True) from error
+        raise _PassingError("the transfer was cut off") from error
     except (requests.ConnectionError, requests.Timeout) as error:
-        raise _FetchError("no connection", may_pass=True) from error
+        raise _PassingError("no connection") from error
     except requests.RequestException as error:
         raise _FetchError(type(error).__name__) from error

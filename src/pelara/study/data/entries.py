@@ -8,6 +8,7 @@ from pelara.errors import InputError
 
 Entry: TypeAlias = Mapping[str, Any]
 
+COLUMN_KEYS = ("target", "ranking", "group", "fold_column", "drop", "categorical")
 _SOURCES = ("path", "url", "embedded", "synthetic")
 _FOR_ANY_SOURCE = {*_SOURCES, "title", "citation"}
 

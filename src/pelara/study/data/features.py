@@ -17,10 +17,12 @@ from pelara.study.data.numbers import Notation, read_numbers
 from pelara.study.data.table import Column, Table
 
 _ID_NAME = re.compile(
-    r"(?i:(.*[ _.-])?id|idx|index|key|no\.?|nr\.?|row|#|unnamed:? \d+|__index_level_\d+__)"
+    r"(?i:(.*[ _.-])?id|id[ _.-].*|idx|index|key|row|unnamed:? \d+|__index_level_\d+__"
+    r"|n[or]\.?|#|(row|case|record|sample|serial|subject|patient)[ _.-]?(n[or]\.?|#|num|number))"
     r"|.*[a-z]I[dD]"
 )
 _ENOUGH_TO_TELL = 10  # rows, for "all different" to mean something
+_NEARLY_ALL = 0.95
 
 
 def read_features(
@@ -79,14 +81,15 @@ def _useless(name: str, values: Floats | pd.Categorical, is_categorical: bool) -
         is_free = not is_categorical and _all_different(len(values.categories), n_filled)
         return "names or free text, different in nearly every row" if is_free else None
     # In a file sorted by class, a row number would give the class away.
-    if _ID_NAME.fullmatch(name) and np.all(values % 1 == 0):
-        is_id = _all_different(len(pd.unique(values)), n_filled)
-        return "a row number or id; rename it if it is a measurement" if is_id else None
+    if _ID_NAME.fullmatch(name):
+        numbers = values[~np.isnan(values)]
+        if np.all(numbers % 1 == 0) and _all_different(len(pd.unique(numbers)), n_filled):
+            return "a row number or id; rename it if it is a measurement"
     return None
 
 
 def _all_different(n_distinct: int, n_filled: int) -> bool:
-    return n_filled >= _ENOUGH_TO_TELL and n_distinct >= 0.95 * n_filled
+    return n_filled >= _ENOUGH_TO_TELL and n_distinct >= _NEARLY_ALL * n_filled
 
 
 def _checked_matrix(table: Table, matrix: csr_array) -> csr_array:

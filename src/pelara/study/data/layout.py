@@ -14,6 +14,7 @@ from pelara.study.data.entries import Entry, names_under
 from pelara.study.data.table import Table, check_shape, name_key, no_such_column, tidy
 
 HEAD_ROWS = 200  # in which the header is sought
+_TAIL_ROWS = 20  # in which totals and notes are sought
 
 Rows = Sequence[Sequence[str]]
 
@@ -117,7 +118,7 @@ def _rows_equal_to(table: Table, texts: dict[str, str]) -> Bools:
 def _summary_rows(table: Table) -> Bools:
     """The last rows, while they start with a word such as "Total" or hold one cell of many."""
     summary = np.zeros(len(table.rows), dtype=bool)
-    for index in range(len(summary) - 1, max(len(summary) - 20, 0), -1):
+    for index in range(len(summary) - 1, max(len(summary) - _TAIL_ROWS, 0), -1):
         cells = [(column, column[index].as_py() or "") for column in table.cells.values()]
         filled = [(column, text) for column, text in cells if text.strip()]
         column, text = (filled or cells)[0]

@@ -19,7 +19,8 @@ NO_VALUE = ["", "?", "n/a", "nan", "null", "<na>"]
 NO_VALUE += ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
 NO_NUMBER = [*NO_VALUE, *DASHES, "na", "n.a.", "none"]
 
-_SAMPLE = 1_000
+_SAMPLE_ROWS, _SAMPLE_COLUMNS = 1_000, 200  # that tell the decimal mark and the unit
+_FEWEST_WITH_UNIT = 4  # distinct values; fewer, such as 1a and 2a, are taken for categories
 _OTHER = {".": ",", ",": "."}
 _THOUSANDS = " '\u2019"  # beside the point or comma that is not the decimal mark
 _WITH_UNIT = re.compile(r"([$€£¥] ?)?[-+]?[\d.,]*\d[\d., ]*?( ?(?:[%$€£¥]|°?[^\W\d][\w/]{0,7}|°))?")
@@ -36,7 +37,7 @@ class Notation:
 
     marks: those that some cell uses beyond doubt.
     stated: the user has named the mark, and no other is accepted.
-    may_group_with_points: 1.234 may be a thousand and more, as where semicolons separate cells.
+    may_group_with_points: 1.234 may be a thousand and more.
     """
 
     marks: frozenset[str]
@@ -51,8 +52,8 @@ def notation_of(
         return Notation(frozenset(stated), stated=True)
     texts = [cells for cells in columns if pa.types.is_string(cells.type)]
     marks = set()
-    for cells in texts[:: 1 + len(texts) // 200]:
-        sample = pc.utf8_trim_whitespace(cells[:_SAMPLE])
+    for cells in texts[:: 1 + len(texts) // _SAMPLE_COLUMNS]:
+        sample = pc.utf8_trim_whitespace(cells[:_SAMPLE_ROWS])
         fits = {mark: _matches(sample, _pattern(mark)) for mark in _OTHER}
         if 2 * np.sum(fits["."] | fits[","]) > len(sample) - sample.null_count:
             marks |= {mark for mark in fits if np.any(fits[mark] & ~fits[_OTHER[mark]])}
@@ -78,9 +79,8 @@ def read_numbers(
     filled = text.is_valid().to_numpy(zero_copy_only=False)
     readings = {mark: _parse(text, mark) for mark in _OTHER}
     is_number = ~np.isnan(readings["."]) | ~np.isnan(readings[","])
-    if not required and not any(
-        2 * is_number[part].sum() > filled[part].sum() for part in (slice(None), codes)
-    ):
+    most_texts = 2 * is_number.sum() > filled.sum()
+    if not (required or most_texts or 2 * is_number[codes].sum() > filled[codes].sum()):
         return None
     if np.any(stray := filled & ~is_number):
         raise _not_a_number(column, stray[codes], unit, required)
@@ -113,7 +113,8 @@ def _choose_reading(
     if len(marks) == 2:
         one, other = (column.quote(only[mark][codes].argmax()) for mark in _OTHER)
         raise InputError(f"{one} has a decimal point, but {other} has a decimal comma.")
-    if len(marks := marks or set(notation.marks)) == 1:
+    marks = marks or set(notation.marks)
+    if len(marks) == 1:
         return readings[marks.pop()]
 
     point, comma = readings["."], readings[","]
@@ -171,10 +172,10 @@ def _normalised(text: pa.Array) -> pa.Array:
 
 def _without_unit(text: pa.Array) -> tuple[pa.Array, str]:
     """Strip a unit that most distinct values share. A value without it becomes no number."""
-    sample = text.drop_null()[:_SAMPLE].to_pylist()
+    sample = text.drop_null()[:_SAMPLE_ROWS].to_pylist()
     units = Counter(match.groups("") for match in map(_WITH_UNIT.fullmatch, sample) if match)
     (prefix, suffix), count = units.most_common(1)[0] if units else (("", ""), 0)
-    if not (prefix or suffix) or count < 4 or 2 * count <= len(sample):
+    if not (prefix or suffix) or count < _FEWEST_WITH_UNIT or 2 * count <= len(sample):
         return text, ""
     prefix, suffix = prefix.strip(), suffix.strip()
     pattern = rf"^(-?){re.escape(prefix)} *(.*?) *{re.escape(suffix)}$"

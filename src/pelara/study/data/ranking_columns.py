@@ -12,11 +12,10 @@ import pyarrow.compute as pc
 from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
 from pelara.rankings import dense_positions, from_orderings, from_scores, from_strings
-from pelara.study.data import limits
 from pelara.study.data.categories import canonical, read_names
 from pelara.study.data.entries import Entry, names_under
 from pelara.study.data.numbers import Notation, read_numbers
-from pelara.study.data.table import Column
+from pelara.study.data.table import Column, check_label_count
 from pelara.study.data.targets import known_names, lacks_target
 
 
@@ -24,7 +23,7 @@ def read_rankings(
     columns: list[Column], entry: Entry, notation: Notation, notes: list[str]
 ) -> tuple[Floats, list[str]]:
     """Return positions and the names of their columns."""
-    _check_label_count(max(len(columns), len(entry.get("labels", ()))))
+    check_label_count(max(len(columns), len(entry.get("labels", ()))))
     if len(columns) == 1 and "encoding" in entry and not _any_match(columns[0], ">"):
         columns = _split_lists(columns[0])
     if len(columns) == 1:
@@ -39,7 +38,7 @@ def read_rankings(
         if entry["encoding"] == "positions":
             _check_positions(values, columns)
         positions = from_scores(values if entry["encoding"] == "scores" else -values)
-    _check_label_count(len(labels))
+    check_label_count(len(labels))
     if np.any(empty := np.isnan(positions).all(axis=1)):
         raise InputError(f"The ranking in {columns[0].place(empty.argmax())} has no labels.")
     if entry.get("unranked") == "last":
@@ -59,7 +58,7 @@ def _split_lists(column: Column) -> list[Column]:
     text = pc.utf8_trim(column.cells.cast(pa.string()), "[]() ")
     lists = pc.split_pattern_regex(text, separator)
     width = pc.max(pc.list_value_length(lists)).as_py()
-    _check_label_count(width)
+    check_label_count(width)
     entries = (pc.list_slice(lists, i, i + 1, return_fixed_size_list=True) for i in range(width))
     return [
         Column(f"{column.name} {number}", pc.list_flatten(cells), column.rows)
@@ -78,6 +77,7 @@ def _from_text(column: Column, entry: Entry, notes: list[str]) -> tuple[Floats, 
         )
     texts = read_names(column.cells)
     rows = column.rows[np.unique(texts.codes, return_index=True)[1]]
+    # Labels and signs alternate. The labels of all texts are respelled together, then put back.
     pieces = [re.split(r"\s*([>=])\s*", text) for text in texts.names]
     lengths = [len(parts[::2]) for parts in pieces]
     words = pa.chunked_array([[word for parts in pieces for word in parts[::2]]], pa.string())
@@ -86,7 +86,7 @@ def _from_text(column: Column, entry: Entry, notes: list[str]) -> tuple[Floats, 
     stated = [canonical(label) for label in names_under(entry, "labels")]
     # Where labels are letters, a word may be several of them, tied.
     if not (stated and all(len(label) == 1 and label.isalpha() for label in stated)):
-        _check_label_count(len(names.names))
+        check_label_count(len(names.names))
         weights = np.repeat(texts.counts, lengths)
         names = known_names(names, spelled, entry, notes, weights)
     respelled = iter(np.array([*names.names, ""], dtype=object)[names.codes])
@@ -124,7 +124,7 @@ def _from_ordering_columns(
     cells = pa.chunked_array([chunk for part in parts for chunk in part.chunks], pa.string())
     rows = columns[0].rows
     joined = Column(f"{columns[0].name} to {columns[-1].name}", cells, np.tile(rows, len(columns)))
-    _check_label_count(pc.count_distinct(cells).as_py())
+    check_label_count(pc.count_distinct(cells).as_py())
     names = known_names(read_names(cells), joined, entry, notes)
     orderings = np.array([*names.names, None], dtype=object)[names.codes]
     with _rows_of_file(joined.name, rows):
@@ -144,18 +144,14 @@ def _check_positions(values: Floats, columns: list[Column]) -> None:
     """Counting from 0 is fine. A 0 or -1 for "not ranked" would be taken for first place."""
     zeros = np.sum(values == 0, axis=1)
     counts_from_one = np.any((zeros == 0) & ~np.isnan(values).any(axis=1))
-    odd = (values < 0) | ((values == 0) & (counts_from_one or 2 * np.sum(zeros > 1) > len(zeros)))
+    zeros_mostly_repeat = np.mean(zeros > 1) > 0.5
+    odd = values <= 0 if counts_from_one or zeros_mostly_repeat else values < 0
     if odd.any():
         row, index = np.argwhere(odd)[0]
         raise InputError(
             f'{columns[index].quote(row)} is not a position. If it means "not ranked", empty it '
             "or list it under `missing_values`. If higher is better, set `encoding: scores`."
         )
-
-
-def _check_label_count(count: int) -> None:
-    if count > limits.MAX_LABELS:
-        raise InputError(f"There are {count:,} labels, and the limit is {limits.MAX_LABELS:,}.")
 
 
 @contextmanager

@@ -9,7 +9,6 @@ from typing import IO, Any
 import numpy as np
 
 from pelara.errors import InputError
-from pelara.study.data import unpack
 from pelara.study.data.assemble import assemble
 from pelara.study.data.dataset import Dataset
 from pelara.study.data.download import public_url
@@ -19,10 +18,13 @@ from pelara.study.data.formats.arff import read_arff
 from pelara.study.data.formats.delimited import read_delimited
 from pelara.study.data.formats.libsvm import read_libsvm
 from pelara.study.data.formats.parquet import read_parquet
+from pelara.study.data.formats.recognise import binary_format, text_format
 from pelara.study.data.formats.workbook import read_workbook
 from pelara.study.data.summary import summarise
 from pelara.study.data.synthetic import synthetic_dataset
 from pelara.study.data.table import Table
+from pelara.study.data.text import character_set, text_lines
+from pelara.study.data.unpack import open_unpacked
 
 _READERS = {
     "csv": read_delimited,
@@ -63,7 +65,7 @@ def _generated(dataset: Dataset, kind: str, source: str) -> dict[str, Any]:
 
 
 def _read_file(path: Path, entry: Entry) -> tuple[Dataset, dict[str, Any]]:
-    with unpack.open_unpacked(path) as file:
+    with open_unpacked(path) as file:
         with path.open("rb") as stored:
             sha256 = hashlib.file_digest(stored, "sha256").hexdigest()
         if sha256 != entry.get("sha256", sha256).lower():
@@ -77,14 +79,14 @@ def _read_file(path: Path, entry: Entry) -> tuple[Dataset, dict[str, Any]]:
 
 
 def _read_table(file: IO[bytes], entry: Entry) -> tuple[Table, str]:
-    if kind := unpack.binary_format(file):
+    if kind := binary_format(file):
         return _READERS[kind](file, entry), kind
     if entry.get("format") in ("xlsx", "parquet"):
         raise InputError(f"This is not a file of the stated `format`, {entry['format']}.")
-    charset = entry.get("text_encoding") or unpack.character_set(file)
+    charset = entry.get("text_encoding") or character_set(file)
     try:
-        with unpack.text_lines(file, charset) as lines:
-            kind = entry.get("format") or unpack.text_format(lines)
+        with text_lines(file, charset) as lines:
+            kind = entry.get("format") or text_format(lines)
         table = _READERS[kind](file, {**entry, "text_encoding": charset})
     except UnicodeError as error:
         raise InputError(

@@ -4,11 +4,9 @@ import numpy as np
 import pandas as pd
 
 from pelara.distributions import mallows, plackett_luce
-from pelara.errors import InputError
 from pelara.rankings import from_scores
-from pelara.study.data import limits
 from pelara.study.data.dataset import Dataset
-from pelara.study.data.table import check_shape
+from pelara.study.data.table import check_label_count, check_shape
 from pelara.study.seeds import seed_from
 
 SCORE_SPREAD = 1.5
@@ -24,8 +22,7 @@ def synthetic_dataset(
     "mallows" only their order counts, as the center of the distribution, so it is misspecified.
     """
     check_shape(rows, features + labels)
-    if labels > limits.MAX_LABELS:
-        raise InputError(f"There are {labels:,} labels, and the limit is {limits.MAX_LABELS:,}.")
+    check_label_count(labels)
     rng = np.random.default_rng(seed_from("synthetic", seed))
     weights = rng.normal(scale=SCORE_SPREAD / np.sqrt(features), size=(features, labels))
     X = rng.normal(size=(rows, features))

@@ -14,7 +14,8 @@ from pelara.arrays import Bools, Ints
 from pelara.errors import InputError
 from pelara.study.data import limits
 
-_NARROW = 1_000  # columns
+# Sparse features become ordinary columns if they are this few, and well filled or small.
+_NARROW_COLUMNS, _CELLS_PER_VALUE, _SMALL_CELLS = 1_000, 10, 100_000
 _INVISIBLE = dict.fromkeys([0, 0x200B, 0x200E, 0x200F, 0xFEFF])
 _PLAIN = _INVISIBLE | {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full width
 
@@ -42,12 +43,17 @@ class Table:
     rows: each row's number as an editor or spreadsheet shows it.
     matrix: further, sparse features.
     implied: entry keys that the file supplies by itself, such as the target of a LIBSVM file.
+    nominal: columns that the file declares to be categories.
+    may_group_with_points: 1.234 may be a thousand and more, as where semicolons separate cells.
+    read_as, left_out: sentences for the report.
     """
 
     cells: dict[str, pa.ChunkedArray]
     rows: Ints
     matrix: csr_array | None = None
     implied: dict[str, Any] = field(default_factory=dict)
+    nominal: set[str] = field(default_factory=set)
+    may_group_with_points: bool = False
     repeated_names: set[str] = field(default_factory=set)
     read_as: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
@@ -89,7 +95,8 @@ class Table:
         Without `names`, columns are named by their number, from 1.
         """
         n_rows, width = matrix.shape
-        if width <= _NARROW and n_rows * width <= max(10 * matrix.nnz, 100_000):
+        most_cells = max(_CELLS_PER_VALUE * matrix.nnz, _SMALL_CELLS)
+        if width <= _NARROW_COLUMNS and n_rows * width <= most_cells:
             names = names or [str(index + 1) for index in range(width)]
             for name, values in zip(names, matrix.T.toarray(order="C"), strict=True):
                 self.cells[name] = pa.chunked_array([values])
@@ -107,6 +114,11 @@ def check_shape(n_rows: int, n_columns: int) -> None:
             f"The table has {n_rows:,} rows and {n_columns:,} columns. The limits are "
             f"{limits.MAX_COLUMNS:,} columns and {limits.MAX_CELLS:,} cells."
         )
+
+
+def check_label_count(count: int) -> None:
+    if count > limits.MAX_LABELS:
+        raise InputError(f"There are {count:,} labels, and the limit is {limits.MAX_LABELS:,}.")
 
 
 def tidy(text: str) -> str:

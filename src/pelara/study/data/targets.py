@@ -17,6 +17,9 @@ from pelara.study.data.numbers import DASHES, NO_NUMBER, NO_VALUE
 from pelara.study.data.table import Column, listing
 
 _LIST_THEM = "list all valid names under `labels`"
+_FEWEST_TO_DOUBT = 10  # classes; a few may well have one row each
+# A name that occurs once is a misspelling if it is this similar to one that is this frequent.
+_SIMILARITY, _FREQUENT = 0.85, 5
 
 
 def lacks_target(column: Column, entry: Entry) -> Bools:
@@ -36,12 +39,12 @@ def lacks_target(column: Column, entry: Entry) -> Bools:
 
 def read_classes(column: Column, entry: Entry, notes: list[str]) -> tuple[Ints, list[str]]:
     n_distinct = pc.count_distinct(column.cells).as_py()
-    is_sparse = 2 * n_distinct > len(column.cells) and n_distinct >= min(10, len(column.cells))
-    if max(n_distinct, len(entry.get("labels", ()))) > limits.MAX_CLASSES or (
-        is_sparse and "labels" not in entry
-    ):
+    n_rows = len(column.cells)
+    hardly_recur = 2 * n_distinct > n_rows and n_distinct >= min(_FEWEST_TO_DOUBT, n_rows)
+    too_many = max(n_distinct, len(entry.get("labels", ()))) > limits.MAX_CLASSES
+    if too_many or (hardly_recur and "labels" not in entry):
         raise InputError(
-            f"Column {column.name!r} has {n_distinct:,} different values in {len(column.cells):,} "
+            f"Column {column.name!r} has {n_distinct:,} different values in {n_rows:,} "
             "rows, like an id or a measurement. A `target` needs classes that recur, and at most "
             f"{limits.MAX_CLASSES:,} of them."
         )
@@ -76,7 +79,7 @@ def _doubts(counts: dict[str, float]) -> Iterator[tuple[str, str]]:
     """The names that may be none, each with the reason and a remedy."""
     words = [name for name in counts if not re.fullmatch(r"[-+]?[\d.,]+", name)]
     among_numbers = len(counts) - len(words) > len(words)
-    frequent = [name for name, count in counts.items() if count >= 5]
+    frequent = [name for name, count in counts.items() if count >= _FREQUENT]
     # Where labels are letters, a word may be a tie of several, and resemble another tie.
     has_letters = any(len(word) == 1 for word in words)
     for word in words:
@@ -92,5 +95,5 @@ def _misspelled(name: str, frequent: list[str]) -> str | None:
     """A frequent name that is nearly the same. Names that differ in a number are meant to."""
     digits = re.findall(r"\d+", name)
     alike = [other for other in frequent if re.findall(r"\d+", other) == digits]
-    close = difflib.get_close_matches(name, alike, n=1, cutoff=0.85) if len(name) > 3 else []
+    close = difflib.get_close_matches(name, alike, n=1, cutoff=_SIMILARITY) if len(name) > 3 else []
     return close[0] if close else None

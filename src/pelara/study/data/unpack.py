@@ -1,35 +1,36 @@
-"""Opening a file as plain bytes, and telling its format and character set."""
+"""Opening a file that may be compressed or lie in an archive."""
 
 import bz2
 import gzip
-import io
 import lzma
 import re
+import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
 import pyarrow as pa
 
 from pelara.errors import InputError
 from pelara.study.data import limits
 
 _BLOCK_BYTES = 1 << 22
-_DECOMPRESSORS: dict[bytes, Any] = {
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
     rb"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
 }
-_DAMAGED = (EOFError, OSError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+_DAMAGED = (
+    EOFError, OSError, RuntimeError,
+    lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error,
+)  # fmt: skip
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_LIBSVM_START = re.compile(r"([-+.\d]+\n)*[-+.,\de]+[ \t]+(qid:\d+\s+)?\d+:[-+.\de]+(\s|$)", re.I)
+_HIDDEN = re.compile(r"(^|/)(__MACOSX/|\.[^./])")
 
 
 @contextmanager
@@ -40,131 +41,84 @@ def open_unpacked(path: Path) -> Iterator[IO[bytes]]:
             file: IO[bytes] = stack.enter_context(path.open("rb"))
         except OSError as error:
             raise InputError(f"Cannot open {path}: {error.strerror}.") from error
-        _check_size(path.stat().st_size, limits.MAX_BYTES)
-        if packed := _packed_stream(file):
-            source, file = file, stack.enter_context(tempfile.TemporaryFile())
-            while chunk := _next_chunk(packed):
-                file.write(chunk)
-                _check_size(file.tell(), limits.MAX_BYTES)
-                _check_expansion(file.tell(), source.tell())
-        if not file.seek(0, io.SEEK_END):
+        check_size(path.stat().st_size, limits.MAX_BYTES)
+        for open_inner in (_decompressed, _tar_member, _zip_member):
+            with _refusing_damage():
+                inner = open_inner(file)
+            if inner:
+                outer, file = file, stack.enter_context(tempfile.TemporaryFile())
+                _copy_within_limits(inner, outer, file)
+            file.seek(0)
+        if not _start(file, 1):
             raise InputError("The file is empty.")
-        file.seek(0)
         yield file
 
 
-def binary_format(file: IO[bytes]) -> str | None:
-    """Recognise parquet files and workbooks by their first bytes."""
+def check_size(n_bytes: int, limit: int) -> None:
+    if n_bytes > limit:
+        raise InputError(f"The content is larger than the limit of {limit:,} bytes, unpacked.")
+
+
+def _start(file: IO[bytes], n_bytes: int) -> bytes:
+    start = file.read(n_bytes)
     file.seek(0)
-    magic = file.read(4)
-    file.seek(0)
-    return {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}.get(magic)
+    return start
 
 
-def text_format(lines: Iterator[str]) -> str:
-    """Recognise ARFF and LIBSVM by the first lines that are no comments."""
-    content = (line for line in map(str.strip, lines) if line and line[0] not in "#%")
-    head = "\n".join(line[:1000] for line in islice(content, 20))
-    if re.match(r"@(relation|attribute)\s", head, re.I):
-        return "arff"
-    return "libsvm" if _LIBSVM_START.match(head) else "csv"
+def _decompressed(file: IO[bytes]) -> IO[bytes] | None:
+    for magic, decompress in _DECOMPRESSORS.items():
+        if re.match(magic, _start(file, 8)):
+            return decompress(file)
+    return None
 
 
-def character_set(file: IO[bytes]) -> str:
-    """Tell UTF-8, UTF-16 and Windows-1252 apart."""
-    # These settings leave the choice to what decodes. The library's language statistics
-    # mistake short tables of numbers for Big5 or Cyrillic.
-    match = charset_normalizer.from_bytes(
-        _telling_block(file),
-        steps=1,
-        chunk_size=1,
-        threshold=100,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
-        raise InputError("This is not UTF-8, UTF-16 or Windows-1252 text. Set `text_encoding`.")
-    return match.encoding
+def _tar_member(file: IO[bytes]) -> IO[bytes] | None:
+    try:
+        tarfile.TarInfo.frombuf(_start(file, tarfile.BLOCKSIZE), "utf-8", "replace")
+    except tarfile.HeaderError:
+        return None
+    archive = tarfile.TarFile(fileobj=file)
+    return archive.extractfile(_only_file(member.name for member in archive if member.isfile()))
+
+
+def _zip_member(file: IO[bytes]) -> IO[bytes] | None:
+    if _start(file, 4) != b"PK\x03\x04":
+        return None
+    archive = zipfile.ZipFile(file)
+    if _WORKBOOK_PARTS.intersection(archive.namelist()):  # a workbook is a zip file too
+        return None
+    name = _only_file(member.filename for member in archive.infolist() if not member.is_dir())
+    check_size(archive.getinfo(name).file_size, limits.MAX_BYTES)
+    return archive.open(name)
+
+
+def _only_file(names: Iterable[str]) -> str:
+    visible = [name for name in names if not _HIDDEN.search(name)]
+    if len(visible) != 1:
+        raise InputError(f"The archive holds {len(visible)} files. Unpack the one with the data.")
+    return visible[0]
+
+
+def _copy_within_limits(inner: IO[bytes], outer: IO[bytes], copy: IO[bytes]) -> None:
+    """A small file must not be able to take minutes, and the disk, before it is refused."""
+    while True:
+        with _refusing_damage():  # but not around writing, which fails when the disk is full
+            block = inner.read(_BLOCK_BYTES)
+        if not block:
+            return
+        copy.write(block)
+        check_size(copy.tell(), limits.MAX_BYTES)
+        if copy.tell() > max(limits.EXPANSION_FREE_BYTES, limits.MAX_EXPANSION * outer.tell()):
+            raise InputError(
+                f"The content is larger than the limit of {limits.MAX_EXPANSION} times its "
+                f"compressed size. If it is real data of at most {limits.MAX_BYTES:,} bytes, "
+                "unpack it first."
+            )
 
 
 @contextmanager
-def text_lines(file: IO[bytes], charset: str) -> Iterator[Iterator[str]]:
-    """Yield the lines from the start, without a byte-order mark, and leave the file open."""
-    file.seek(0)
-    text = io.TextIOWrapper(file, charset)
+def _refusing_damage() -> Iterator[None]:
     try:
-        if text.read(8).count("\0") > 1:
-            raise InputError(
-                "This is no text in a known format. If it is UTF-16 without a byte-order mark, "
-                "set `text_encoding: utf-16-le`."
-            )
-        text.seek(0)
-        yield _lines(text)
-    finally:
-        text.detach()
-
-
-def _lines(text: IO[str]) -> Iterator[str]:
-    while line := text.readline(limits.MAX_LINE + 1):
-        if len(line) > limits.MAX_LINE:
-            raise InputError(f"A line is longer than the limit of {limits.MAX_LINE:,} characters.")
-        yield line.removeprefix("\ufeff")
-
-
-def _telling_block(file: IO[bytes]) -> bytes:
-    """The first block that is not plain ASCII. Decoding a whole file takes too much memory."""
-    file.seek(0)
-    blocks = iter(lambda: file.read(_BLOCK_BYTES), b"")
-    block = next((block for block in blocks if not block.isascii()), b"")
-    return block if len(block) < _BLOCK_BYTES else block.rstrip(bytes(range(0x80, 0x100)))
-
-
-def _packed_stream(file: IO[bytes]) -> IO[bytes] | None:
-    magic = file.read(8)
-    file.seek(0)
-    for pattern, decompress in _DECOMPRESSORS.items():
-        if re.match(pattern, magic):
-            return decompress(file)
-    if not magic.startswith(b"PK\x03\x04"):
-        return None
-    try:
-        return _zip_member(zipfile.ZipFile(file))
+        yield
     except _DAMAGED as error:
-        raise InputError(f"The zip file or workbook is damaged or locked: {error}.") from error
-
-
-def _zip_member(archive: zipfile.ZipFile) -> IO[bytes] | None:
-    """The one file in the archive, or None for a workbook, which is a zip file too."""
-    if _WORKBOOK_PARTS.intersection(archive.namelist()):
-        _check_size(sum(part.file_size for part in archive.filelist), limits.MAX_WORKBOOK_BYTES)
-        return None
-    members = [
-        member
-        for member in archive.filelist
-        if not member.is_dir() and not re.search(r"(^|/)(__MACOSX/|\.[^./])", member.filename)
-    ]
-    if len(members) != 1:
-        raise InputError(f"The zip file holds {len(members)} files. Unpack the one with the data.")
-    _check_size(members[0].file_size, limits.MAX_BYTES)
-    return archive.open(members[0])
-
-
-def _next_chunk(packed: IO[bytes]) -> bytes:
-    try:
-        return packed.read(_BLOCK_BYTES)
-    except _DAMAGED as error:
-        raise InputError(f"The compressed file is damaged or cut off: {error}.") from error
-
-
-def _check_expansion(unpacked: int, packed: int) -> None:
-    """A small file must not be able to take minutes, and the disk, before it is refused."""
-    if unpacked > max(limits.EXPANSION_FREE_BYTES, limits.MAX_EXPANSION * packed):
-        raise InputError(
-            f"The content is larger than the limit of {limits.MAX_EXPANSION} times its compressed "
-            f"size. If it is real data of at most {limits.MAX_BYTES:,} bytes, unpack it first."
-        )
-
-
-def _check_size(n_bytes: int, limit: int) -> None:
-    if n_bytes > limit:
-        raise InputError(f"The content is larger than the limit of {limit:,} bytes, unpacked.")
+        raise InputError(f"The file is damaged, cut off or locked: {error}.") from error

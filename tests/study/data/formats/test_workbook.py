@@ -1,3 +1,4 @@
+import gzip
 import io
 from datetime import date
 
@@ -5,6 +6,7 @@ import pytest
 from openpyxl import Workbook
 
 from pelara.errors import InputError
+from pelara.study.data import limits
 
 ROWS = [["x", "day", "y"], *([n + 0.125, date(2024, 1, n), n % 2] for n in range(1, 5))]
 
@@ -61,3 +63,10 @@ def test_a_stray_word_is_located_by_the_sheets_row_number(read):
 def test_a_cut_off_workbook_is_refused(read):
     with pytest.raises(InputError, match="damaged"):
         read(workbook(data=ROWS)[:1000])
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_the_limit_on_a_workbook_holds_inside_a_compressed_file_too(read, monkeypatch, pack):
+    monkeypatch.setattr(limits, "MAX_WORKBOOK_BYTES", 1000)
+    with pytest.raises(InputError, match="limit of 1,000 bytes"):
+        read(pack(workbook(data=ROWS)))

@@ -12,16 +12,18 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from pelara.errors import InputError
-from pelara.study.data.entries import Entry, names_under
+from pelara.study.data.entries import COLUMN_KEYS, Entry, names_under
 from pelara.study.data.layout import named_table
 from pelara.study.data.table import Table, check_shape, name_key, tidy
-from pelara.study.data.unpack import text_lines
+from pelara.study.data.text import text_lines
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _TOKEN = re.compile(rf"{_QUOTED}|%.*|[^,%'\"\s][^,%]*")
 _SPARSE_PAIR = re.compile(rf"\s*(\d+)\s+({_QUOTED}|[^,\s]+)\s*(?:,|$)")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\w*)\s*(?:\{{(.*)\}})?", re.I)
-_KINDS = {"real": "numeric", "integer": "numeric", "": "nominal"}
+_KINDS = {"real": "numeric", "integer": "numeric", "": "nominal"}  # by the word after the name
+_KINDS |= {kind: kind for kind in ("numeric", "nominal", "string", "date", "ranking")}
+_BATCH_ROWS = 10_000  # held as Python strings at one time
 
 Lines = Iterator[tuple[int, str]]
 
@@ -44,8 +46,8 @@ def read_arff(file: IO[bytes], entry: Entry) -> Table:
             table = _read_sparse(chain(first, lines), attributes, {**implied, **entry})
         else:
             table = _read_dense(chain(first, lines), attributes)
-    nominal = [each.name for each in attributes if each.kind == "nominal"]
-    table.implied = {**implied, "nominal": nominal}
+    table.implied = implied
+    table.nominal = {each.name for each in attributes if each.kind == "nominal"}
     return table
 
 
@@ -57,8 +59,7 @@ def _read_header(lines: Lines) -> list[_Attribute]:
         if line.lower().startswith("@relation"):
             continue
         match = _ATTRIBUTE.match(line)
-        kind = _KINDS.get(match[2].lower(), match[2].lower()) if match else None
-        if not match or kind not in ("numeric", "nominal", "string", "date", "ranking"):
+        if not match or not (kind := _KINDS.get(match[2].lower())):
             raise InputError(
                 f"Row {number} is no numeric, nominal, string, date or ranking attribute: "
                 f"{line[:60]!r}"
@@ -94,7 +95,7 @@ def _read_dense(lines: Lines, attributes: list[_Attribute]) -> Table:
     check_shape(1, len(attributes))
     rows: list[int] = []
     chunks: list[list[pa.Array]] = [[] for _ in attributes]
-    while batch := list(islice(lines, 10_000)):
+    while batch := list(islice(lines, _BATCH_ROWS)):
         records = [_values(line) for _, line in batch]
         for (number, _), record in zip(batch, records, strict=True):
             if len(record) != len(attributes):
@@ -114,8 +115,7 @@ def _read_sparse(lines: Lines, attributes: list[_Attribute], entry: Entry) -> Ta
     Attributes that the entry names become columns. The others go into a sparse matrix, a nominal
     one with a 0/1 column for each level after its first.
     """
-    keys = ("target", "ranking", "group", "fold_column", "drop", "categorical")
-    named = set(map(name_key, names_under(entry, *keys)))
+    named = set(map(name_key, names_under(entry, *COLUMN_KEYS)))
     dense: dict[int, list[str | None]] = {}
     names: list[str] = []
     slots: dict[int, int] = {}

@@ -3,7 +3,7 @@
 import codecs
 import csv
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import IO
 
@@ -17,7 +17,7 @@ from pelara.errors import InputError
 from pelara.study.data import layout, limits
 from pelara.study.data.entries import Entry
 from pelara.study.data.table import Table, check_shape, describe_rows
-from pelara.study.data.unpack import text_lines
+from pelara.study.data.text import text_lines
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 
@@ -43,8 +43,7 @@ def read_delimited(file: IO[bytes], entry: Entry) -> Table:
     table.read_as.append(f"Cells are separated by {_DELIMITERS[delimiter]}.")
     if notes:
         table.left_out.append(f"{describe_rows(np.array(notes))}: comments or notes.")
-    if delimiter == ";":
-        table.implied["may_group_with_points"] = True
+    table.may_group_with_points = delimiter == ";"
     return table
 
 
@@ -52,10 +51,7 @@ def _find_dialect(file: IO[bytes], entry: Entry) -> tuple[str, layout.Rows, int]
     """Choose the delimiter under which a row names the target."""
     with text_lines(file, entry["text_encoding"]) as lines:
         start = list(islice(lines, layout.HEAD_ROWS))
-    csv.field_size_limit(2**31 - 1)
-    heads = {
-        mark: list(csv.reader(start, delimiter=mark, skipinitialspace=True)) for mark in _DELIMITERS
-    }
+    heads = {mark: list(_parse(start, mark)) for mark in _DELIMITERS}
     by_width = sorted(heads, key=lambda mark: -sum(len(row) for row in heads[mark]))
     found = {mark: layout.find_header(heads[mark], entry) for mark in by_width}
     headers = {mark: index for mark, index in found.items() if index is not None}
@@ -63,6 +59,12 @@ def _find_dialect(file: IO[bytes], entry: Entry) -> tuple[str, layout.Rows, int]
         raise layout.missing_header(heads[by_width[0]], entry)
     delimiter = max(headers, key=lambda mark: len(heads[mark][headers[mark]]))
     return delimiter, heads[delimiter], headers[delimiter]
+
+
+def _parse(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:
+    """Python's parser is slower than Arrow's, but takes rows of any length."""
+    csv.field_size_limit(2**31 - 1)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
 def _split(
@@ -104,10 +106,7 @@ def _split(
         _check_quotes(file, charset, delimiter)
         raise InputError(f"This is not a readable table: {error}") from error
     rows = np.arange(1, len(columns[0]) + len(odd) + 1)
-    cells = {
-        number: next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
-        for number, text in odd.items()
-    }
+    cells = {number: next(_parse([text], delimiter), []) for number, text in odd.items()}
     return columns, np.delete(rows, [number - 1 for number in odd]), cells
 
 
@@ -125,7 +124,7 @@ def _check_quotes(file: IO[bytes], charset: str, delimiter: str) -> None:
     complete = 0
     with text_lines(file, charset) as lines:
         try:
-            for _ in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
+            for _ in _parse(lines, delimiter, strict=True):
                 complete += 1
         except csv.Error as error:
             raise InputError(

@@ -13,7 +13,7 @@ from pelara.errors import InputError
 from pelara.study.data import limits
 from pelara.study.data.entries import Entry
 from pelara.study.data.table import Table
-from pelara.study.data.unpack import text_lines
+from pelara.study.data.text import text_lines
 
 
 class _NumberedLines(io.RawIOBase):

@@ -11,12 +11,13 @@ from pelara.study.data import limits
 from pelara.study.data.entries import Entry, names_under
 from pelara.study.data.layout import named_table
 from pelara.study.data.table import Table, check_shape, name_key
+from pelara.study.data.unpack import check_size
 
 
 def read_parquet(file: IO[bytes], entry: Entry) -> Table:
     try:
         source = pq.ParquetFile(file)
-        _check_size(source.metadata)
+        _check_limits(source.metadata)
         content = source.read(use_threads=False)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"This is not a readable parquet file: {error}") from error
@@ -27,7 +28,7 @@ def read_parquet(file: IO[bytes], entry: Entry) -> Table:
         if name_key(name) in dropped:
             continue
         if pa.types.is_dictionary(cells.type):
-            table.implied.setdefault("nominal", []).append(name)
+            table.nominal.add(name)
         try:
             table.cells[name] = _plain(cells)
         except pa.ArrowException as error:
@@ -37,11 +38,10 @@ def read_parquet(file: IO[bytes], entry: Entry) -> Table:
     return table
 
 
-def _check_size(metadata: pq.FileMetaData) -> None:
+def _check_limits(metadata: pq.FileMetaData) -> None:
     check_shape(metadata.num_rows, metadata.num_columns)
     groups = map(metadata.row_group, range(metadata.num_row_groups))
-    if sum(group.total_byte_size for group in groups) > limits.MAX_BYTES:
-        raise InputError(f"The content is larger than the limit of {limits.MAX_BYTES:,} bytes.")
+    check_size(sum(group.total_byte_size for group in groups), limits.MAX_BYTES)
 
 
 def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:

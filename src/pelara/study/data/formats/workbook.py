@@ -1,5 +1,6 @@
 """Excel workbooks. Cells become the text that a CSV file would hold."""
 
+import zipfile
 from datetime import timedelta
 from typing import IO
 
@@ -14,15 +15,17 @@ from python_calamine import (
 )
 
 from pelara.errors import InputError
-from pelara.study.data import layout
+from pelara.study.data import layout, limits
 from pelara.study.data.entries import Entry
 from pelara.study.data.table import Table, check_shape, listing, name_key
+from pelara.study.data.unpack import check_size
 
 
 def read_workbook(file: IO[bytes], entry: Entry) -> Table:
     try:
+        _check_xml_size(file)
         sheet, head, header = _find_sheet(CalamineWorkbook.from_filelike(file), entry)
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"This is not a readable xlsx or xls workbook: {error}.") from error
     check_shape(sheet.total_height, sheet.total_width)
     grid = sheet.to_python(skip_empty_area=False)
@@ -39,6 +42,13 @@ def read_workbook(file: IO[bytes], entry: Entry) -> Table:
     table = layout.table_below(head, header, columns, np.arange(len(body)) + header + 2)
     table.read_as.append(f"The data is on the sheet {sheet.name!r}.")
     return table
+
+
+def _check_xml_size(file: IO[bytes]) -> None:
+    if file.read(2) == b"PK":  # the older xls is not compressed
+        parts = zipfile.ZipFile(file).infolist()
+        check_size(sum(part.file_size for part in parts), limits.MAX_WORKBOOK_BYTES)
+    file.seek(0)
 
 
 def _find_sheet(book: CalamineWorkbook, entry: Entry) -> tuple[CalamineSheet, layout.Rows, int]:
