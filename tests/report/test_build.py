@@ -6,6 +6,7 @@ import subprocess
 
 import pandas as pd
 import pytest
+from matplotlib.font_manager import get_font_names
 
 from pelara.report.build import OPTIONAL_SECTIONS, compose, write_report
 from pelara.report.document import Table
@@ -80,6 +81,14 @@ def test_figures_print_names_as_they_are(folder):
     figure = folder / "figures" / "classification-reliability.pdf"
     text = subprocess.check_output(["pdftotext", figure, "-"], encoding="utf-8")
     assert all(name in text for name in NAMES)
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_figures_take_chinese_and_japanese_from_an_installed_font(study, tmp_path):
+    if not {"Noto Sans CJK JP", "Droid Sans Fallback"}.intersection(get_font_names()):
+        pytest.skip("needs a CJK font")
+    write_report(study(pd.DataFrame({"随机森林": 0.2}, ["データ"])), tmp_path)
+    assert (tmp_path / "figures" / "classification-reliability.pdf").exists()
 
 
 @pytest.mark.parametrize(

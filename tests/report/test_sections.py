@@ -172,3 +172,10 @@ def test_sparse_bins_are_merged_and_no_prediction_is_lost():
     bins = [0.4, 0.6, 0.7, 0.8, 0.9], [0, 1, 0.5, 1, 0], [5, 5, 20, 30, 2]
     merged = merge_sparse_bins(ReliabilityCurve(*map(np.array, bins)))
     np.testing.assert_allclose(merged, [[0.5, 0.7, 0.80625], [0.5, 0.5, 30 / 32], [10, 20, 32]])
+
+
+def test_supervision_counts_a_difference_in_the_sixth_digit_as_a_tie(study):
+    means = pd.DataFrame({"pl/class": 0.4, "pl/full": 0.400001}, ["x"])
+    section = OPTIONAL_SECTIONS["supervision"](study(means, task="ranking"))
+    assert table(section, "supervision-summary").values["Ties"].tolist() == [1, 1]
+    assert "hurt" not in said(section)

@@ -3,13 +3,15 @@
 One rule holds throughout: a method has a mean on a data set only if every fold gave a score.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 
+from pelara.arrays import Bools, Floats, Ints
 from pelara.report.wording import METRICS, percent
 from pelara.study import statistics
 from pelara.study.results import StudyResults
@@ -49,17 +51,16 @@ class Comparison:
     @cached_property
     def planned(self) -> pd.DataFrame:
         """How many folds each method was given on each data set."""
-        return self._per_cell(self.folds["status"], "size").fillna(0).astype(int)
+        return self._per_cell(np.ones(len(self.folds)), "sum").fillna(0).astype(int)
 
     @cached_property
     def failed(self) -> pd.DataFrame:
-        return self._per_cell(self.folds["status"] != "ok", "sum").fillna(0).astype(int)
+        return self._per_cell(~self._succeeded, "sum").fillna(0).astype(int)
 
     def summarise(self, column: str, how: str = "mean") -> pd.DataFrame:
         """A statistic of a column over folds: data sets by methods, NaN if a fold is lacking."""
-        values = self.folds.reindex(columns=[column])[column].astype(float)
-        values = values.where(self.folds["status"] == "ok")
-        return self._per_cell(values, how).where(self._per_cell(values, "count") == self.planned)
+        values = np.asarray(self.folds.get(column, np.nan), dtype=float)
+        return self._per_cell(np.where(self._succeeded, values, np.nan), how)
 
     @cached_property
     def means(self) -> pd.DataFrame:
@@ -106,26 +107,40 @@ class Comparison:
     @cached_property
     def tests_within_datasets(self) -> pd.DataFrame:
         """Corrected t-tests of each pair on each data set. A data set is one family for Holm."""
+        ratios = self.summarise("n_test") / self.summarise("n_train")
         rows = []
         for dataset in self.datasets:
+            finished = self.means.loc[dataset].dropna().index
+            if len(finished) < 2:
+                continue
             folds = self.folds[self.folds["dataset"] == dataset]
-            for method, rival in combinations(self.means.loc[dataset].dropna().index, 2):
-                own, other = (
-                    folds[folds["method"] == name].set_index(["repeat", "fold"])
-                    for name in (method, rival)
-                )
-                gaps = own[self.metric] - other[self.metric]
+            scores = folds.pivot(index=["repeat", "fold"], columns="method", values=self.metric)
+            for method, rival in combinations(finished, 2):
+                gaps = scores[method] - scores[rival]
                 tied = self.losses.at[dataset, method] == self.losses.at[dataset, rival]
-                overlap = own["n_test"].sum() / own["n_train"].sum()
-                p = 1.0 if tied else statistics.corrected_t_test(gaps, overlap)
+                p = 1.0 if tied else statistics.corrected_t_test(gaps, ratios.at[dataset, method])
                 rows.append((dataset, method, rival, len(gaps), gaps.mean(), p))
         tests = pd.DataFrame(rows, columns=["dataset", "method", "rival", "folds", "gap", "t"])
         return tests.assign(t_holm=tests.groupby("dataset")["t"].transform(statistics.holm))
 
-    def _per_cell(self, values: pd.Series, how: str) -> pd.DataFrame:
-        cells = values.groupby([self.folds["dataset"], self.folds["method"]]).agg(how).unstack()
-        table = cells.reindex(index=self.datasets, columns=self.methods)
-        return table.rename_axis(index="Data set", columns=None)
+    @cached_property
+    def _succeeded(self) -> Bools:
+        return (self.folds["status"] == "ok").to_numpy()
+
+    @cached_property
+    def _cell_of_fold(self) -> Ints:
+        """Each fold's place in the flattened table of data sets by methods."""
+        cells = pd.MultiIndex.from_product([self.datasets, self.methods])
+        return cells.get_indexer(pd.MultiIndex.from_frame(self.folds[["dataset", "method"]]))
+
+    def _per_cell(self, values: Floats | Bools, how: str) -> pd.DataFrame:
+        """A statistic of the folds in each cell, or NaN if one of their values is."""
+        cell = self._cell_of_fold
+        found = pd.Series(values).groupby(cell).agg(how)
+        table = np.full((len(self.datasets), len(self.methods)), np.nan)
+        table.flat[found.index] = found.to_numpy()
+        table.flat[cell[np.isnan(values)]] = np.nan
+        return pd.DataFrame(table, pd.Index(self.datasets, name="Data set"), self.methods)
 
 
 def as_losses(means: pd.DataFrame, metric: str) -> pd.DataFrame:
@@ -159,11 +174,16 @@ def comparisons(
     found = []
     for (own_task, missing), folds in scores.groupby([tasks, "missing"]):
         if task in (None, own_task):
-            datasets = [name for name in results.datasets if (folds["dataset"] == name).any()]
-            methods = [name for name in results.methods if (folds["method"] == name).any()]
+            datasets = _occurring(results.datasets, folds["dataset"])
+            methods = _occurring(results.methods, folds["method"])
             judge = metric or _MAIN_METRIC[own_task]
             found.append(Comparison(own_task, missing, size, judge, datasets, methods, folds))
     return found
+
+
+def main_comparison(results: StudyResults, task: str) -> Comparison | None:
+    """The task's comparison at the lowest deletion rate, if the study has that task."""
+    return next(iter(comparisons(results, task)), None)
 
 
 def learning_curves(results: StudyResults, task: str, metric: str) -> pd.DataFrame:
@@ -178,3 +198,8 @@ def learning_curves(results: StudyResults, task: str, metric: str) -> pd.DataFra
     order = sorted(points, key=lambda point: (list(results.datasets).index(point[0]), point[1]))
     index = pd.MultiIndex.from_tuples(order, names=["Data set", "Training rows"])
     return pd.DataFrame([points[point] for point in order], index, dtype=float)
+
+
+def _occurring(names: Iterable[str], column: pd.Series) -> list[str]:
+    present = set(column.unique())
+    return [name for name in names if name in present]

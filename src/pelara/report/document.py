@@ -79,10 +79,10 @@ class Table:
         return ["key"] * self.text.index.nlevels + [special.get(c, "number") for c in self.text]
 
     @property
-    def is_wide(self) -> bool:
-        """Whether it takes smaller type to fit the page without scrolling."""
-        letters = [sum(len(cell.text) + 3 for cell in row) for row in self.rows()]
-        return not self.prose and max(letters, default=0) > 100
+    def letters(self) -> int:
+        """The length of the longest row, gaps included. Prose wraps, so such a table has none."""
+        lengths = (sum(len(cell.text) + 3 for cell in row) for row in self.rows())
+        return 0 if self.prose else max(lengths, default=0)
 
     def rows(self) -> Iterator[list[Cell]]:
         best = np.zeros(self.text.shape, dtype=bool)

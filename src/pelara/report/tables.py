@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping
 
+import numpy as np
 import pandas as pd
 
 from pelara.report import wording
 from pelara.report.comparison import Comparison, best_cells
 from pelara.report.document import Table
+from pelara.report.wording import score_decimals
 
 _SMALLEST_SCORE = 1e-6
 
@@ -18,8 +20,11 @@ def cell_text(
     comparison: Comparison, values: pd.DataFrame, show: Callable[[float], str]
 ) -> pd.DataFrame:
     """Each value as text, or else the reason why there is none."""
-    failures = "failed " + comparison.failed.map(str) + "/" + comparison.planned.map(str)
-    return as_text(values, show).mask(comparison.failed > 0, failures)
+    text, failed = as_text(values, show), comparison.failed
+    for row, column in np.argwhere(failed):
+        planned = comparison.planned.iat[row, column]
+        text.iat[row, column] = f"failed {failed.iat[row, column]}/{planned}"
+    return text
 
 
 def as_text(values: pd.DataFrame, show: Callable[[float], str]) -> pd.DataFrame:
@@ -28,11 +33,12 @@ def as_text(values: pd.DataFrame, show: Callable[[float], str]) -> pd.DataFrame:
 
 def with_spread(text: pd.DataFrame, means: pd.DataFrame, spread: pd.DataFrame) -> pd.DataFrame:
     """Append the standard deviation, with as many decimals as its mean has."""
-    combined = text.copy()
-    for (dataset, method), deviation in spread.stack().dropna().items():
-        decimals = wording.score_decimals(means.at[dataset, method])
-        combined.at[dataset, method] += f"±{deviation:.{decimals}f}"
-    return combined
+
+    def show(cell: str, mean: float, deviation: float) -> str:
+        return cell if np.isnan(deviation) else f"{cell}±{deviation:.{score_decimals(mean)}f}"
+
+    cells = np.vectorize(show, otypes=[object])(text, means, spread)
+    return pd.DataFrame(cells, text.index, text.columns)
 
 
 def interleave(own: pd.DataFrame, beside: Beside) -> pd.DataFrame:

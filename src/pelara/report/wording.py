@@ -49,8 +49,8 @@ def p_equals(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
 
 
-def times(ratio: float) -> str:
-    return f"{ratio:.2f}\N{MULTIPLICATION SIGN}"
+def times(ratio: float, decimals: int = 2) -> str:
+    return f"{ratio:.{decimals}f}\N{MULTIPLICATION SIGN}"
 
 
 def duration(seconds: float) -> str:
@@ -76,5 +76,12 @@ def listing(names: Iterable[object]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def naming(lead: str, names: Iterable[object]) -> str:
+    """A sentence to append, such as " Lost: a and b.", or nothing if there are no names."""
+    names = list(names)
+    return f" {lead} {listing(names)}." if names else ""
+
+
 def _three_digits(value: float) -> str:
-    return f"{value:,.{0 if value >= 99.95 else 1 if value >= 9.995 else 2}f}"
+    decimals = 0 if value >= 99.95 else 1 if value >= 9.995 else 2
+    return f"{value:,.{decimals}f}"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from pelara.report.plots.style import BAD, FAINT, GOOD, INK, short
+from pelara.report.plots.style import BAD, GOOD, INK, short
 
 
 def label_rows(axes: Axes, names: pd.Index) -> None:
@@ -24,7 +24,7 @@ def draw_margins(
     colours = np.where(margins >= level, GOOD, BAD)
     axes.barh(range(len(margins)), margins - level, 0.66, left=level, color=colours)
     axes.axvline(level, color=INK, linewidth=0.8)
-    axes.grid(axis="x", color=FAINT)
+    axes.grid(axis="x")
     axes.use_sticky_edges = False
     for row, (margin, colour) in enumerate(zip(margins, colours, strict=True)):
         if pd.notna(margin):

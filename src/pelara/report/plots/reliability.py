@@ -1,7 +1,7 @@
 """Reliability diagrams: is a label given 80% right 80% of the time?"""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -12,7 +12,7 @@ from pelara.report.plots.style import FAINT, Look, add_legend, panels, title_pan
 from pelara.study.results import Predictions, StudyResults
 
 Curves = dict[str, dict[str, ReliabilityCurve]]
-"""By data set, then by the name of the line."""
+"""By data set, then by method."""
 
 FEWEST_ROWS = 10
 CAPTION = (
@@ -22,12 +22,12 @@ CAPTION = (
 )
 
 
-def curves_of(results: StudyResults, comparison: Comparison, names: Mapping[str, str]) -> Curves:
-    """The curves of some methods, under the names given, where they finished all folds."""
+def curves_of(results: StudyResults, comparison: Comparison, methods: Iterable[str]) -> Curves:
+    """The curves of some methods, on the data sets where they finished all folds."""
     curves: Curves = {}
-    for dataset, method in comparison.means[list(names)].stack().dropna().index:
+    for dataset, method in comparison.means[list(methods)].stack().dropna().index:
         if curve := top_label_curve(results.predictions(dataset, method, comparison.missing)):
-            curves.setdefault(dataset, {})[names[method]] = curve
+            curves.setdefault(dataset, {})[method] = curve
     return curves
 
 

@@ -6,13 +6,20 @@ from typing import Any, Final
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 INK, GREY, FAINT = "#1c2530", "#66717e", "#dde2e8"
 GOOD, BAD = "#0b6fae", "#cf5a13"
 WIDTH = 8.0  # Inches. One width for all, so that the page shows all lettering at one size.
+# DejaVu Sans has no Chinese, Japanese or Korean. These come with Linux, macOS and Windows.
+_CJK_FONTS = (
+    "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Droid Sans Fallback", "NanumGothic",
+    "Arial Unicode MS", "Microsoft YaHei", "Yu Gothic", "Malgun Gothic",
+)  # fmt: skip
 SETTINGS = {
+    "font.family": ["DejaVu Sans", *(font for font in _CJK_FONTS if font in get_font_names())],
     "text.parse_math": False,  # A name with dollar signs is a name.
     "font.size": 9,
     "text.color": INK,
@@ -49,6 +56,9 @@ _COLOURS = (
 )  # fmt: skip
 _MARKERS = "os^DvPX"
 
+# About how many letters fit across a figure, and how many a legend's marker displaces.
+_TITLE_LETTERS, _LEGEND_LETTERS, _HANDLE_LETTERS = 84, 104, 8
+
 Look = dict[str, Any]
 
 
@@ -71,7 +81,7 @@ def short(name: str, letters: int = 26) -> str:
 
 
 def title_panel(axes: Axes, name: str, columns: int) -> None:
-    axes.set_title(short(name, 84 // columns))
+    axes.set_title(short(name, _TITLE_LETTERS // columns))
 
 
 def panels(
@@ -88,7 +98,7 @@ def panels(
 
 def add_legend(figure: Figure, entries: Mapping[str, Look], on_right: bool = False) -> None:
     labels = [short(name) for name in entries]
-    fitting = max(1, 104 // (max(map(len, labels)) + 8))  # A line holds about 104 letters.
+    fitting = max(1, _LEGEND_LETTERS // (max(map(len, labels)) + _HANDLE_LETTERS))
     columns = math.ceil(len(labels) / math.ceil(len(labels) / fitting))
     handles = [Line2D([], [], **look) for look in entries.values()]
     place: Final = "outside upper right" if on_right else "outside upper center"

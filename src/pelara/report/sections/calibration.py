@@ -3,7 +3,7 @@
 import pandas as pd
 
 from pelara.report import tables, wording
-from pelara.report.comparison import Comparison, comparisons
+from pelara.report.comparison import Comparison, main_comparison
 from pelara.report.document import Block, Chart, Finding, Section, Table
 from pelara.report.plots import reliability
 from pelara.report.plots.style import looks
@@ -21,14 +21,13 @@ Families = dict[str, dict[str, str]]
 
 def section(results: StudyResults) -> Section:
     part = Section("Calibration")
-    for comparison in comparisons(results, "classification")[:1]:
-        families = _families(comparison)
-        if not families:
-            break
-        effects = _effects(comparison, families)
-        part.blocks += [*_diagrams(results, comparison, families), _table(effects)]
-        for kind, rows in effects.dropna(subset="p").groupby(level="Calibration"):
-            part.findings.append(_finding(kind, rows.droplevel("Calibration")))
+    comparison = main_comparison(results, "classification")
+    if comparison is None or not (families := _families(comparison)):
+        return part
+    effects = _effects(comparison, families)
+    part.blocks += [_table(effects), *_diagrams(results, comparison, families)]
+    for kind, rows in effects.dropna(subset="p").groupby(level="Calibration"):
+        part.findings.append(_finding(kind, rows.droplevel("Calibration")))
     return part
 
 
@@ -63,6 +62,11 @@ def _effects(comparison: Comparison, families: Families) -> pd.DataFrame:
     return effects.astype(dict.fromkeys(["Wins", "Ties", "Losses"], "Int64"))
 
 
+def _ratio(value: float) -> str:
+    """Calibration often changes a score by less than 1%."""
+    return times(value, decimals=3)
+
+
 def _table(effects: pd.DataFrame) -> Table:
     scores = effects[list(_SCORES.values())]
     return Table.of(
@@ -71,14 +75,14 @@ def _table(effects: pd.DataFrame) -> Table:
         "variant's Brier score against the raw method's: geometric mean of the ratios, numbers "
         "of data sets, and sign test.",
         effects,
-        dict.fromkeys(scores, wording.score) | {"Ratio": times, "p": wording.p_value},
+        dict.fromkeys(scores, wording.score) | {"Ratio": _ratio, "p": wording.p_value},
         best=scores == scores.groupby(level="Method").transform("min"),
     )
 
 
 def _finding(kind: str, rows: pd.DataFrame) -> Finding:
     details = [
-        f"{row.Index} {times(row.Ratio)} ({row.Wins}/{row.Ties}/{row.Losses})"
+        f"{row.Index} {_ratio(row.Ratio)} ({row.Wins}/{row.Ties}/{row.Losses})"
         for row in rows.itertuples()
     ]
     return Finding(
@@ -92,10 +96,9 @@ def _finding(kind: str, rows: pd.DataFrame) -> Finding:
 def _diagrams(results: StudyResults, comparison: Comparison, families: Families) -> list[Block]:
     charts: list[Block] = []
     for number, (method, family) in enumerate(families.items(), start=1):
-        variants = {name: kind for kind, name in family.items()}
-        curves = reliability.curves_of(results, comparison, variants)
-        if curves:
-            figure = reliability.draw_reliability(curves, looks(("raw", *CALIBRATIONS)))
+        if curves := reliability.curves_of(results, comparison, family.values()):
+            names = [method, *(f"{method}/{kind}" for kind in CALIBRATIONS)]
+            figure = reliability.draw_reliability(curves, looks(names))
             caption = f"Reliability of {method}, raw and calibrated. {reliability.CAPTION}"
             charts.append(Chart(f"calibration-{number}", caption, figure))
     return charts

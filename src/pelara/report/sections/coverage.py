@@ -5,11 +5,10 @@ import pandas as pd
 
 from pelara.arrays import Floats
 from pelara.metrics import kendall_tau
-from pelara.report import wording
-from pelara.report.comparison import comparisons
+from pelara.report.comparison import main_comparison
 from pelara.report.document import Chart, Finding, Section, Table
-from pelara.report.plots.style import FAINT, GREY, add_legend, looks, panels
-from pelara.report.wording import count, percent, score
+from pelara.report.plots.style import GREY, add_legend, looks, panels
+from pelara.report.wording import count, naming, percent, score
 from pelara.study.results import StudyResults
 
 COVERAGES = np.arange(10, 0, -1) / 10
@@ -18,7 +17,7 @@ COVERAGES = np.arange(10, 0, -1) / 10
 def section(results: StudyResults) -> Section:
     part = Section("Tau against coverage")
     curves = {}
-    for comparison in comparisons(results, "ranking")[:1]:
+    if comparison := main_comparison(results, "ranking"):
         for dataset, method in comparison.means.stack().dropna().index:
             made = results.predictions(dataset, method, comparison.missing)
             if made and made.reliability is not None:
@@ -64,7 +63,7 @@ def _chart(by_method: dict[str, pd.DataFrame]) -> Chart:
     for axes in (absolute, gains):
         axes.set_xticks(COVERAGES[::2], map(percent, COVERAGES[::2]))
         axes.set(xlim=(1.03, 0.07), xlabel="Share of predictions kept")
-        axes.grid(color=FAINT)
+        axes.grid()
     add_legend(figure, look)
     caption = (
         "Predictions are dropped from the least reliable up, pooled over the test folds of a data "
@@ -78,6 +77,6 @@ def _finding(method: str, taus: pd.DataFrame) -> Finding:
     return Finding(
         f"Keeping the more reliable half of {method}'s predictions takes its mean tau from "
         f"{score(taus[1.0].mean())} to {score(taus[0.5].mean())}.",
-        f"Tau rises on {(gains > 0).sum()} of {count(len(gains), 'data set')}. "
-        f"It falls on: {wording.listing(gains.index[gains < 0])}.",
+        f"Tau rises on {(gains > 0).sum()} of {count(len(gains), 'data set')}."
+        + naming("It falls on:", gains.index[gains < 0]),
     )

@@ -15,11 +15,14 @@ def section(results: StudyResults) -> Section:
     scores = pd.concat([study.scores for study in studies], ignore_index=True)
     failed = scores[scores["status"] != "ok"]
     stalled = scores[(scores["status"] == "ok") & scores["converged"].isin([False])]
+    fits = count(len(scores), "fit")
+    if results.companion:
+        fits += f", with those of the study {results.companion.name},"
     part = Section("Failures" if len(failed) else "Convergence")
     if len(failed):
         part.findings.append(
             Finding(
-                f"The study is incomplete: {len(failed):,} of {count(len(scores), 'fit')} failed.",
+                f"The study is incomplete: {len(failed):,} of {fits} failed.",
                 f"The failures are in {listing(failed['method'].unique())}. Where a method lost a "
                 "fold on a data set, it has no mean there and enters no test. Running the study "
                 "again retries these folds alone.",
@@ -30,7 +33,7 @@ def section(results: StudyResults) -> Section:
     if len(stalled):
         part.findings.append(
             Finding(
-                f"{len(stalled):,} of {count(len(scores), 'fit')} did not converge.",
+                f"{len(stalled):,} of {fits} did not converge.",
                 f"They are in {listing(stalled['method'].unique())}. Their predictions are valid "
                 "and are scored like any others.",
             )

@@ -38,10 +38,9 @@ def _studies_supervision(results: StudyResults) -> bool:
 
 def _section(results: StudyResults, comparison: Comparison) -> Section:
     metric = METRICS[comparison.metric]
-    caption = (
-        f"{metric.title}, mean ± standard deviation over folds. "
-        f"{'Higher' if metric.higher_is_better else 'Lower'} is better, and the best is bold."
-    )
+    direction = "Higher" if metric.higher_is_better else "Lower"
+    bold = ", and the best is bold" if len(comparison.methods) > 1 else ""
+    caption = f"{metric.title}, mean ± standard deviation over folds. {direction} is better{bold}."
     blocks: list[Block] = [tables.score_table(comparison, f"{comparison.stem}-scores", caption)]
     if omissions := _omissions(comparison):
         blocks.append(omissions)
@@ -143,10 +142,10 @@ def _score_against_time(comparison: Comparison) -> Chart:
 
 def _reliability(results: StudyResults, comparison: Comparison) -> list[Block]:
     methods = comparison.losses.rank(axis=1).mean().nsmallest(_MOST_CURVES).index
-    curves = reliability.curves_of(results, comparison, {name: name for name in methods})
+    curves = reliability.curves_of(results, comparison, methods)
     if not curves:
         return []
-    which = f" of the {_MOST_CURVES} best methods" * (len(comparison.methods) > _MOST_CURVES)
+    which = f" of the {_MOST_CURVES} best methods" if len(comparison.methods) > _MOST_CURVES else ""
     caption = f"Reliability{which}. {reliability.CAPTION}"
     if comparison.task == "ranking":
         caption += " Only complete rankings with a single first label count."
@@ -155,8 +154,10 @@ def _reliability(results: StudyResults, comparison: Comparison) -> list[Block]:
 
 
 def _learning_curves(results: StudyResults, comparison: Comparison) -> list[Block]:
+    if len(training_sizes(results)) == 1:
+        return []
     curves = learning_curves(results, comparison.task, comparison.metric)
-    if len(training_sizes(results)) == 1 or curves.empty:
+    if curves.empty:
         return []
     name, title = f"{comparison.stem}-learning-curves", METRICS[comparison.metric].title
     caption = f"{title} as the training set grows."

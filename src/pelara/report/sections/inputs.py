@@ -11,6 +11,7 @@ from pelara.report.wording import count, listing, percent
 from pelara.study.results import StudyResults
 
 _MOST_NAMES = 30  # Longer lists of columns or labels are cut short.
+_MOST_OPEN_DATASETS = 3  # With more, their details are folded away.
 
 
 def design(results: StudyResults) -> str:
@@ -19,7 +20,8 @@ def design(results: StudyResults) -> str:
     folds = scores.groupby("dataset", observed=True)["fold"].nunique()
     n_folds = f"{folds.min()}" if folds.nunique() == 1 else f"{folds.min()} to {folds.max()}"
     rates = sorted(scores["missing"].unique())
-    deletion = f", with {listing(map(percent, rates))} of training labels deleted" * any(rates)
+    deleted = listing(map(percent, rates))
+    deletion = f", with {deleted} of training labels deleted" if any(rates) else ""
     return (
         f"{count(len(results.methods), 'method')} on {count(len(results.datasets), 'data set')}: "
         f"{count(scores['repeat'].nunique(), 'repeat')} of {n_folds}-fold cross-validation"
@@ -33,6 +35,7 @@ def data_section(results: StudyResults) -> Section:
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("Data set")
 
     shapes = per_dataset(_shape).set_index("Task", append=True)
+    many = len(results.datasets) > _MOST_OPEN_DATASETS
     details, sources = per_dataset(_details), per_dataset(_source)
     return Section(
         "Data",
@@ -43,7 +46,7 @@ def data_section(results: StudyResults) -> Section:
                 "Labels with their numbers of rows, how each file was read, and what was left out.",
                 details,
                 prose=list(details),
-                folded="Labels, file formats and what was left out" * (len(details) > 3),
+                folded="Labels, file formats and what was left out" if many else "",
             ),
             _column_table(results),
             Table.of(
@@ -58,10 +61,8 @@ def data_section(results: StudyResults) -> Section:
 
 
 def setup_section(results: StudyResults) -> Section:
-    methods = pd.DataFrame(
-        [_method(entry) for entry in results.methods.values()],
-        pd.Index(list(results.methods), name="Method"),
-    )
+    entries = results.methods | (results.companion.methods if results.companion else {})
+    methods = pd.DataFrame(map(_method, entries.values()), pd.Index(list(entries), name="Method"))
     provenance = results.provenance
     facts = {"seed": provenance["seed"], **provenance["hardware"], **provenance["versions"]}
     run = pd.Series(facts, name="Value").map(str).rename_axis("Item").to_frame()
@@ -130,7 +131,7 @@ def _column_table(results: StudyResults) -> Table:
         pd.Index(list(results.datasets), name="Data set"),
     )
     caption = "Feature columns by type. Sparse data have no column names."
-    folded = "Feature columns" * (len(text) > 3)
+    folded = "Feature columns" if len(text) > _MOST_OPEN_DATASETS else ""
     values = values.set_index("dataset")
     return Table("datasets-columns", caption, text, values, prose=list(text), folded=folded)
 
@@ -143,8 +144,8 @@ def _column(column: dict[str, Any]) -> str:
 
 
 def _some(names: list[str]) -> str:
-    rest = len(names) - _MOST_NAMES
-    return (", ".join(names[:_MOST_NAMES]) or "None") + f" and {rest:,} more" * (rest > 0)
+    shown, rest = ", ".join(names[:_MOST_NAMES]) or "None", len(names) - _MOST_NAMES
+    return f"{shown} and {rest:,} more" if rest > 0 else shown
 
 
 def _method(entry: dict[str, Any]) -> dict[str, str | None]:

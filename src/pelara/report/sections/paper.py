@@ -6,9 +6,9 @@ from itertools import combinations
 import pandas as pd
 
 from pelara.report import tables, wording
-from pelara.report.comparison import Comparison, best_cells, comparisons
+from pelara.report.comparison import Comparison, best_cells, main_comparison
 from pelara.report.document import Finding, Section, Table, Verdict
-from pelara.report.wording import count, listing
+from pelara.report.wording import count, naming
 from pelara.study.published.tables import PELARA_PAPER, paper_results
 from pelara.study.results import StudyResults
 from pelara.study.statistics import ALPHA, sign_test, tally
@@ -20,9 +20,8 @@ _NO_RESULTS = "The methods that this claim is about did not all finish."
 
 def section(results: StudyResults) -> Section:
     part = Section("The PELARA paper's benchmark")
-    for comparison in comparisons(results, "classification")[:1]:
-        if not any(method in NAMES for method in comparison.methods):
-            break
+    comparison = main_comparison(results, "classification")
+    if comparison and any(method in NAMES for method in comparison.methods):
         tests = _sign_tests(comparison)
         part.blocks += [
             f"{PELARA_PAPER}, Section 7.2. The paper gives neither its regularisation nor its "
@@ -142,17 +141,19 @@ def _agreement(comparison: Comparison) -> list[Finding]:
     tolerance = spread.clip(lower=_SMALLEST_TOLERANCE)
     better, worse = gaps[gaps < -tolerance], gaps[gaps > tolerance]
 
-    def cells(chosen: pd.Series) -> str:
+    def cells(chosen: pd.Series) -> list[str]:
         methods = chosen.index.to_frame(index=False, name=["dataset", "method"])
         grouped = methods.groupby("dataset", sort=False)["method"].agg(", ".join)
-        return listing(f"{dataset} ({names})" for dataset, names in grouped.items())
+        return [f"{dataset} ({names})" for dataset, names in grouped.items()]
 
     return [
         Finding(
             f"{len(gaps) - len(better) - len(worse)} of {count(len(gaps), 'Brier score')} agree "
             f"with the published ones; {len(better)} better, {len(worse)} worse.",
-            f"A cell agrees if it is within the published standard deviation, or within "
-            f"{_SMALLEST_TOLERANCE}. Better here: {cells(better)}. Worse here: {cells(worse)}.",
+            "A cell agrees if it is within the published standard deviation, or within "
+            f"{_SMALLEST_TOLERANCE}."
+            + naming("Better here:", cells(better))
+            + naming("Worse here:", cells(worse)),
         )
     ]
 

@@ -90,7 +90,7 @@ def _table(comparison: Comparison, quoted: pd.DataFrame, best: pd.DataFrame) -> 
         f"{comparison.stem}-published",
         f"Kendall's tau {deletion(comparison)}, beside what others report for the same method "
         "(second-hand, from scikit-lr's transcription), scikit-lr's own rerun, and the best that "
-        "any method has published.",
+        "any method has published. This run's best is bold.",
         text,
         tables.interleave(means, beside).join(record),
         best_cells(means, "tau"),
@@ -111,7 +111,7 @@ def _gaps(comparison: Comparison, quoted: pd.DataFrame) -> list[Finding]:
     if not gaps:
         return []
     lead = (
-        f"{deletion(comparison).capitalize()}, mean tau is {wording.signed(min(gaps))} to "
-        f"{wording.signed(max(gaps))} from what others report for the same methods."
+        f"{deletion(comparison).capitalize()}, mean tau differs by {wording.signed(min(gaps))} "
+        f"to {wording.signed(max(gaps))} from what others report for the same methods."
     )
     return [Finding(lead, f"{'; '.join(phrases)}.")]

@@ -8,7 +8,7 @@ from pelara.report.document import Chart, Finding, Section, Table
 from pelara.report.plots.margins import draw_margins, label_rows
 from pelara.report.plots.style import panels
 from pelara.report.sections.published_tau import best_for, deletion, source_table
-from pelara.report.wording import count, listing, score, signed
+from pelara.report.wording import count, naming, score, signed
 from pelara.study.published.tables import SOURCES
 from pelara.study.results import StudyResults
 
@@ -65,13 +65,14 @@ def _finding(comparison: Comparison, records: pd.Series, margin: pd.Series) -> F
     unfinished = records.dropna().index.difference(compared.index)
     evidence = (
         f"Mean tau over these sets is {score(comparison.means[CONTENDER][compared.index].mean())}, "
-        f"against {score(records[compared.index].mean())} for the best method of each. "
-        f"Short of the record: {listing(f'{name} ({signed(by)})' for name, by in short.items())}."
+        f"against {score(records[compared.index].mean())} for the best method of each."
+        + naming("Short of the record:", (f"{name} ({signed(by)})" for name, by in short.items()))
+        + naming("Not finished:", unfinished)
     )
     return Finding(
         f"{deletion(comparison).capitalize()}, {CONTENDER} meets the best published tau on "
         f"{(compared >= 0).sum()} of {count(len(compared), 'data set')}.",
-        evidence + f" Not finished: {listing(unfinished)}." * (len(unfinished) > 0),
+        evidence,
     )
 
 

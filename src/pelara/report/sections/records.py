@@ -3,11 +3,11 @@
 import pandas as pd
 
 from pelara.report import tables, wording
-from pelara.report.comparison import Comparison, best_cells, comparisons
+from pelara.report.comparison import Comparison, best_cells, main_comparison
 from pelara.report.document import Chart, Finding, Section, Table
 from pelara.report.plots.margins import draw_margins, label_rows
 from pelara.report.plots.style import BAD, INK, add_legend, looks, panels, use_log_scale
-from pelara.report.wording import count, duration, listing, times
+from pelara.report.wording import count, duration, listing, naming, times
 from pelara.study.published.tables import paper_results
 from pelara.study.results import StudyResults
 from pelara.study.statistics import tally
@@ -17,28 +17,24 @@ CONTENDER, LINEAR, PAPER = "auto", "pelara", "Paper's best"
 
 def section(results: StudyResults) -> Section:
     part = Section("Against the paper and the usual classifiers")
-    for comparison in comparisons(results, "classification")[:1]:
-        if CONTENDER not in comparison.methods:
-            break
-        paper = paper_results().groupby("dataset")["brier"].min()
-        brier = comparison.means.assign(**{PAPER: paper})
-        ratios = tables.relative_to(brier, CONTENDER).drop(columns=CONTENDER)
-        ratios = ratios.dropna(how="all").dropna(axis=1, how="all")
-        if ratios.empty:
-            break
-        peers = ratios.columns.drop([LINEAR, PAPER], errors="ignore").tolist()
-        summary = _summary(comparison, brier, ratios)
-        part.blocks += [
-            _chart(ratios, peers),
-            _score_table(comparison, brier),
-            _summary_table(summary),
-        ]
-        if PAPER in summary.index:
-            part.findings.append(_against_paper(summary.loc[PAPER], ratios[PAPER]))
-        if peers:
-            part.findings += [_against_peers(summary.loc[peers]), *_time(comparison, peers)]
-        if LINEAR in ratios:
-            part.findings.append(_against_linear(brier))
+    comparison = main_comparison(results, "classification")
+    if comparison is None or CONTENDER not in comparison.methods:
+        return part
+    paper = paper_results().groupby("dataset")["brier"].min()
+    brier = comparison.means.assign(**{PAPER: paper})
+    ratios = tables.relative_to(brier, CONTENDER).drop(columns=CONTENDER)
+    ratios = ratios.dropna(how="all").dropna(axis=1, how="all")
+    if ratios.empty:
+        return part
+    peers = ratios.columns.drop([LINEAR, PAPER], errors="ignore").tolist()
+    summary = _summary(comparison, brier, ratios)
+    part.blocks += [_chart(ratios, peers), _score_table(comparison, brier), _summary_table(summary)]
+    if PAPER in summary.index:
+        part.findings.append(_against_paper(summary.loc[PAPER], ratios[PAPER]))
+    if peers:
+        part.findings += [_against_peers(summary.loc[peers]), *_time(comparison, peers)]
+    if LINEAR in ratios:
+        part.findings.append(_against_linear(brier))
     return part
 
 
@@ -54,7 +50,8 @@ def _score_table(comparison: Comparison, brier: pd.DataFrame) -> Table:
     text = tables.cell_text(comparison, comparison.means, wording.score)
     return Table(
         "records",
-        "Mean Brier score, with the lowest of the four cells in the PELARA paper's Table 2.",
+        "Mean Brier score, beside the lowest of the four cells in the PELARA paper's Table 2. "
+        "The best is bold.",
         text.join(tables.as_text(brier[[PAPER]], wording.score)),
         brier,
         best_cells(brier, "brier"),
@@ -79,8 +76,8 @@ def _record(row: pd.Series) -> str:
 def _against_paper(row: pd.Series, ratios: pd.Series) -> Finding:
     return Finding(
         f"The paper's best Brier score is {times(row['Geometric mean'])} that of {CONTENDER}.",
-        f"Geometric mean over {count(ratios.count(), 'data set')}; {_record(row)}. "
-        f"Lost: {listing(ratios.index[ratios < 1])}.",
+        f"Geometric mean over {count(ratios.count(), 'data set')}; {_record(row)}."
+        + naming("Lost:", ratios.index[ratios < 1]),
     )
 
 

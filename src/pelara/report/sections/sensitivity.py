@@ -3,7 +3,7 @@
 import pandas as pd
 
 from pelara.report import tables
-from pelara.report.comparison import Comparison, comparisons
+from pelara.report.comparison import Comparison, main_comparison
 from pelara.report.document import Chart, Finding, Section
 from pelara.report.plots.margins import label_rows
 from pelara.report.plots.style import GREY, INK, Look, add_legend, looks, panels
@@ -18,21 +18,17 @@ ASPECTS = {"init": "Initial centres", "width": "Widths", "clusterer": "Clusterer
 def section(results: StudyResults) -> Section:
     part = Section("Sensitivity of LR-GMM")
     study = results.companion or results
-    for comparison in comparisons(study, "ranking")[:1]:
-        changes = _changes(comparison)
-        if not changes:
-            break
-        part.blocks += [
-            f"Each variant changes one choice of {METHOD} and keeps the rest. {design(study)}",
-            _chart(changes),
-            tables.score_table(
-                comparison,
-                "sensitivity",
-                "Kendall's tau of each variant, mean ± standard deviation over folds.",
-                folded="Tau of each variant",
-            ),
-        ]
-        part.findings.append(_finding(changes))
+    comparison = main_comparison(study, "ranking")
+    if comparison is None or not (changes := _changes(comparison)):
+        return part
+    caption = "Kendall's tau of each variant, mean ± standard deviation over folds."
+    part.blocks += [
+        f"Each variant changes one choice of {METHOD} and keeps the rest; the table of methods "
+        f"gives its settings. {design(study)}",
+        _chart(changes),
+        tables.score_table(comparison, "sensitivity", caption, folded="Tau of each variant"),
+    ]
+    part.findings.append(_finding(changes))
     return part
 
 

@@ -49,7 +49,7 @@ def lead_of(comparison: Comparison, best: str) -> str:
     method = f"({test} with Holm's correction, at the {wording.percent(ALPHA)} level)"
     if apart.empty:
         return f"It does not differ significantly from any other method {method}."
-    but = f", but not from {listing(close)}" * (len(close) > 0)
+    but = f", but not from {listing(close)}" if len(close) else ""
     return f"It differs significantly from {listing(apart)}{but} {method}."
 
 
@@ -99,7 +99,7 @@ def _tests_across(comparison: Comparison) -> Table:
         values.rename_axis(["Method", "Rival"]),
         dict.fromkeys(p_columns.values(), p_value),
         best=values.filter(like="Holm") < ALPHA,
-        folded="Sign and Wilcoxon tests" * (len(tests) > _MOST_OPEN_ROWS),
+        folded="Sign and Wilcoxon tests" if len(tests) > _MOST_OPEN_ROWS else "",
     )
 
 
@@ -115,5 +115,5 @@ def _tests_within(comparison: Comparison) -> Table:
         values,
         {"Difference": "{:+.4f}".format, "p": p_value, "p, Holm": p_value},
         best=values[["p, Holm"]] < ALPHA,
-        folded="t-tests on each data set" * (len(tests) > _MOST_OPEN_ROWS),
+        folded="t-tests on each data set" if len(tests) > _MOST_OPEN_ROWS else "",
     )

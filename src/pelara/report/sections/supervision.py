@@ -3,10 +3,10 @@
 import pandas as pd
 
 from pelara.report import tables, wording
-from pelara.report.comparison import best_cells, learning_curves
+from pelara.report.comparison import as_losses, best_cells, learning_curves
 from pelara.report.document import Chart, Finding, Section, Table
 from pelara.report.plots.learning_curves import draw_learning_curves
-from pelara.report.wording import METRICS, count, listing, percent, times
+from pelara.report.wording import METRICS, count, naming, percent, times
 from pelara.study.results import StudyResults
 from pelara.study.statistics import sign_test, tally
 from pelara.study.supervision import DELETED_SHARE, DISTRACTOR_SHARE
@@ -73,10 +73,10 @@ def _curve_table(name: str, metric: str, curves: pd.DataFrame) -> Table:
 
 
 def _summary_table(brier: pd.DataFrame) -> Table:
-    rows = []
+    rows, rounded = [], _ends(as_losses(brier, "brier"))
     for end, ratios in _ends(brier).items():
         for kind, ratio in tables.geometric_mean(ratios).items():
-            wins, ties, losses = tally(ratios[kind] - 1)
+            wins, ties, losses = tally(rounded[end][kind] - 1)
             rows.append((end, kind, ratio, wins, ties, losses, sign_test(wins, losses)))
     columns = ["Training set", "Labels", "Relative Brier", "Helps", "Ties", "Hurts", "Sign test"]
     return Table.of(
@@ -105,16 +105,17 @@ def _on_synthetic(name: str, errors: pd.DataFrame) -> Finding:
 
 
 def _on_real(brier: pd.DataFrame) -> list[Finding]:
-    findings = []
+    findings, rounded = [], _ends(as_losses(brier, "brier"))
     for end, ratios in _ends(brier).items():
-        if FULL in ratios and (full := ratios[FULL].dropna()).size:
+        if FULL in ratios and (full := rounded[end][FULL].dropna()).size:
+            hurt = full[full > 1].sort_values(ascending=False).index
             findings.append(
                 Finding(
                     f"With the {end.lower()}, full rankings beat class labels on "
                     f"{(full < 1).sum()} of {count(len(full), 'real data set')}.",
                     "Brier score relative to class labels, geometric mean: "
-                    f"{_standing(tables.geometric_mean(ratios))}. Full rankings hurt on: "
-                    f"{listing(full[full > 1].sort_values(ascending=False).index)}.",
+                    f"{_standing(tables.geometric_mean(ratios))}."
+                    + naming("Full rankings hurt on:", hurt),
                 )
             )
     return findings
