@@ -74,7 +74,7 @@ def test_zero_is_a_position_only_if_all_rows_count_from_it(read):
         ("tea>>coffee", "Row 7 lacks a label"),
         ("tea>cofee", "'cofee' in row 7.*misspelling"),
         ("no idea", "row 7.*would make 'no idea' a label"),
-        ("juice>tea, coffee", "row 7.*would make 'tea, coffee' a label"),
+        ("juice>tea, coffee", "[Rr]ow 7.*would make 'tea, coffee' a label"),
     ],
 )
 def test_a_cell_that_is_no_ranking_is_named(read, cell, message):
@@ -90,3 +90,11 @@ def test_a_repeated_label_in_an_ordering_is_named(read):
 def test_too_many_labels(read):
     with pytest.raises(InputError, match="1,001 labels, and the limit is 1,000"):
         read(one_column(">".join(f"L{n}" for n in range(1001))), ranking="r")
+
+
+def test_a_remark_on_a_label_makes_no_new_label(read):
+    rankings = ["tea>juice", "juice>tea", "juice=tea", "juice>tea (if hot)"]
+    content = "x,r\n" + "".join(f"{x},{text}\n" for x, text in enumerate(rankings))
+    with pytest.raises(InputError, match=r"row 5.* would make 'tea \(if hot\)' a label"):
+        read(content, ranking="r")
+    assert len(read(content, ranking="r", labels=["tea", "juice", "tea (if hot)"]).labels) == 3

@@ -102,14 +102,17 @@ def _from_text(column: Column, entry: Entry, notes: list[str]) -> tuple[Floats, 
 
 
 def _check_found_labels(positions: pd.DataFrame, texts: Column, entry: Entry) -> None:
-    """Refuse "labels" that are a remark, or labels joined by something other than > or =."""
+    """Refuse "labels" that are or hold a remark, or that are several labels run together."""
     observed = positions.notna().to_numpy()
     compared = observed[observed.sum(axis=1) > 1].any(axis=0) | (entry.get("unranked") == "last")
-    labels = set(positions.columns)
+    labels, n_texts = set(positions.columns), observed.sum(axis=0)
+    usual = set(positions.columns[2 * n_texts > len(observed)])
     for index, label in enumerate(positions.columns):
         parts = re.split(r"\s*[,;|~<≻/]\s*|\s+", label)
         is_joined = len(parts) > 1 and labels.issuperset(filter(None, parts))
-        if is_joined or not compared[index]:
+        words = re.findall(r"\w+", label)
+        has_remark = n_texts[index] == 1 and not (usual - {label}).isdisjoint(words)
+        if is_joined or has_remark or not compared[index]:
             raise InputError(
                 f"{texts.quote(observed[:, index].argmax())} would make {label!r} a label. Write "
                 "rankings as a>b=c, list remarks under `missing_values`, or state the `labels`."
