@@ -72,7 +72,10 @@ def draw_reliability(curves: Curves, looks: dict[str, Look]) -> Figure:
         axes.set(xlim=(0, 1), ylim=(0, 1), box_aspect=1)
         title_panel(axes, title, columns)
     figure.supxlabel("Probability given to the top label", fontsize="medium")
-    figure.supylabel("Share of hits", fontsize="medium")
+    if few:  # Square panels leave the figure's edge far away.
+        grid[0].set_ylabel("Share of hits")
+    else:
+        figure.supylabel("Share of hits", fontsize="medium")
     drawn_names = {name for lines in curves.values() for name in lines}
     add_legend(figure, {name: look for name, look in looks.items() if name in drawn_names})
     return figure

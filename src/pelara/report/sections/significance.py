@@ -14,7 +14,7 @@ from pelara.study.statistics import ALPHA
 FEWEST_DATASETS = 6
 """With fewer, even a clean sweep has p > 0.05 in the sign and Wilcoxon tests."""
 
-_MOST_OPEN_ROWS = 15
+_MOST_OPEN_ROWS = 20
 
 
 def blocks(comparison: Comparison) -> list[Block]:
@@ -92,6 +92,7 @@ def _tests_across(comparison: Comparison) -> Table:
     counts = {"datasets": "Data sets", "wins": "Wins", "ties": "Ties", "losses": "Losses"}
     tests = comparison.tests_across_datasets.set_index(["method", "rival"])
     values = tests[[*counts, *p_columns]].rename(columns=counts | p_columns)
+    is_open = len(comparison.datasets) >= FEWEST_DATASETS and len(tests) <= _MOST_OPEN_ROWS
     return Table.of(
         f"{comparison.stem}-tests",
         "Exact two-tailed p-values over data sets, plain and with Holm's correction for the "
@@ -99,7 +100,7 @@ def _tests_across(comparison: Comparison) -> Table:
         values.rename_axis(["Method", "Rival"]),
         dict.fromkeys(p_columns.values(), p_value),
         best=values.filter(like="Holm") < ALPHA,
-        folded="Sign and Wilcoxon tests" if len(tests) > _MOST_OPEN_ROWS else "",
+        folded="" if is_open else "Sign and Wilcoxon tests",
     )
 
 
