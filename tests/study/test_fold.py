@@ -69,6 +69,16 @@ def test_a_grid_ends_with_a_fit_at_its_best_setting(fit):
     np.testing.assert_array_equal(searched, fit(estimator=LOGISTIC, params={"C": 5})[0]["proba"])
 
 
+def test_each_inner_fold_of_a_grid_learns_its_own_scaling(fit, monkeypatch):
+    seen, plain_fit = [], LogisticRegression.fit
+    monkeypatch.setattr(
+        LogisticRegression, "fit", lambda self, X, y: seen.append(X) or plain_fit(self, X, y)
+    )
+    fit(estimator=LOGISTIC, grid={"C": [1]})
+    assert [len(X) for X in seen] == [30, 30, 30, 45]
+    np.testing.assert_allclose([X.mean(axis=0) for X in seen], 0, atol=1e-12)
+
+
 @pytest.mark.parametrize(
     "entry",
     [
@@ -93,8 +103,8 @@ def classifier(proba, classes=(0, 1), **more):
 
 
 def test_columns_follow_the_classes_attribute():
-    arrays = predict.predict_classes(classifier([[0.9, 0.1]], (2, 0)), np.zeros((1, 1)), 3)
-    assert arrays["proba"].tolist() == [[0.1, 0, 0.9]]
+    proba = predict.predict_classes(classifier([[0.9, 0.1]], (2, 0)), np.zeros((1, 1)), 3)
+    assert proba.tolist() == [[0.1, 0, 0.9]]
 
 
 @pytest.mark.parametrize(

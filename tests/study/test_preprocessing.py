@@ -2,9 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_validate
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 from pelara.study import preprocessing
@@ -53,12 +50,3 @@ def test_sparse_input_stays_sparse_and_unchanged(rng):
     before = X.data.copy()
     np.testing.assert_allclose(Preprocessor().fit(X[:40]).transform(X).toarray(), expected)
     np.testing.assert_array_equal(X.data, before)
-
-
-def test_a_search_learns_it_again_on_each_inner_fold(mixed):
-    model = make_pipeline(Preprocessor(), LogisticRegression())
-    runs = cross_validate(
-        model, mixed, np.arange(10) % 2, cv=2, return_estimator=True, return_indices=True
-    )
-    for fitted, rows in zip(runs["estimator"], runs["indices"]["train"], strict=True):
-        assert fitted[0].mean_ == pytest.approx([mixed["size"][rows].mean()])

@@ -15,6 +15,7 @@ import numpy as np
 from numba.core.event import install_timer
 from sklearn.exceptions import ConvergenceWarning
 
+from pelara.arrays import Features, Floats
 from pelara.rankings import from_scores
 from pelara.study import predict, tuning
 from pelara.study.data.dataset import Dataset
@@ -22,7 +23,7 @@ from pelara.study.methods import Method
 from pelara.study.preprocessing import Preprocessor
 from pelara.study.protocol import Fold
 from pelara.study.seeds import seed_from
-from pelara.study.supervision import training_view
+from pelara.study.supervision import holds_rankings, training_view
 
 
 def run_fold(
@@ -44,43 +45,54 @@ def run_fold(
     groups = None if dataset.groups is None else dataset.groups[rows]
     X, X_test = dataset.feature_rows(rows), dataset.feature_rows(test)
     del dataset  # a large table should be in memory once
-    preprocessor = Preprocessor().fit(X)
-    X, X_test = preprocessor.transform(X), preprocessor.transform(X_test)
 
     random.seed(seed)  # for methods that draw from the global generators
     np.random.seed(seed)  # noqa: NPY002
     model = method.build(seed)
     facts: dict[str, Any] = {"n_train": len(rows), "n_test": len(test)}
-    with _timed(facts, "fit_seconds"), _watching_convergence(facts):
-        if "grid" in method.entry:
-            training = Dataset(task, X, y, labels, groups)
-            model = tuning.search(model, method.grid(), seed, training)
-        else:
-            model.fit(X, y)
+    if "grid" in method.entry:
+        with _timed(facts, "fit_seconds"):
+            best = tuning.best_setting(
+                model, method.grid(), seed, Dataset(task, X, y, labels, groups)
+            )
+        model.set_params(**best)
 
-    if y.ndim == 1 or y.dtype == bool:
-        with _timed(facts, "predict_seconds"):
-            arrays = predict.predict_classes(model, X_test, len(labels))
-        predict.check_class_order(model, X_test, arrays["proba"])
-        if task == "ranking":
-            arrays["positions"] = from_scores(arrays["proba"])
-    else:
-        with _timed(facts, "predict_seconds"):
-            arrays = predict.predict_rankings(model, X_test, len(labels))
-        arrays |= predict.ranker_extras(model, X_test, len(labels))
+    preprocessor = Preprocessor().fit(X)
+    X, X_test = preprocessor.transform(X), preprocessor.transform(X_test)
+    with _timed(facts, "fit_seconds"), _watching_convergence(facts):
+        model.fit(X, y)
+    ask = _ask_ranker if holds_rankings(y) else _ask_classifier
+    arrays = ask(model, X_test, len(labels), facts)
+    if task == "ranking" and "positions" not in arrays:
+        arrays["positions"] = from_scores(arrays["proba"])
     facts["model_bytes"] = _pickled_size(model)
     return {"rows": test, **arrays}, facts
 
 
+def _ask_classifier(
+    model: Any, X: Features, n_labels: int, facts: dict[str, Any]
+) -> dict[str, Floats]:
+    with _timed(facts, "predict_seconds"):
+        proba = predict.predict_classes(model, X, n_labels)
+    predict.check_class_order(model, X, proba)
+    return {"proba": proba}
+
+
+def _ask_ranker(model: Any, X: Features, n_labels: int, facts: dict[str, Any]) -> dict[str, Floats]:
+    with _timed(facts, "predict_seconds"):
+        positions = predict.predict_rankings(model, X, n_labels)
+    return {"positions": positions, **predict.ranker_extras(model, X, n_labels)}
+
+
 @contextmanager
 def _timed(facts: dict[str, Any], key: str) -> Iterator[None]:
-    """Measure wall time, less the time in which numba compiles or loads its kernels."""
+    """Add the block's wall time, less the time in which numba compiles or loads its kernels."""
     compiling: list[float] = []
     with install_timer("numba:compiler_lock", compiling.append):
         start = time.perf_counter()
         yield
         elapsed = time.perf_counter() - start
-    facts[key] = elapsed - sum(compiling)
+    facts[key] = facts.get(key, 0) + elapsed - sum(compiling)
 
 
 @contextmanager

@@ -7,14 +7,17 @@ import numpy as np
 from pelara.arrays import Features, Floats
 
 _SUM_TOLERANCE = 1e-4  # leaves room for float32
-_ORDER_SAMPLE = 64
+# The order of the columns is checked on a few rows, and near-ties among classes do not count.
+_MOST_CHECKED_ROWS = 64
+_FEWEST_CHECKED_ROWS = 10
+_NEAR_TIE = 0.05
 
 
 class InvalidPredictionError(ValueError):
     """A method returned something that must not be scored."""
 
 
-def predict_classes(model: Any, X: Features, n_labels: int) -> dict[str, Floats]:
+def predict_classes(model: Any, X: Features, n_labels: int) -> Floats:
     """Probabilities with one column per label. A class absent from training gets 0."""
     for needed in ("predict_proba", "classes_"):
         if not hasattr(model, needed):
@@ -26,24 +29,25 @@ def predict_classes(model: Any, X: Features, n_labels: int) -> dict[str, Floats]
     proba[:, classes.astype(int)] = _probabilities(
         model.predict_proba(X), (len(proba), len(classes))
     )
-    return {"proba": proba}
+    return proba
 
 
 def check_class_order(model: Any, X: Features, proba: Floats) -> None:
     """Columns in another order than `classes_` show in a `predict` that mostly contradicts them."""
-    proba = proba[:_ORDER_SAMPLE]
-    if not hasattr(model, "predict") or len(proba) < 10:
+    proba = proba[:_MOST_CHECKED_ROWS]
+    if not hasattr(model, "predict") or len(proba) < _FEWEST_CHECKED_ROWS:
         return
-    chosen = np.reshape(model.predict(X[: len(proba)]), (-1, 1)) == np.arange(proba.shape[1])
-    if np.mean((proba * chosen).sum(axis=1) < proba.max(axis=1) - 0.05) > 0.5:
+    is_chosen = np.reshape(model.predict(X[: len(proba)]), (-1, 1)) == np.arange(proba.shape[1])
+    shortfall = proba.max(axis=1) - (proba * is_chosen).sum(axis=1)
+    if np.mean(shortfall > _NEAR_TIE) > 0.5:
         raise InvalidPredictionError(
             "predict contradicts predict_proba on most rows. "
             "The columns of predict_proba must be in the order of classes_."
         )
 
 
-def predict_rankings(model: Any, X: Features, n_labels: int) -> dict[str, Floats]:
-    return {"positions": _finite(model.predict(X), (X.shape[0], n_labels), "predict")}
+def predict_rankings(model: Any, X: Features, n_labels: int) -> Floats:
+    return _finite(model.predict(X), (X.shape[0], n_labels), "predict")
 
 
 def ranker_extras(model: Any, X: Features, n_labels: int) -> dict[str, Floats]:
@@ -71,6 +75,7 @@ def _probabilities(values: Any, shape: tuple[int, int]) -> Floats:
     if proba.min() < 0:
         raise InvalidPredictionError(f"predict_proba returned the negative value {proba.min():g}.")
     sums = proba.sum(axis=1, keepdims=True)
-    if abs((worst := sums.flat[np.abs(sums - 1).argmax()]) - 1) > _SUM_TOLERANCE:
+    worst = sums.flat[np.abs(sums - 1).argmax()]
+    if abs(worst - 1) > _SUM_TOLERANCE:
         raise InvalidPredictionError(f"A row of predict_proba sums to {worst:g} instead of 1.")
     return proba / sums

@@ -28,9 +28,8 @@ class Preprocessor(TransformerMixin, BaseEstimator):
       cell becomes 0.
 
     The result is dense unless the input is sparse or the 0/1 columns of the training rows would
-    hold more than `MAX_DENSE_INDICATORS` cells. As the first step of a `Pipeline`, it is learned
-    again on each inner fold of a search. A `ColumnTransformer` could do the same, but takes longer
-    than most fits on small data.
+    hold more than `MAX_DENSE_INDICATORS` cells. A `ColumnTransformer` could do the same, but takes
+    longer than most fits on small data.
     """
 
     def fit(self, X: RawFeatures, y: object = None) -> Self:
@@ -53,29 +52,39 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             matrix.data = np.nan_to_num(matrix.data / self.scale_[matrix.indices], copy=False)
             return matrix
         numbers, categories = _separate(X)
-        n_numbers = numbers.shape[1]
-        width = n_numbers + self.n_indicators_
-        n_slots = (
-            len(self.incomplete_) + len(categories) if self.sparse_output_ else width - n_numbers
-        )
-        result = np.zeros((len(numbers), n_numbers + n_slots))
+        code = self._to_sparse if self.sparse_output_ else self._to_dense
+        return code(numbers, categories)
+
+    def _to_dense(self, numbers: Floats, categories: list[pd.Categorical]) -> Floats:
+        result = self._standardise(numbers, n_spare=self.n_indicators_)
+        for columns in self._indicators(numbers, categories):
+            rows_on = np.flatnonzero(columns >= 0)
+            result[rows_on, columns[rows_on]] = 1
+        return result
+
+    def _to_sparse(self, numbers: Floats, categories: list[pd.Categorical]) -> sparse.csr_array:
+        """A row has one slot for each group of indicators, since at most one of them is on."""
+        n_rows, n_numbers = numbers.shape
+        values = self._standardise(numbers, n_spare=len(self.incomplete_) + len(categories))
+        n_slots = values.shape[1]
+        indices = np.tile(np.arange(n_slots, dtype=np.int32), (n_rows, 1))
+        for slot, columns in enumerate(self._indicators(numbers, categories), n_numbers):
+            values[:, slot], indices[:, slot] = columns >= 0, np.maximum(columns, 0)
+        starts = np.arange(n_rows + 1, dtype=np.int32) * n_slots
+        shape = (n_rows, n_numbers + self.n_indicators_)
+        matrix = sparse.csr_array((values.ravel(), indices.ravel(), starts), shape)
+        matrix.eliminate_zeros()
+        return matrix
+
+    def _standardise(self, numbers: Floats, n_spare: int) -> Floats:
+        """The standardised numbers, followed by `n_spare` columns of zeros."""
+        n_rows, n_numbers = numbers.shape
+        result = np.zeros((n_rows, n_numbers + n_spare))
         for rows in _blocks(numbers):
             block = (numbers[rows] - self.mean_) / self.scale_
             block[np.isnan(block)] = 0
             result[rows, :n_numbers] = block
-        if not self.sparse_output_:
-            for columns in self._indicators(numbers, categories):
-                rows_on = np.flatnonzero(columns >= 0)
-                result[rows_on, columns[rows_on]] = 1
-            return result
-        # Each row has one slot for every group of indicators, since at most one of them is on.
-        indices = np.tile(np.arange(result.shape[1], dtype=np.int32), (len(result), 1))
-        for slot, columns in enumerate(self._indicators(numbers, categories), n_numbers):
-            result[:, slot], indices[:, slot] = columns >= 0, np.maximum(columns, 0)
-        starts = np.arange(len(result) + 1, dtype=np.int32) * result.shape[1]
-        matrix = sparse.csr_array((result.ravel(), indices.ravel(), starts), (len(result), width))
-        matrix.eliminate_zeros()
-        return matrix
+        return result
 
     def _indicators(self, numbers: Floats, categories: list[pd.Categorical]) -> Iterator[Ints]:
         """For each incomplete number and each category: the column that a row turns on, or -1."""

@@ -43,6 +43,11 @@ def training_view(
     return rows, seen
 
 
+def holds_rankings(y: np.ndarray) -> bool:
+    """Whether a training target is for a ranker, as opposed to classes or candidate sets."""
+    return y.ndim == 2 and y.dtype != bool
+
+
 def delete_labels(positions: Floats, share: float, rng: np.random.Generator) -> Floats:
     """Delete each label with probability `share`, and close the gaps that would betray it."""
     return dense_positions(np.where(rng.random(positions.shape) < share, np.nan, positions))
