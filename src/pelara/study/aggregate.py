@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from pelara.study.data.dataset import Dataset
 from pelara.study.files import atomic_path
 from pelara.study.names import path_name
 from pelara.study.protocol import FORMAT_VERSION
-from pelara.study.results import Predictions, StudyResults
+from pelara.study.results import PredictionReader, Predictions, StudyResults
 from pelara.study.store import load_predictions
 
 
@@ -88,32 +89,33 @@ def load_results(folder: str | Path) -> StudyResults:
     if (version := description["format"]) != FORMAT_VERSION:
         raise InputError(f"{folder} has format {version}, not {FORMAT_VERSION}. Run it again.")
     scores = pd.read_parquet(folder / "scores.parquet")
-
-    def predictions(dataset: str, method: str, missing: float = 0) -> Predictions | None:
-        sizes = description["study"]["train_rows"]
-        chosen = scores[
-            (scores.dataset == dataset)
-            & (scores.method == method)
-            & (scores.missing == missing)
-            & (scores.train_rows == (0 if 0 in sizes else max(sizes)))
-            & (scores.status == "ok")
-        ]
-        if chosen.empty:
-            return None
-        data = folder / description["data_files"][dataset]
-        return _pool(data, [folder / path for path in chosen.predictions])
-
     companion = description["study"].get("companion")
     return StudyResults(
         **{key: description[key] for key in ("name", "study", "methods", "datasets", "provenance")},
         scores=scores.drop(columns="predictions"),
-        predictions=predictions,
+        predictions=_prediction_reader(folder, description, scores),
         companion=load_results(folder.parent / path_name(companion)) if companion else None,
     )
 
 
-def _pool(data: Path, paths: list[Path]) -> Predictions:
-    folds = [load_predictions(path)[0] for path in paths]
-    pooled = {key: np.concatenate([arrays[key] for arrays in folds]) for key in folds[0]}
-    target = Dataset.load(data).target[pooled.pop("rows")]
-    return Predictions(target, pooled.pop("proba", None), **pooled)
+def _prediction_reader(
+    folder: Path, description: dict[str, Any], scores: pd.DataFrame
+) -> PredictionReader:
+    sizes = description["study"]["train_rows"]
+    largest = 0 if 0 in sizes else max(sizes)
+    usable = scores[(scores.status == "ok") & (scores.train_rows == largest)]
+    files = usable.groupby(["dataset", "method", "missing"]).predictions.agg(list).to_dict()
+
+    @cache
+    def target(dataset: str) -> np.ndarray:
+        return Dataset.load(folder / description["data_files"][dataset]).target
+
+    def read(dataset: str, method: str, missing: float = 0) -> Predictions | None:
+        if (dataset, method, missing) not in files:
+            return None
+        folds = [load_predictions(folder / file)[0] for file in files[dataset, method, missing]]
+        pooled = {key: np.concatenate([arrays[key] for arrays in folds]) for key in folds[0]}
+        truth = target(dataset)[pooled.pop("rows")]
+        return Predictions(truth, pooled.pop("proba", None), **pooled)
+
+    return read
