@@ -26,6 +26,15 @@ class Reference(NamedTuple):
     name: str | None = None
 
 
+class _Import(NamedTuple):
+    """`from <dots><module> import <name> as <bound>`. A plain `import` has no name."""
+
+    bound: str
+    module: str
+    name: str | None = None
+    dots: int = 0
+
+
 def digest(*parts: object) -> str:
     """A short fingerprint of JSON-like values."""
     text = json.dumps(parts, sort_keys=True, default=str)
@@ -63,7 +72,7 @@ def read_source(file: Path) -> bytes:
 
 
 def imported_modules(source: bytes) -> list[str]:
-    return [module for _, module, _, level in _imports(source) if not level]
+    return [found.module for found in _imports(source) if not found.dots]
 
 
 def locate(module: str, name: str | None = None, *folders: Path) -> list[Reference]:
@@ -99,6 +108,7 @@ _distributions = cache(importlib.metadata.packages_distributions)
 
 @cache
 def _source_root(top: str, folders: tuple[Path, ...]) -> Path | None:
+    """The folder that holds a top-level module, unless that is an installed library."""
     if top == "pelara":
         return PACKAGE.parent
     spec = importlib.util.find_spec(top) if top.isidentifier() else None
@@ -129,12 +139,16 @@ def _inspect(reference: Reference, folders: tuple[Path, ...]) -> tuple[str, list
     file, name = reference
     source = read_source(file)
     folders = () if file.is_relative_to(PACKAGE) else folders
-    text, used = (hashlib.sha256(source).hexdigest(), []) if name is None else _define(source, name)
+    used: list[str] = []
+    if name is None:
+        text = hashlib.sha256(source).hexdigest()
+    else:
+        text, used = _definition(source, name)
     imported = [
         found
-        for bound, module, taken, level in _imports(source)
-        if name in (None, bound)
-        for found in _imported(module, taken, level, file, folders)
+        for statement in _imports(source)
+        if name in (None, statement.bound)
+        for found in _follow(statement, file, folders)
     ]
     return text, imported + [Reference(file, other) for other in used]
 
@@ -148,7 +162,7 @@ def _parse(source: bytes) -> ast.Module:
 
 
 @cache
-def _define(source: bytes, name: str) -> tuple[str, list[str]]:
+def _definition(source: bytes, name: str) -> tuple[str, list[str]]:
     """The statements that define a name, and the names that they use."""
     statements = [node for node in _parse(source).body if name in _defined_by(node)]
     nodes = [node for statement in statements for node in ast.walk(statement)]
@@ -164,20 +178,21 @@ def _defined_by(statement: ast.stmt) -> set[str]:
 
 
 @cache
-def _imports(source: bytes) -> list[tuple[str, str, str | None, int]]:
-    """For each import: the name that it binds, the module, the name taken, and its leading dots."""
-    found: list[tuple[str, str, str | None, int]] = []
+def _imports(source: bytes) -> list[_Import]:
+    found: list[_Import] = []
     for node in _statements(_parse(source)):
         if isinstance(node, ast.Import):
-            found += [(alias.asname or alias.name, alias.name, None, 0) for alias in node.names]
+            found += [_Import(alias.asname or alias.name, alias.name) for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
-            module, dots = node.module or "", node.level
             found += [
-                (alias.asname or alias.name, module, alias.name, dots) for alias in node.names
+                _Import(alias.asname or alias.name, node.module or "", alias.name, node.level)
+                for alias in node.names
             ]
     # `import pelara` and `from pelara import *` reach the estimators that the file mentions.
-    if any(module == "pelara" and name in (None, "*") for _, module, name, _ in found):
-        found += [(name, "pelara", name, 0) for name in pelara.__all__ if name.encode() in source]
+    if any(each.module == "pelara" and each.name in (None, "*") for each in found):
+        found += [
+            _Import(name, "pelara", name) for name in pelara.__all__ if name.encode() in source
+        ]
     return found
 
 
@@ -189,10 +204,10 @@ def _statements(node: ast.AST) -> Iterator[ast.AST]:
             yield from _statements(statement)
 
 
-def _imported(
-    module: str, name: str | None, level: int, file: Path, folders: tuple[Path, ...]
-) -> list[Reference]:
-    if not level:
+def _follow(statement: _Import, file: Path, folders: tuple[Path, ...]) -> list[Reference]:
+    """The source that an import in `file` leads to."""
+    _, module, name, dots = statement
+    if not dots:
         return locate(module, None if name == "*" else name, *folders)
-    base = file.parents[level - 1].joinpath(*module.split("."))
+    base = file.parents[dots - 1].joinpath(*module.split("."))
     return [Reference(found) for found in map(_module_file, (base, base / str(name))) if found]

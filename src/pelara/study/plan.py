@@ -97,6 +97,7 @@ class Plan:
         return [f"results/{path_name(name)}/{file}" for name in names for file in files]
 
     def inputs(self, batch: Batch) -> list[str]:
+        """The data and the splits that a batch reads."""
         first = next(iter(batch.folds))
         return [self.data(first.dataset), *dict.fromkeys(map(self.splits, batch.folds))]
 
@@ -134,16 +135,6 @@ class Plan:
 
     def describe(self, study: Study) -> Entry:
         """All that the results say about a study apart from its scores."""
-        entries = {key: self.config.datasets[key] for key in study.datasets}
-        titles = Counter(entry.get("title", key) for key, entry in entries.items())
-        datasets = {
-            key: {
-                "title": title if titles[title := entry.get("title", key)] == 1 else key,
-                "citation": entry.get("citation"),
-                **({"source": Path(entry["path"]).name} if "path" in entry else {}),
-            }
-            for key, entry in entries.items()
-        }
         libraries: dict[str, str] = {}
         for method in study.methods.values():
             libraries |= libraries_of(method)
@@ -151,9 +142,24 @@ class Plan:
             "name": study.name,
             "study": {key: value for key, value in study.entry.items() if key != "folds_per_job"},
             "methods": {key: method.entry for key, method in study.methods.items()},
-            "datasets": datasets,
+            "datasets": self._describe_datasets(study),
             "libraries": libraries,
         }
+
+    def _describe_datasets(self, study: Study) -> dict[str, Entry]:
+        """Data sets that share a title go by their keys."""
+        entries = {key: self.config.datasets[key] for key in study.datasets}
+        titles = Counter(entry.get("title", key) for key, entry in entries.items())
+        described = {}
+        for key, entry in entries.items():
+            title = entry.get("title", key)
+            described[key] = {
+                "title": title if titles[title] == 1 else key,
+                "citation": entry.get("citation"),
+            }
+            if "path" in entry:
+                described[key]["source"] = Path(entry["path"]).name
+        return described
 
     def _folder(self, dataset: str) -> str:
         version = dataset_version(dataset, self.config.datasets[dataset])
@@ -163,8 +169,10 @@ class Plan:
         study = self.config.studies[study_name]
         size = study.entry["folds_per_job"]
         batches = []
-        for method in map(study.methods.__getitem__, study.datasets[dataset]):
+        for method_id in study.datasets[dataset]:
+            method = study.methods[method_id]
             version, sources = method_version(method), own_sources(method)
+            # A new timeout makes a new job, which fits only the folds that have no predictions.
             limit = f"-t{method.entry['timeout']:g}" if "timeout" in method.entry else ""
             for condition, folds in self._conditions(study, dataset):
                 folder = f"{self.folder(dataset)}/fits/{version}/{condition}"
@@ -177,6 +185,7 @@ class Plan:
         return batches
 
     def _conditions(self, study: Study, dataset: str) -> Iterator[tuple[str, list[Fold]]]:
+        """For each share of deleted labels and training size: a folder name, and its folds."""
         data, entry = self.config.datasets[dataset], study.entry
         seed, n_folds = entry["seed"], entry["folds"]
         # Repeating the user's own folds would only copy them.
