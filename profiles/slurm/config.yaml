@@ -10,7 +10,7 @@ config:
 
 # Finished folds are kept, so a job that ran out of time goes on where it stopped.
 keep-going: true
-retries: 2
+retries: 3
 
 # Minutes and megabytes. Every job loads the libraries; a data set needs a few copies of itself.
 default-resources:
@@ -23,8 +23,10 @@ set-resources:
   split_dataset:
     mem_mb: (1500 + 3 * input.size_mb) * attempt
   fit_folds:
-    runtime: 120 * attempt
-    mem_mb: (2000 + 6 * input.size_mb) * attempt
+    # The fourth attempt fits nothing. It records the unfinished folds as failed, for the report.
+    give_up: int(attempt > 3)
+    runtime: 120 * attempt if attempt <= 3 else 15
+    mem_mb: (2000 + 6 * input.size_mb) * attempt if attempt <= 3 else 1500
   score_folds:
     mem_mb: (1500 + 3 * input.size_mb) * attempt
   write_report:

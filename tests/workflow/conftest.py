@@ -20,9 +20,18 @@ TIMES = ["fit_seconds", "predict_seconds"]
 MODEL = """
 import os, signal, subprocess, time
 from pathlib import Path
+import numba
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.tree import ExtraTreeClassifier
+
+def slow_to_compile():
+    pass
+
+@numba.extending.overload(slow_to_compile)
+def compile_slowly():
+    time.sleep(4)
+    return lambda: None
 
 class Model(ClassifierMixin, BaseEstimator):
     def __init__(self, name="model", trouble=None, seconds=0, random_state=None):
@@ -36,7 +45,13 @@ class Model(ClassifierMixin, BaseEstimator):
         self.trouble_ = Path("trouble").exists() and self.trouble
         if self.trouble_ == "raise" and len(y) % 2:
             raise ValueError("no luck <here>")
+        if self.trouble_ == "compile":
+            numba.njit(lambda: slow_to_compile())()
+        if self.trouble_ == "cancelled":
+            subprocess.run(["scancel", os.environ["SLURM_JOB_ID"]])
+            time.sleep(600)
         if self.trouble_ == "hang":
+            numba.njit(lambda: 0)()  # the clock must start again after this
             subprocess.Popen(["sleep", "600"])
             Path("hanging").touch()
             sum(range(10**15))  # holds the interpreter's lock

@@ -36,10 +36,20 @@ def test_a_failing_method_costs_only_its_own_folds(project):
 
     project.take_fits()
     (project.folder / "trouble").unlink()
-    project.run("pelara", "run", "mine")
+    (project.folder / "results/mine/figures/own.svg").write_text("the user's")
+    assert "results/mine/kept" in project.run("pelara", "run", "mine")
+    (kept,) = project.folder.glob("results/mine/kept/*/*/*")
+    assert kept.read_text() == "the user's"
     assert project.take_fits() == sorted(failed.method)
     assert (project.scores().status == "ok").all()
     assert "Nothing to be done" in project.run("pelara", "run", "mine")
+
+
+def test_compiling_counts_neither_toward_the_timeout_nor_as_fit_time(project):
+    project.configure({"model": {"params": {"trouble": "compile"}, "timeout": 3}}, folds=2)
+    (project.folder / "trouble").touch()
+    assert project.score("--cores", "2").status.tolist() == ["ok", "ok"]
+    assert pd.read_parquet(project.folder / "results/mine/scores.parquet").fit_seconds.max() < 3
 
 
 def test_no_worker_outlives_an_interrupt_or_a_kill(project):

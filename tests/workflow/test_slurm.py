@@ -16,6 +16,8 @@ import pytest
 pytestmark = pytest.mark.slurm
 
 CLIENTS = ("sbatch", "srun", "squeue", "sinfo", "scontrol", "scancel", "sacct", "sacctmgr")
+RUN = ["pelara", "run", "mine", "--profile", "slurm", "--slurm-no-account"]
+RUN += ["--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", "3"]
 CONF = """
 ClusterName=test
 SlurmctldHost=localhost(127.0.0.1)
@@ -94,10 +96,23 @@ def test_slurm_gives_the_scores_of_a_local_run(project, slurm):
     expected = project.score()
     shutil.rmtree(project.folder / "results")
 
-    options = "--slurm-no-account --slurm-status-command squeue"
-    options += " --slurm-init-seconds-before-status-checks 3 --retries 0"
-    project.run("pelara", "run", "mine", "--profile", "slurm", *options.split())
+    project.run(*RUN, "--retries", "0")
     pd.testing.assert_frame_equal(project.scores(), expected)
     assert (project.folder / "results/mine/report.html").exists()
     submissions = slurm("squeue", "--states=all", "--noheader", "--format=%T %k").decode()
     assert submissions.count("COMPLETED rule_fit_folds") == 2  # for six folds
+
+
+def test_a_job_that_slurm_always_ends_becomes_a_failure_in_the_report(project, slurm):
+    project.configure(
+        {"fine": {}, "doomed": {"params": {"name": "doomed", "trouble": "cancelled"}}}
+    )
+    (project.folder / "trouble").touch()
+    assert "doomed on table, 3 folds, killed" in project.run(*RUN, fails=True)
+    assert project.take_fits().count("doomed") == 3
+    assert project.scores().status.tolist() == ["ok"] * 3 + ["killed"] * 3
+    assert "The cluster ended" in (project.folder / "results/mine/report.html").read_text()
+
+    (project.folder / "trouble").unlink()
+    assert (project.score().status == "ok").all()
+    assert project.take_fits() == ["doomed"] * 3

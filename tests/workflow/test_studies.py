@@ -1,4 +1,5 @@
 import json
+import shutil
 import socket
 import zipfile
 
@@ -99,6 +100,18 @@ def test_a_renamed_file_is_reported_under_its_new_name_and_not_fitted_again(proj
     read = load_results(project.folder / "results/mine").datasets["table"]
     assert (read["source"], read["citation"]) == ("new.csv", None)
     assert len(project.take_fits()) == 2
+
+
+def test_a_run_after_an_upgrade_leaves_the_earlier_results_whole(project, root):
+    released = root / "tests/study/format-1"
+    shutil.copytree(released, project.folder / "results")
+    project.configure({"model": {}}, folds=2)
+    assert project.score("--cores", "1").method.tolist() == ["model", "model"]
+    kept, before = map(
+        load_results, [project.folder / "results/mine-pelara-0.1.0", released / "mine"]
+    )
+    pd.testing.assert_frame_equal(kept.scores, before.scores)
+    assert kept.predictions("table", "pelara").proba.shape == (24, 3)
 
 
 def test_code_that_is_edited_during_a_run_leaves_no_results(project):

@@ -9,7 +9,10 @@ rule fit_folds:
     params:
         failed_attempts=lambda wildcards: plan.failed_attempts(plan.batch(wildcards)),
     run:
-        jobs.fit_folds(plan, wildcards, session.is_forced(workflow, rule), log)
+        if resources.get("give_up"):  # set by the cluster profile, for a job's last attempt
+            jobs.give_up_on_folds(plan, wildcards)
+        else:
+            jobs.fit_folds(plan, wildcards, session.is_forced(workflow, rule), log)
 
 
 rule score_folds:

@@ -33,22 +33,14 @@ def compare(options: dict[str, Any]) -> int:
     chosen: dict[str, Any] = {key: entry.pop(key) for key in _STUDY_OPTIONS if key in entry}
     if len(entry.get("ranking", ())) == 1:
         entry["ranking"] = entry["ranking"][0]
-    if source.lower().startswith(("http://", "https://")):
-        entry["url"], file, is_large = source, Path(unquote(urlsplit(source).path)), False
-    else:
-        file = Path(source).absolute()
-        if not file.is_file():
-            raise InputError(f"There is no file {source}.")
-        entry["path"], is_large = str(file), file.stat().st_size > LARGE_FILE_BYTES
+    file, location = _locate(source)
+    entry |= location
+    is_large = "path" in entry and file.stat().st_size > LARGE_FILE_BYTES
     check_entry(entry)
 
     # Seeds derive from the name, so data.csv and data.xlsx get the same folds.
     name = _SUFFIXES.sub("", file.name, count=1) or "data"
-    methods = methods or [
-        method
-        for method in DEFAULT_METHODS[task_of(entry)]
-        if not (is_large and method in _NEIGHBOUR_METHODS)
-    ]
+    methods = methods or _default_methods(task_of(entry), is_large)
     study = {
         "title": f"Methods compared on {file.name}",
         "datasets": [name],
@@ -65,6 +57,21 @@ def compare(options: dict[str, Any]) -> int:
     if "fold_column" in entry and "path" in entry and "folds" not in chosen:
         study["folds"] = _count_folds(entry)
     return _run_into(out or Path("results", path_name(name)), config, cores)
+
+
+def _locate(source: str) -> tuple[Path, dict[str, str]]:
+    """The file behind a path or URL, and the key of a data set's entry that leads to it."""
+    if source.lower().startswith(("http://", "https://")):
+        return Path(unquote(urlsplit(source).path)), {"url": source}
+    file = Path(source).absolute()
+    if not file.is_file():
+        raise InputError(f"There is no file {source}.")
+    return file, {"path": str(file)}
+
+
+def _default_methods(task: str, is_large: bool) -> list[str]:
+    too_slow = _NEIGHBOUR_METHODS if is_large else ()
+    return [method for method in DEFAULT_METHODS[task] if method not in too_slow]
 
 
 def _is_class(method: str) -> bool:

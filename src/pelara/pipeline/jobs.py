@@ -12,7 +12,14 @@ from pelara.pipeline import workers
 from pelara.pipeline.console import plain_errors
 from pelara.study import failures
 from pelara.study.files import atomic_path
-from pelara.study.plan import CHANGED, Plan
+from pelara.study.plan import CHANGED, Batch, Plan
+from pelara.study.protocol import Fold
+
+_MOST_FAILURES_LISTED = 20
+_KILLED = (
+    "The cluster ended this fold's job on every attempt. Set a `timeout`, lower `folds_per_job`, "
+    "or ask for more time or memory in the profile."
+)
 
 
 def download_file(plan: Plan, wildcards: Any, destination: str) -> None:
@@ -49,20 +56,19 @@ def fit_folds(plan: Plan, wildcards: Any, refit: bool, log: Any) -> None:
             predictions = plan.path(planned)
             if refit:
                 predictions.unlink(missing_ok=True)
-            if predictions.exists():
-                continue
-            data, splits = plan.path(plan.data(fold.dataset)), plan.path(plan.splits(fold))
-            arguments = (data, splits, fold, batch.method, predictions)
-            try:
-                _run(plan, log, "fit_fold", *arguments, timeout=batch.method.entry.get("timeout"))
-            except workers.WorkerLostError as lost:
-                failures.record(predictions, lost.status, str(lost))
-            finally:
-                if batch.is_outdated():
-                    predictions.unlink(missing_ok=True)
-                    raise InputError(CHANGED)
-        # The content changes with each run, or Snakemake's checksums would hide a retry.
-        plan.path(batch.receipt).write_text(f"{time.time()}\n")
+            if not predictions.exists():
+                _fit_fold(plan, batch, fold, predictions, log)
+        _write_receipt(plan, batch)
+
+
+def give_up_on_folds(plan: Plan, wildcards: Any) -> None:
+    """Record the folds that no attempt of this job has finished, so that the study can go on."""
+    batch = plan.batch(wildcards)
+    with plain_errors():
+        for predictions in map(plan.path, batch.folds.values()):
+            if not predictions.exists():
+                failures.record(predictions, "killed", _KILLED)
+        _write_receipt(plan, batch)
 
 
 def score_folds(plan: Plan, wildcards: Any, data: str, scores: str, log: Any) -> None:
@@ -102,7 +108,7 @@ def check_study(descriptions: list[str], page: str, stamp: str) -> None:
         if failed:
             raise InputError(
                 f"{sum(failure['folds'] for failure in failed)} folds failed. "
-                "The next run tries them again.\n" + "\n".join(lines[:20]) + "\n"
+                "The next run tries them again.\n" + "\n".join(lines[:_MOST_FAILURES_LISTED]) + "\n"
                 f"Report of the other results: {Path(page).resolve()}"
             )
         with atomic_path(stamp) as partial:
@@ -113,6 +119,24 @@ def check_study(descriptions: list[str], page: str, stamp: str) -> None:
 def refuse(reason: str) -> None:
     with plain_errors():
         raise InputError(reason)
+
+
+def _fit_fold(plan: Plan, batch: Batch, fold: Fold, predictions: Path, log: Any) -> None:
+    data, splits = plan.path(plan.data(fold.dataset)), plan.path(plan.splits(fold))
+    timeout = batch.method.entry.get("timeout")
+    try:
+        _run(plan, log, "fit_fold", data, splits, fold, batch.method, predictions, timeout=timeout)
+    except workers.WorkerLostError as lost:
+        failures.record(predictions, lost.status, str(lost))
+    finally:
+        if batch.is_outdated():
+            predictions.unlink(missing_ok=True)
+            raise InputError(CHANGED)
+
+
+def _write_receipt(plan: Plan, batch: Batch) -> None:
+    # The content changes with each run, or Snakemake's checksums would hide a retry.
+    plan.path(batch.receipt).write_text(f"{time.time()}\n")
 
 
 def _run(plan: Plan, log: Any, task: str, *args: Any, timeout: float | None = None) -> None:

@@ -51,6 +51,6 @@ def run_study(
 
 def _check_target(target: str, configs: list[Path]) -> None:
     sections = [read_yaml(file).get("studies") for file in configs]
-    known = [name for studies in sections if isinstance(studies, dict) for name in studies]
+    known = [str(name) for studies in sections if isinstance(studies, dict) for name in studies]
     if target not in [*known, "download"] and not target.startswith("results/"):
         raise InputError(f"There is no study {target!r}. {nearest(target, known)}")

@@ -2,11 +2,12 @@
 
 import contextlib
 import fcntl
+import gc
 import json
 import os
 import signal
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +15,20 @@ from snakemake.logging import logger
 from snakemake.utils import update_config
 
 from pelara.errors import InputError
-from pelara.pipeline import workers
+from pelara.pipeline import keeping, workers
 from pelara.pipeline.console import ProgressFilter
 from pelara.study.config import load_config
 from pelara.study.plan import STORE, Plan
 
 _CHECK_SECONDS = 60
+# The job graph is many small objects that stay alive. Searching them for garbage as often as Python
+# does by default would take a fifth of a run with nothing to do.
+_OBJECTS_PER_COLLECTION = 100_000
 
 
 def make_plan(workflow: Any, config: dict[str, Any]) -> Plan:
     """Read the config, or end the run with a message."""
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     home = Path(workflow.current_basedir.get_path_or_uri(secret_free=True))
     if workflow.modifier.is_main_snakefile():
         update_config(config, _typed(workflow.config_settings.config))
@@ -57,23 +62,38 @@ def is_forced(workflow: Any, rule: str) -> bool:
 
 def begin(workflow: Any, plan: Plan) -> None:
     """Runs after Snakemake has found work to do, and before its first job."""
-    methods, _ = plan.workload()
     with _exiting_on_mistakes():
         _lock(plan.path(f"{STORE}/lock"))
         signal.signal(signal.SIGINT, workers.interrupt)
-        if methods:
-            logger.info("Starting the workers. A first run also compiles their kernels.")
-            workers.start_server(plan.workload)
-            # In a plain interpreter, which need not wait for the server to warm up.
-            with contextlib.suppress(workers.WorkerLostError):
-                check = "pelara.study.methods:check_methods"
-                workers.call(check, methods, timeout=_CHECK_SECONDS, start_method="spawn")
+        _start_workers(plan)
+        _save_earlier_results(workflow.dag.needrun_jobs())
     if workflow.local_exec:
         # The limiter follows each round of scheduling with a timer that starts another round, so
         # idle rounds pile up until they fill a core. No option turns it off.
         workflow.scheduler.job_rate_limiter = None
     if not workflow.output_settings.verbose:
         logger.addFilter(ProgressFilter())
+
+
+def _start_workers(plan: Plan) -> None:
+    """Start the fork server, and look for misspelt methods while it warms up."""
+    methods, _ = plan.workload()
+    if not methods:
+        return
+    logger.info("Starting the workers. A first run also compiles their kernels.")
+    workers.start_server(plan.workload)
+    with contextlib.suppress(workers.WorkerLostError):  # the method's own folds will report it
+        check = "pelara.study.methods:check_methods"
+        workers.call(check, methods, timeout=_CHECK_SECONDS, start_method="spawn")
+
+
+def _save_earlier_results(jobs: Iterable[Any]) -> None:
+    for job in jobs:
+        if job.rule.name in ("aggregate_scores", "write_report"):
+            results = Path(job.output[0]).parent
+            keeping.copy_other_release(results)
+            if job.rule.name == "write_report":
+                keeping.move_own_files(results)
 
 
 def _lock(path: Path) -> None:

@@ -18,6 +18,8 @@ from pathlib import Path
 from typing import Any
 
 from pelara.pipeline.workers import WARM_UP_VARIABLE
+from pelara.study.methods import Method
+from pelara.study.protocol import Fold
 
 # Rows, features, labels and shares of deleted labels. Estimators choose their kernels by these.
 _SMALL_SAMPLES = [(120, 4, 4, (0.0, 0.5))]
@@ -27,21 +29,18 @@ _FOLDS_FOR_LARGE_SAMPLES = 200
 
 
 def _warm_up(folder: Path, entries: list[dict[str, Any]], n_folds: int) -> None:
-    from pelara.pipeline import tasks
-    from pelara.study.methods import Method
-    from pelara.study.protocol import Fold
+    from pelara.pipeline import tasks  # slow, so only once Ctrl-C and a kill are provided for
 
-    methods = [Method("sample", entry, folder) for entry in entries]
     ours = []
-    for method in methods:
-        modules = [part["estimator"].rpartition(".")[0] for part in method.parts()]
-        if {module.partition(".")[0] for module in modules} <= {"pelara", "sklearn"}:
-            for module in modules:
-                with contextlib.suppress(ImportError):
-                    importlib.import_module(module)
-            if modules[0].startswith("pelara") and (task := method.entry.get("task")):
-                shown = {"supervision": "class"} if task == "classification" else {}
-                ours.append(Method("sample", method.entry | shown, folder))
+    for entry in entries:
+        modules = _trusted_modules(Method("sample", entry, folder))
+        for module in modules:
+            with contextlib.suppress(ImportError):
+                importlib.import_module(module)
+        if modules and modules[0].startswith("pelara") and "task" in entry:
+            # The samples are rankings, of which a classifier is shown the top label.
+            shown = {"supervision": "class"} if entry["task"] == "classification" else {}
+            ours.append(Method("sample", entry | shown, folder))
 
     data, splits, predictions = (folder / name for name in ("data", "splits.npy", "fold.npz"))
     samples = _SMALL_SAMPLES + (_LARGE_SAMPLES if n_folds >= _FOLDS_FOR_LARGE_SAMPLES else [])
@@ -52,6 +51,13 @@ def _warm_up(folder: Path, entries: list[dict[str, Any]], n_folds: int) -> None:
         for method, missing in itertools.product(ours, shares):
             # Whatever goes wrong here goes wrong in the method's own folds too, which report it.
             tasks.fit_fold(data, splits, Fold("sample", 0, 2, 0, 0, missing), method, predictions)
+
+
+def _trusted_modules(method: Method) -> list[str]:
+    """The modules of a method's estimators, outermost first; none if any is a third party's."""
+    modules = [part["estimator"].rpartition(".")[0] for part in method.parts()]
+    packages = {module.partition(".")[0] for module in modules}
+    return modules if packages <= {"pelara", "sklearn"} else []
 
 
 def _exit_if_orphaned(parent: int, finished: threading.Event) -> None:

@@ -13,8 +13,10 @@ import pkgutil
 import signal
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable, Iterator
+from enum import Enum, auto
 from importlib.machinery import ModuleSpec
 from multiprocessing import forkserver
 from multiprocessing.connection import Connection, wait
@@ -46,6 +48,12 @@ _interrupted = threading.Event()
 _server_started = threading.Event()
 
 
+class _Ending(Enum):
+    FINISHED = auto()
+    TIMED_OUT = auto()
+    DIED = auto()
+
+
 class WorkerLostError(RuntimeError):
     """The process ended without an answer. `status` is timeout, memory or crash."""
 
@@ -75,26 +83,25 @@ def call(
     log: Path | None = None,
     timeout: float | None = None,
     start_method: str = "forkserver",
-) -> Any:
-    """Return `function(*args)`, named as "module:function". What it prints is added to `log`."""
+) -> None:
+    """Run `function(*args)`, named as "module:function". What it prints is added to `log`."""
     context: Any = multiprocessing.get_context(start_method)
-    answers, sender = context.Pipe(duplex=False)
-    process = context.Process(target=_serve, args=(sender, log, function, args))
-    with answers:
+    messages, sender = context.Pipe(duplex=False)
+    process = context.Process(target=_serve, args=(sender, log, bool(timeout), function, args))
+    with messages:
         with sender:
             _start(process)
         try:
-            ready = not _interrupted.is_set() and wait([answers, process.sentinel], timeout)
-            answer = _receive(answers) if ready else None
+            ending = _Ending.DIED if _interrupted.is_set() else _watch(process, messages, timeout)
         finally:
             exit_code = _finish(process)
-    if answer is not None:
-        if isinstance(answer, Exception):
-            raise answer
-        return answer[0]
+    if ending is _Ending.FINISHED:
+        return
+    if isinstance(ending, Exception):
+        raise ending
     if _interrupted.is_set():
         raise KeyboardInterrupt
-    if not ready:
+    if ending is _Ending.TIMED_OUT:
         raise WorkerLostError("timeout", f"Stopped after the timeout of {timeout:g} s.")
     raise _lost(exit_code)
 
@@ -134,10 +141,26 @@ def _start(process: Any) -> None:
     raise KeyboardInterrupt
 
 
-def _receive(answers: Connection) -> Any:
+def _watch(process: Any, messages: Connection, seconds_left: float | None) -> _Ending | Exception:
+    """Wait for the task to end. Its clock stands still while any kernel is being compiled."""
+    n_compiling = 0
+    while True:
+        start = time.monotonic()
+        if not wait([messages, process.sentinel], None if n_compiling else seconds_left):
+            return _Ending.TIMED_OUT
+        if seconds_left is not None and not n_compiling:
+            seconds_left -= time.monotonic() - start
+        message = _receive(messages)
+        if not isinstance(message, int):
+            return message
+        n_compiling += message
+
+
+def _receive(messages: Connection) -> _Ending | Exception | int:
     with contextlib.suppress(EOFError):
-        return answers.recv() if answers.poll() else None
-    return None
+        if messages.poll():
+            return messages.recv()
+    return _Ending.DIED
 
 
 def _finish(process: Any) -> int:
@@ -165,19 +188,25 @@ def _lost(exit_code: int) -> WorkerLostError:
     return WorkerLostError("crash", f"The interpreter crashed: {cause}.")
 
 
-def _serve(sender: Connection, log: Path | None, function: str, args: tuple[Any, ...]) -> None:
+def _serve(
+    sender: Connection, log: Path | None, is_timed: bool, function: str, args: tuple[Any, ...]
+) -> None:
     _die_with_parent()
-    answer: Any
+    if is_timed:
+        from pelara.pipeline import compiling  # numba, which Snakemake's process does without
+
+        compiling.announce(sender.send)
+    ending: _Ending | Exception = _Ending.FINISHED
     try:
         _redirect_output(log)
-        answer = [pkgutil.resolve_name(function)(*args)]
+        pkgutil.resolve_name(function)(*args)
     except (InputError, OSError) as error:
-        answer = error
+        ending = error
     except Exception:
-        answer = RuntimeError(traceback.format_exc())
+        ending = RuntimeError(traceback.format_exc())
     with contextlib.suppress(OSError):
         sys.stdout.flush()
-    sender.send(answer)
+    sender.send(ending)
 
 
 def _die_with_parent() -> None:

@@ -29,7 +29,7 @@ class StudyResults:
 
     ``scores`` has one row per planned fold, failed ones included: ``dataset``, ``method``,
     ``repeat``, ``fold``, ``missing``, ``train_rows`` (0 for all), ``status`` (``ok``, ``error``,
-    ``invalid``, ``timeout``, ``memory`` or ``crash``), ``message``, ``converged``,
+    ``invalid``, ``timeout``, ``memory``, ``crash`` or ``killed``), ``message``, ``converged``,
     ``fit_seconds``, ``predict_seconds``, ``model_bytes``, ``n_train``, ``n_test`` and one column
     per metric, NaN where it does not apply. A method runs only on the data sets of its own task.
     """

@@ -1,0 +1,36 @@
+import json
+import time
+
+from pelara.pipeline import keeping
+
+
+def test_only_files_that_came_after_the_report_are_moved(tmp_path):
+    figures = tmp_path / "figures"
+    figures.mkdir()
+    for file in ("figures/ours.png", "figures/edited.png", "older.svg"):
+        (tmp_path / file).write_text(file)
+    (figures / ".snakemake_timestamp").touch()
+    keeping.move_own_files(tmp_path)
+    assert not (tmp_path / "kept").exists()
+
+    time.sleep(0.05)  # a tick of the file system's clock
+    (figures / "edited.png").write_text("edited")
+    (tmp_path / "older.svg").rename(figures / "older.svg")
+    keeping.move_own_files(tmp_path)
+    assert {file.name for file in tmp_path.glob("kept/*/figures/*")} == {"edited.png", "older.svg"}
+    assert (figures / "ours.png").exists()
+
+
+def test_the_results_of_another_release_are_copied_once(tmp_path, monkeypatch):
+    results = tmp_path / "mine"
+    results.mkdir()
+    (results / "study.json").write_text(json.dumps({"provenance": {"versions": {"pelara": "1"}}}))
+    monkeypatch.setattr(keeping, "version", lambda _: "1")
+    keeping.copy_other_release(results)
+    assert list(tmp_path.iterdir()) == [results]
+
+    monkeypatch.setattr(keeping, "version", lambda _: "2")
+    for page in ("first", "second"):
+        (results / "report.html").write_text(page)
+        keeping.copy_other_release(results)
+    assert (tmp_path / "mine-pelara-1/report.html").read_text() == "first"
