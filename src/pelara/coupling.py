@@ -94,9 +94,8 @@ def _kullback_leibler(upper: Floats, K: int, weights: Floats) -> Floats:
 
 def _least_squares(upper: Floats, K: int, _: Floats) -> Floats:
     # The minimum of p'Qp on the simplex is proportional to (Q + 11')^-1 1, even if Q is singular.
-    losses = _rates(upper, np.ones(len(upper)), np.full((K, upper.shape[1]), 0.5)).transpose(
-        2, 0, 1
-    )
+    halves = np.full((K, upper.shape[1]), 0.5)
+    losses = _rates(upper, np.ones(len(upper)), halves).transpose(2, 0, 1)  # [row, i, j] = r_ji
     system = 1 - losses * losses.transpose(0, 2, 1)
     system[:, range(K), range(K)] += (losses**2).sum(axis=2)
     proba = np.maximum(np.linalg.solve(system, np.ones(K)), 0).T

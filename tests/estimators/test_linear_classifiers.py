@@ -191,3 +191,11 @@ def test_automatic_penalty_shrugs_off_an_odd_column_or_scale_of_weights(n, d, od
     columns = {"rounding noise": (noise + 0.3) - noise, "tiny": noise * 1e-12, "huge": noise * 1e5}
     X[:, -1] = columns.get(oddity, noise)
     assert loss_after_fit(None if oddity in columns else oddity) < 1.1 * plain
+
+
+def test_pairs_fit_alike_in_one_group_and_by_class(rng, monkeypatch):
+    X, y, weights = rng.normal(size=(90, 3)), rng.integers(4, size=90), rng.random(90)
+    together = PairwiseCouplingClassifier(C=1).fit(X, y, weights)
+    monkeypatch.setattr("pelara.estimators.pairwise_coupling._SMALL", 0)
+    by_class = PairwiseCouplingClassifier(C=1).fit(X, y, weights)
+    np.testing.assert_allclose(together.coef_, by_class.coef_, atol=1e-5)

@@ -120,16 +120,26 @@ def test_nearly_collinear_features_are_not_cut_short(rng):
     assert_allclose(actual, expected, atol=1e-3)
 
 
+def peak_bytes_of_fit(model, X, y):
+    model.fit(X[:5000], y[:5000])  # Loading the kernels would count as memory.
+    tracemalloc.start()
+    model.fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def test_float32_features_are_not_copied(rng):
+    X, y = with_classes(rng.standard_normal((100_000, 50), np.float32), 5, rng)
+    assert peak_bytes_of_fit(PlackettLuceClassifier(C=1), X, y) < X.nbytes / 2
+
+
 @pytest.mark.parametrize("kind", [PlackettLuceClassifier, OneVsRestLogisticClassifier])
 def test_wide_sparse_features_stay_sparse(kind, rng):
     X, y = text_like(rng)
-    kind(C=1).fit(X[:50], y[:50])  # Loading the kernels would count as memory.
-    tracemalloc.start()
-    model = kind().fit(X, y)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    model = kind()
+    assert peak_bytes_of_fit(model, X, y) < 8 * X.shape[0] * X.shape[1] / 4
     assert model.score(X, y) > 0.3
-    assert peak < 8 * X.shape[0] * X.shape[1] / 4
 
 
 @pytest.mark.parametrize("n_vectors", [1, 2, 3, 4, 9])

@@ -13,6 +13,9 @@ from pelara.estimators.validation import check_weights
 from pelara.solver.binary import RowGroup
 from pelara.solver.linear import MAX_ITER, TOL
 
+# Up to this many products, scoring every pair on every row costs less than a call per class.
+_SMALL = 2**17
+
 
 class PairwiseCouplingClassifier(ProbabilityClassifierMixin, PairModels):
     """The paper's PC and PC-HT.
@@ -44,7 +47,10 @@ class PairwiseCouplingClassifier(ProbabilityClassifierMixin, PairModels):
         first, second = np.nonzero(labels[:, None] < labels)
         counts = np.bincount(codes, check_weights(sample_weight, len(codes)))
         self.pair_counts_ = np.add(counts[first], counts[second], dtype=np.float64)
-        groups = [_group_of_class(label, codes, first, second) for label in range(len(labels))]
+        if X.shape[0] * X.shape[1] * len(first) <= _SMALL:
+            groups = [_group_of_all(codes, first, second)]
+        else:
+            groups = [_group_of_class(label, codes, first, second) for label in range(len(labels))]
         self._fit_pairs(X, sample_weight, groups, len(first))
         return self
 
@@ -54,6 +60,11 @@ class PairwiseCouplingClassifier(ProbabilityClassifierMixin, PairModels):
     def _coupled(self, X: Any) -> Floats:
         upper = self._pair_probabilities(X)
         return couple_pairs(upper, len(self.classes_), self.coupling, self.pair_counts_)
+
+
+def _group_of_all(codes: Ints, first: Ints, second: Ints) -> RowGroup:
+    signs = np.subtract(codes == first[:, None], codes == second[:, None], dtype=np.int8)
+    return RowGroup(slice(None), np.arange(len(first)), signs)
 
 
 def _group_of_class(label: int, codes: Ints, first: Ints, second: Ints) -> RowGroup:

@@ -18,7 +18,7 @@ class ClassLikelihood(ChoiceLikelihood):
 
     def __init__(self, codes: Ints, n_labels: int, weights: Floats | None = None) -> None:
         super().__init__(len(codes), n_labels, weights)
-        self.codes = np.array(codes, np.intp)
+        self.codes = np.require(codes, np.intp, ["C", "W"])
 
     def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
         scores = as_doubles(scores)

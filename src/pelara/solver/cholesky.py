@@ -14,19 +14,28 @@ class CholeskyFactors:
     """Factors of (B, P, P) matrices, of which only the lower triangles are read."""
 
     def __init__(self, matrices: Floats) -> None:
-        ridge = _RELATIVE_RIDGE
-        while True:
-            _add_ridge(matrices, ridge)
-            try:
-                self.lower = np.linalg.cholesky(matrices)
-                return
-            except np.linalg.LinAlgError:
-                if ridge > 1:
-                    raise
-                ridge *= 100
+        self.lower = _factor_with_least_ridge(matrices)
 
     def solve(self, vectors: Floats) -> Floats:
         return _substitute(self.lower, vectors)
+
+
+def inverses(matrices: Floats) -> Floats:
+    _factor_with_least_ridge(matrices)
+    return np.linalg.inv(matrices)
+
+
+def _factor_with_least_ridge(matrices: Floats) -> Floats:
+    """The ridge that makes the matrices definite is added in place."""
+    ridge = _RELATIVE_RIDGE
+    while True:
+        _add_ridge(matrices, ridge)
+        try:
+            return np.linalg.cholesky(matrices)
+        except np.linalg.LinAlgError:
+            if ridge > 1:
+                raise
+            ridge *= 100
 
 
 @njit(cache=True)

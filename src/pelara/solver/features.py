@@ -18,11 +18,12 @@ from pelara.solver.grams import weighted_grams
 from pelara.solver.products import times_columns, times_rows
 
 WIDEST_DENSE_ROW = 2048  # Wider sparse rows are never expanded, not even a block at a time.
-_BLOCK_CELLS = 2**17
-_SPARSE_BLOCK_CELLS = 2**22
 _ROUNDING = 1e-14  # A spread this small, relative to the mean, is no spread.
+# These sizes count numbers.
+_BLOCK_CELLS = 2**17
+_MOST_SCORES = 2**22
 _LARGEST_COPY = 2**20
-_LARGEST_OUTER_PRODUCTS = 2**16  # Up to here, one product gives all Gram matrices exactly.
+_LARGEST_OUTER_PRODUCTS = 2**16
 _LARGEST_OFFSET = 1e3  # In standard deviations. Beyond it, centring after the product loses digits.
 
 
@@ -69,6 +70,9 @@ class CopiedBlock:
         n_rows, width = self.rows.shape
         if n_rows * width**2 > _LARGEST_OUTER_PRODUCTS:
             return weighted_grams(self.rows, curvature, budget)
+        # So few rows need no sampling. Their outer products pay for their memory if often used.
+        if 3 * len(curvature) < width:
+            return weighted_grams(self.rows, curvature, n_rows)
         return (curvature @ self._outer_products).reshape(-1, width, width)
 
     @cached_property
@@ -99,20 +103,29 @@ Block = CopiedBlock | BorrowedBlock
 
 
 def split_into_blocks(X: Features, scaling: Scaling, n_outputs: int) -> list[tuple[slice, Block]]:
-    n_rows, width = X.shape
-    if issparse(X) and width > WIDEST_DENSE_ROW:
-        size = _SPARSE_BLOCK_CELLS // n_outputs
-    else:
-        size = max(_BLOCK_CELLS // max(width, 2 * n_outputs), 256)
-    copied = not issparse(X) and (
-        X.size <= _LARGEST_COPY or np.abs(scaling.mean * scaling.scale).max() > _LARGEST_OFFSET
-    )
-    kind = CopiedBlock if copied else BorrowedBlock
+    n_rows, size = X.shape[0], _rows_per_block(X, n_outputs)
+    kind = CopiedBlock if _is_worth_copying(X, scaling) else BorrowedBlock
     if n_rows <= size:
         return [(slice(None), kind(X, scaling))]
     size = ceil(n_rows / ceil(n_rows / size))  # Equal blocks, so that none is a tiny remainder.
     slices = [slice(start, start + size) for start in range(0, n_rows, size)]
     return [(rows, kind(X[rows], scaling)) for rows in slices]
+
+
+def _rows_per_block(X: Features, n_outputs: int) -> int:
+    n_rows, width = _MOST_SCORES // n_outputs, X.shape[1]
+    if not issparse(X) or width <= WIDEST_DENSE_ROW:
+        # Many scores may spill from the cache, since each block also pays for every Gram matrix.
+        n_rows = min(n_rows, _BLOCK_CELLS // max(width, min(2 * n_outputs, 128)))
+    return max(n_rows, 256)
+
+
+def _is_worth_copying(X: Features, scaling: Scaling) -> bool:
+    if issparse(X):
+        return False
+    # A copy is in double precision, which would undo what single precision saves.
+    small = X.size <= (_LARGEST_COPY if X.dtype == np.float64 else _BLOCK_CELLS)
+    return small or np.abs(scaling.mean * scaling.scale).max() > _LARGEST_OFFSET
 
 
 @njit(cache=True, fastmath={"contract"})

@@ -10,7 +10,7 @@ from numba import njit
 
 from pelara.arrays import Floats
 
-_LARGEST_SAMPLE = 2**18
+_LARGEST_SAMPLE = 2**17  # Numbers sampled at a time, so that they stay in the cache.
 
 
 def weighted_grams(rows: Floats, curvature: Floats, budget: int) -> Floats:

@@ -5,19 +5,22 @@ that of the equivalent weights that sum to zero over the labels, which is where 
 optimum lies.
 """
 
+from collections.abc import Iterator
 from copy import copy
-from functools import partial
+from functools import partial, reduce
+from operator import iadd
 
 import numpy as np
 from numba import njit
 
-from pelara.arrays import Bools, Features, Floats
+from pelara.arrays import Bools, Features, Floats, Ints
 from pelara.likelihoods.base import Likelihood
 from pelara.solver.cholesky import CholeskyFactors
 from pelara.solver.features import Block, Scaling, split_into_blocks, standardisation
 from pelara.solver.objective import Detail, Objective, Solve
 
 # The size of a sketch: enough for its optimum and its Hessian to be close, and worth setting up.
+# It is a copy, so it takes more than a tenth of the rows only if the parameters need them.
 _ROWS_PER_PARAMETER = 10
 _PAIRS_IN_SKETCH = 2**21
 _TALL = 30_000
@@ -40,9 +43,10 @@ class JointObjective(Objective):
             Detail.PER_LABEL: self._factor_cost(K, self.n_rows, K, self.width),
             Detail.FULL: self._factor_cost(K * (K - 1) // 2, self.n_rows, 1, size),
         }
-        sketch_rows = max(_ROWS_PER_PARAMETER * size, min(_PAIRS_IN_SKETCH // K**2, _TALL))
-        if scaling is None and self.n_rows >= 3 * sketch_rows:
-            self.sketch = self._sketched(X, sketch_rows)
+        needed, ample = _ROWS_PER_PARAMETER * size, min(_PAIRS_IN_SKETCH // K**2, _TALL)
+        if scaling is None and self.n_rows >= 3 * max(needed, ample):
+            rows, sample = _sampled(likelihood, max(needed, min(ample, self.n_rows // 10)))
+            self.sketch = JointObjective(X[rows], sample, self.scaling)
 
     def set_penalty(self, C: float) -> None:
         if self.sketch:
@@ -74,12 +78,12 @@ class JointObjective(Objective):
         return _centred_product(parameters, self.penalty)
 
     def hessians(self, parameters: Floats, wanted: Bools, damping: Floats) -> Floats:
-        grams = self._grams(parameters, "pair_curvature")
+        grams = reduce(iadd, self._grams(parameters, by_pair=True))
         return _assemble(grams, self.ridge, damping[0], self.n_labels)
 
     def rough_preconditioner(self, parameters: Floats, wanted: Bools, detail: Detail) -> Solve:
         if detail is Detail.PER_LABEL:
-            grams = self._grams(parameters, "label_curvature") + np.diag(self.ridge)
+            grams = reduce(iadd, self._grams(parameters, by_pair=False)) + np.diag(self.ridge)
             solve = CholeskyFactors(grams).solve
         else:
             totals = sum(
@@ -102,14 +106,6 @@ class JointObjective(Objective):
         unpinned = np.concatenate([pinned, np.zeros((1, self.width))])
         return self.scaling.to_given(unpinned - pinned.sum(axis=0) / self.n_labels)
 
-    def _sketched(self, X: Features, n_rows: int) -> Objective:
-        importance = self.likelihood.importance()
-        chances = np.minimum(importance * (n_rows / importance.sum()), 1.0)
-        rows = np.flatnonzero(np.random.default_rng(0).random(self.n_rows) < chances)
-        likelihood = self.likelihood.take(rows)
-        likelihood.weights = likelihood.weights / chances[rows]
-        return JointObjective(X[rows], likelihood, self.scaling)
-
     def _spread(self, likelihood: Likelihood) -> None:
         """Pair each block of features with its rows of the likelihood."""
         self.likelihood, whole = likelihood, len(self._split) == 1
@@ -123,15 +119,22 @@ class JointObjective(Objective):
         block.scores(parameters.reshape(-1, self.width), scores[:-1])
         return scores
 
-    def _grams(self, parameters: Floats, kind: str) -> Floats:
-        total = None
+    def _grams(self, parameters: Floats, by_pair: bool) -> Iterator[Floats]:
+        """Yield each block's weighted Gram matrices, one per pair of labels or one per label."""
         for block, likelihood in self.blocks:
-            curvature = getattr(likelihood, kind)(self._scores(parameters, block, likelihood))
-            budget = self._budget(curvature.shape[1], self.n_rows)
-            grams = block.grams(curvature, budget)
-            total = grams if total is None else np.add(total, grams, out=total)
-        assert total is not None
-        return total
+            scores = self._scores(parameters, block, likelihood)
+            curvature = likelihood.pair_curvature if by_pair else likelihood.label_curvature
+            yield block.grams(curvature(scores), self._budget(scores.shape[1], self.n_rows))
+
+
+def _sampled(likelihood: Likelihood, n_rows: int) -> tuple[Ints, Likelihood]:
+    """Draw about `n_rows` rows by their importance, weighted so that they stand for all."""
+    importance = likelihood.importance()
+    chances = np.minimum(importance * (n_rows / importance.sum()), 1.0)
+    rows = np.flatnonzero(np.random.default_rng(0).random(len(chances)) < chances)
+    sample = likelihood.take(rows)
+    sample.weights = sample.weights / chances[rows]
+    return rows, sample
 
 
 @njit(cache=True, fastmath={"reassoc"})

@@ -18,7 +18,7 @@ from pelara.solver.cholesky import CholeskyFactors
 from pelara.solver.history import History
 from pelara.solver.objective import Detail, Objective, Solve
 from pelara.solver.schedule import Schedule
-from pelara.solver.steps import accept_or_shorten, begin_step, renew_damping
+from pelara.solver.steps import accept_or_shorten, begin_step, renew_damping, start_search
 
 _MOST_BACKTRACKS = 60
 _SKETCH_TOL, _SKETCH_ITERATIONS = 3e-3, 50
@@ -40,44 +40,39 @@ def first_guess(objective: Objective) -> Floats:
 
 
 def minimize(objective: Objective, start: Floats, tol: float, max_iter: int) -> Minimum:
-    parameters, trial, change = start.copy(), start.copy(), np.zeros(start.shape)
-    active, searching = np.ones((2, len(start)), bool)
-    slopes, gains, wariness, damping = np.zeros((4, len(start)))
-    values, gradient = objective.evaluate(parameters, active)
+    search = start_search(start, *objective.evaluate(start, np.ones(len(start), bool)))
+    parameters, active = search.parameters, search.active
     history, schedule = History(objective.shape), Schedule(objective)
     floor, stalled = _ROUNDING * objective.total_weight, False
-    # The kernels update these in place.
-    state = parameters, values, gradient, trial, slopes, gains, wariness, searching
-    direction: Floats = change
+    direction: Floats = np.zeros(start.shape)
     solve: Solve
 
     for iteration in range(1, max_iter + 1):
-        due, rough = schedule.is_due(), schedule.detail is not Detail.FULL
+        due = schedule.is_due()
+        source, rough = schedule.source, schedule.detail is not Detail.FULL
+        if due and rough:
+            solve = source.rough_preconditioner(parameters, active, schedule.detail)
         if due and not rough:
-            renew_damping(damping, wariness, gradient, gains)
-            solve = CholeskyFactors(schedule.source.hessians(parameters, active, damping)).solve
+            renew_damping(search)
+            solve = CholeskyFactors(source.hessians(parameters, active, search.damping)).solve
             history.clear()
+        elif iteration > 1:
+            history.record(direction, search.change)
         else:
-            if due:
-                solve = schedule.source.rough_preconditioner(parameters, active, schedule.detail)
-            if iteration > 1:
-                history.record(direction, change)
-            else:
-                gains[:] = np.inf
-        direction = history.direction(gradient, solve, rescale=rough)
+            search.gains[:] = np.inf  # A rough preconditioner's first promise proves nothing.
+        direction = history.direction(search.gradient, solve, rescale=rough)
 
-        enough = tol * _CAUTION if rough else tol
-        left, misled = begin_step(*state, direction, damping, active, enough, floor)
+        left, misled = begin_step(search, direction, tol * _CAUTION if rough else tol, floor)
         if left == 0:
             return Minimum(parameters, iteration, not stalled)
         if misled:
             schedule.expire()
         for backtracks in range(_MOST_BACKTRACKS):
-            tried, its_gradient = objective.evaluate(trial, searching)
-            if accept_or_shorten(*state, direction, change, tried, its_gradient, floor):
+            values, gradient = objective.evaluate(search.trial, search.pending)
+            if accept_or_shorten(search, direction, values, gradient, floor):
                 schedule.note_step(left, overshot=backtracks > 0)
                 break
         else:
             stalled = True
-            active &= ~searching
+            active &= ~search.pending
     return Minimum(parameters, max_iter, False)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import IntEnum
+from math import ceil
 
 import numpy as np
 from scipy.sparse import issparse
@@ -80,16 +81,17 @@ class Objective(ABC):
 
     def _budget(self, block_rows: int, problem_rows: int) -> int:
         """Return a block's share of the sample for one Gram matrix."""
-        return max(-(-self._sample * block_rows // problem_rows), min(self.width, 64))
+        return max(ceil(self._sample * block_rows / problem_rows), min(self.width, 64))
 
     def _pass_cost(self, n_blocks: int, n_scores: float) -> float:
+        """Call overhead per block; per row, reading it, the two products and the likelihood."""
         per_row = self._filled * (0.6 + 0.13 * n_scores) + 5.0 * n_scores
         return 25e3 * n_blocks + self.n_rows * per_row
 
     def _factor_cost(self, n_grams: int, rows_each: float, n_systems: int, size: int) -> float:
-        if not self._expandable or max(n_systems * size**2, n_grams * self.width**2) > (
-            _LARGEST_HESSIAN
-        ):
+        """One pass, then sampling and multiplying for each Gram matrix, then factoring."""
+        n_numbers = max(n_systems * size**2, n_grams * self.width**2)
+        if not self._expandable or n_numbers > _LARGEST_HESSIAN:
             return float("inf")
         sampled = min(rows_each, self._sample) * self.width * (1.0 + self.width / 25)
         factoring = size**2 * (4.0 + size / 60)

@@ -5,8 +5,9 @@ from pelara.solver.objective import Detail, Objective
 _FIRST_ALLOWANCE = 10.0  # In evaluations of the objective.
 _PATIENCE = 0.5  # Iterations between two preconditioners, per evaluation that one costs.
 _FAST = 8.0  # A preconditioner that closes the gap by this factor per step is kept.
-_ONE_STEP_LEFT = 100.0
-_TRIFLING_COST = 2e5
+_ONE_STEP_LEFT = 100.0  # In tolerances from the optimum. So near, the last Hessian serves again.
+_TRIFLING_COST = 2e5  # In nanoseconds. So cheap a Hessian is renewed at every step.
+# A fit that takes longer than these has been failed by its sample of the rows.
 _MOST_STEPS_WITH_SKETCH = 12
 _MOST_PLAIN_NEWTON_STEPS = 40
 
@@ -31,9 +32,8 @@ class Schedule:
         if self.trifling and self.iterations <= _MOST_PLAIN_NEWTON_STEPS:
             due = self.expired or self.left > _ONE_STEP_LEFT
         else:
-            due = (
-                self._upgrade() or self.expired or (self.age >= self._patience() and not self.fast)
-            )
+            upgraded = self._upgrade()
+            due = upgraded or self.expired or (self.age >= self._patience() and not self.fast)
         self.iterations, self.expired = self.iterations + 1, False
         self.age = 1 if due else self.age + 1
         return due
