@@ -110,8 +110,17 @@ def test_mallows_estimate_from_incomplete_and_unanimous_rankings(rng):
     assert 10 < mallows.estimate([CENTER] * 3)[1] < np.inf
 
 
-def test_batched_plackett_luce_estimates_are_each_groups_optimum(rng):
+@pytest.mark.parametrize("weight", [1e-300, 1e300])
+def test_the_mallows_estimate_ignores_the_scale_of_the_weights(weight):
+    Y = mallows.sample(CENTER, 1.0, 50, random_state=0)
+    assert_allclose(np.append(*mallows.estimate(Y, weight)), np.append(*mallows.estimate(Y)))
+
+
+@pytest.mark.parametrize("inner_ties", [False, True])
+def test_batched_plackett_luce_estimates_are_each_groups_optimum(inner_ties, rng):
     Y = np.vstack([PARTIAL, ALL[[5, 5, 5, 60]]])
+    if not inner_ties:
+        Y[2:4] = [[1, nan, 2, 3, 3], [nan, nan, 1, nan, nan]]
     groups, weights = np.array([[0, 1, 2], [5, 6, 7], [3, 4, 8], [4, 4, 4]]), rng.random((4, 3))
     found = plackett_luce.estimate_groups(Y, groups, weights, 0.05)
 
@@ -131,7 +140,7 @@ def test_consensus_is_nearly_always_the_kemeny_optimum(rng):
 
 @pytest.mark.parametrize("theta", [0.4, 1.5, 5.0])
 def test_mixture_against_enumeration(theta, rng):
-    centers, weights = ALL[rng.choice(120, 6)], rng.dirichlet(np.ones(6) / 2, 200)
+    centers, weights = rng.choice(ALL, 6, replace=False), rng.dirichlet(np.ones(6) / 2, 200)
     exact = weights @ [literal_mallows(center, theta) for center in centers]
     mixture, weights = MallowsMixture(centers, theta), weights.T.astype(np.float32, order="C")
     top = explicit.top_label_probabilities(ALL, exact)
@@ -144,7 +153,7 @@ def test_mixture_against_enumeration(theta, rng):
 @pytest.mark.parametrize("theta", [0.4, 1.5, 5.0])
 def test_local_search_mostly_finds_the_mode_of_a_mixture(theta, rng):
     rankings = np.array(list(permutations(range(1, 7))), dtype=float)
-    centers, weights = rng.choice(rankings, 6), rng.dirichlet(np.ones(6) / 2, 200)
+    centers, weights = rng.choice(rankings, 6, replace=False), rng.dirichlet(np.ones(6) / 2, 200)
     exact = weights @ [mallows.probability(rankings, center, theta) for center in centers]
     mixture, weights = MallowsMixture(centers, theta), weights.T.astype(np.float32, order="C")
     first = mixture.top_label_probabilities(weights).argmax(axis=1)
@@ -165,6 +174,11 @@ def test_fast_softmax_agrees_with_scipy(rng):
         (lambda: mallows.sample([1, 1, 2], 1), "tied"),
         (lambda: mallows.sample([1, 2], -1), "theta"),
         (lambda: mallows.probability([[nan, *range(16)]], range(17), 1), "at most 16"),
+        (lambda: mallows.sample([[1, 2], [2, 1]], 1, size=3), "size is 3, but .* 2 rows"),
+        (lambda: mallows.sample([[1, 2], [2, 1]], [1, 2, 3]), "2 centers"),
+        (lambda: mallows.estimate([[1, 2]], sample_weight=0), "positive weight"),
+        (lambda: plackett_luce.sample(np.eye(2), size=1), "size is 1, but .* 2 rows"),
+        (lambda: plackett_luce.sample(SCORES, size=2.5), "whole number"),
         (lambda: plackett_luce.sample([0, nan]), "column 1"),
         (lambda: plackett_luce.probability([[1, 2]], SCORES), "shape"),
         (lambda: consensus(np.full((1, 3), nan), 3), "finite"),

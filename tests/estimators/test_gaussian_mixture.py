@@ -127,7 +127,7 @@ def test_bad_parameters_are_named(bad):
         GaussianMixtureRanker(**bad).fit([[0.0]], [[1, 2]])
 
 
-@pytest.mark.parametrize("unit", [1e-25, 1e20])
+@pytest.mark.parametrize("unit", [1e-170, 1e170, 1e-25, 1e20])
 def test_extreme_units_are_learned_from(unit, rng):
     scores = rng.normal(size=(200, 3))
     X = unit * scores

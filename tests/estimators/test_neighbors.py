@@ -55,6 +55,28 @@ def test_noisier_rankings_get_more_neighbours(rng):
     )
 
 
+def test_long_rankings_of_many_unanimous_neighbours_are_reproduced():
+    Y = np.tile(np.arange(1, 201), (300, 1))
+    assert_array_equal(NeighborsRanker(300).fit(np.eye(300), Y).predict(np.eye(1, 300)), Y[:1])
+
+
+@pytest.mark.parametrize("scale", [1e-170, 1e170])
+def test_the_scales_of_features_and_weights_change_nothing(scale, rng):
+    X, Y, weights = rng.random((60, 2)), from_scores(rng.random((60, 4))), rng.random(60)
+    plain, scaled = (
+        NeighborsRanker(weights="distance").fit(s * X, Y, s * weights).predict_proba(s * X / 2)
+        for s in (1, scale)
+    )
+    assert_allclose(scaled, plain)
+
+
+def test_a_single_masked_ranking_keeps_its_mask():
+    ranker = NeighborsRanker().fit([[0.0]], [[1, 2, 3]])
+    masked = np.ma.masked_equal([2, 1, 0], 0)
+    expected = ranker.predict_ranking_proba(np.eye(2, 1), [2, 1, np.nan])
+    assert_allclose(ranker.predict_ranking_proba(np.eye(2, 1), masked), expected)
+
+
 @pytest.mark.parametrize("bad", [{"n_neighbors": 0}, {"model": "borda"}, {"weights": "near"}])
 def test_bad_parameters_are_named(bad):
     with pytest.raises(InputError, match=next(iter(bad))):

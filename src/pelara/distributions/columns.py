@@ -22,9 +22,11 @@ def softmax_columns(values: Floats, factors: Floats | None = None) -> Floats:
     """Overwrite values by `factors * exp(values)`, normalised. Return the logs of the totals."""
     n_components, n_rows = values.shape
     top, total = values[0].copy(), np.zeros(n_rows, np.float32)
-    for k in range(n_components):
+    # Taking one row at a time would compile to conditional stores, which are slow.
+    for k in range((n_components + 1) // 2):
+        front, back = values[k], values[-1 - k]
         for i in range(n_rows):
-            top[i] = max(top[i], values[k, i])
+            top[i] = max(top[i], front[i], back[i])
     for k in range(n_components):
         for i in range(n_rows):
             power = max(values[k, i] - top[i], _LEAST_EXPONENT) * _LOG2_E
@@ -44,16 +46,20 @@ def softmax_columns(values: Floats, factors: Floats | None = None) -> Floats:
     return top + np.log(total)
 
 
-@njit(cache=True, fastmath={"nnan", "nsz"})
-def argmax_columns(values: Floats) -> tuple[Ints, Floats]:
-    """Return the row and the value of each column's maximum."""
-    where, top = np.zeros(values.shape[1], np.int32), values[0].copy()
-    for k in range(len(values)):
-        for i in range(values.shape[1]):
-            where[i] = max(where[i], np.int32(k * (values[k, i] > top[i])))
-        for i in range(values.shape[1]):
-            top[i] = max(top[i], values[k, i])
-    return where, top
+@njit(cache=True)
+def heaviest_in_columns(weights: Floats) -> tuple[Ints, Floats, Floats]:
+    """Return the row and the weight of each column's maximum, and the next largest weight."""
+    bits = weights.view(np.int32)  # They are in the order of the weights, and compare faster.
+    n_components, n_rows = weights.shape
+    where = np.zeros(n_rows, np.int32)
+    top, second = where.copy(), where.copy()
+    for k in range(n_components):
+        for i in range(n_rows):
+            where[i] = max(where[i], np.int32(k * (bits[k, i] > top[i])))
+        for i in range(n_rows):
+            second[i] = max(second[i], min(top[i], bits[k, i]))
+            top[i] = max(top[i], bits[k, i])
+    return where, top.view(np.float32), second.view(np.float32)
 
 
 @njit(cache=True)

@@ -14,6 +14,7 @@ from numba import njit
 
 from pelara.arrays import Floats, Ints
 from pelara.distributions.consensus import consensus, pair_signs
+from pelara.distributions.sampling import count_draws
 from pelara.errors import InputError
 from pelara.metrics.averaging import as_weights
 from pelara.metrics.rankings import kendall_distance
@@ -23,6 +24,7 @@ from pelara.rankings.positions import check_rankings, dense_positions
 # Summing over the places of unobserved labels visits every subset of the labels.
 MAX_LABELS_IF_INCOMPLETE = 16
 _Q_GRID = np.linspace(0, 1, 2049)
+_LEAST_Q, _VANISHING_PRIOR = 1e-12, 1e-9  # Each keeps an estimate of theta finite.
 
 
 def log_probability(Y: Any, center: Any, theta: Any) -> Floats:
@@ -62,7 +64,7 @@ def sample(center: Any, theta: Any, size: int | None = None, random_state: Any =
     """Draw one ranking for each center, or `size` rankings around one."""
     center, theta = _check(center, theta)
     n_labels = center.shape[-1]
-    shape = (theta.size if size is None else size, n_labels)
+    shape = count_draws(size, theta.size), n_labels
     totals = _powers(theta.ravel(), n_labels).cumsum(axis=1)
     thresholds = np.random.default_rng(random_state).random(shape) * totals
     # Labels join in the center's order, and each jumps over t earlier ones with odds q^t.
@@ -104,7 +106,10 @@ def estimate(Y: Any, sample_weight: Any = None) -> tuple[Floats, float]:
     positions = check_rankings(Y)
     n_rows = len(positions)
     weights = as_weights(sample_weight, n_rows)
-    centers, theta = estimate_groups(positions, np.arange(n_rows)[None], weights[None], 1e-9)
+    if not weights.any():
+        raise InputError("Estimating a Mallows model needs a ranking of positive weight.")
+    everyone, shares = np.arange(n_rows)[None], weights[None] / weights.max()
+    centers, theta = estimate_groups(positions, everyone, shares, _VANISHING_PRIOR)
     return centers[0], float(theta[0])
 
 
@@ -126,7 +131,7 @@ def estimate_groups(
 def theta_for_tau(tau: Any, n_labels: int) -> Floats:
     """Return the theta whose draws have this mean tau to the center: the likelihood equation."""
     distance = (1 - tau) * n_labels * (n_labels - 1) / 4
-    return np.log(1 / np.maximum(np.interp(distance, _mean_distances(n_labels), _Q_GRID), 1e-12))
+    return np.log(1 / np.maximum(np.interp(distance, _mean_distances(n_labels), _Q_GRID), _LEAST_Q))
 
 
 @cache
@@ -149,28 +154,37 @@ def _check(center: Any, theta: Any) -> tuple[Ints, Floats]:
     theta = np.asarray(theta, dtype=np.float64)
     if not (np.isfinite(theta) & (theta >= 0)).all():
         raise InputError("theta must be finite and not negative.")
+    if theta.ndim > 1 or (theta.size != 1 and len(places) not in (1, theta.size)):
+        raise InputError(f"There are {len(places)} centers, but theta has shape {theta.shape}.")
     places, theta = np.broadcast_arrays(places.reshape(np.shape(center)), theta[..., None])
     return places.astype(np.intp), theta[..., 0]
 
 
-@njit(cache=True)
+@njit(cache=True, fastmath={"reassoc", "nsz"})
 def _sum_pairs(positions: Floats, groups: Ints, weights: Floats) -> tuple[Floats, Floats]:
     """Per group: the margin of each pair, and the total weight of ordered pairs."""
-    n_labels = positions.shape[1]
-    margins = np.zeros((len(groups), n_labels * (n_labels - 1) // 2))
-    ordered = np.zeros(len(groups))
-    for group in range(len(groups)):
-        for member in range(groups.shape[1]):
-            row, weight = groups[group, member], weights[group, member]
-            pair = count = 0
+    (n_groups, size), n_labels = groups.shape, positions.shape[1]
+    margins, ordered = np.empty((n_groups, n_labels * (n_labels - 1) // 2)), np.zeros(n_groups)
+    by_label = np.empty((n_labels, size))
+    for group in range(n_groups):
+        for member in range(size):
             for i in range(n_labels):
-                for j in range(i + 1, n_labels):
-                    ours, theirs = positions[row, i], positions[row, j]
-                    sign = int(ours < theirs) - int(ours > theirs)
-                    margins[group, pair] += weight * sign
-                    count += sign * sign
-                    pair += 1
-            ordered[group] += weight * count
+                by_label[i, member] = positions[groups[group, member], i]
+        pair = 0
+        for i in range(n_labels):
+            for j in range(i + 1, n_labels):
+                ahead = behind = 0.0
+                for member in range(size):
+                    ours, theirs, weight = (
+                        by_label[i, member],
+                        by_label[j, member],
+                        weights[group, member],
+                    )
+                    ahead += weight if ours < theirs else 0.0
+                    behind += weight if ours > theirs else 0.0
+                margins[group, pair] = ahead - behind
+                ordered[group] += ahead + behind
+                pair += 1
     return margins, ordered
 
 

@@ -3,6 +3,8 @@
 P(ranking) = sum_k  weights[k] exp(-theta D(ranking, centers[k])) / phi(theta)
 """
 
+import math
+from functools import partial
 from itertools import permutations
 
 import numpy as np
@@ -10,12 +12,14 @@ from numba import njit
 
 from pelara.arrays import Floats, Ints
 from pelara.distributions import mallows
-from pelara.distributions.columns import argmax_columns, softmax_columns
+from pelara.distributions.columns import heaviest_in_columns, softmax_columns
 from pelara.distributions.consensus import consensus, pair_signs
 
 _MAX_LABELS_TO_ENUMERATE = 5
 _MAX_CLIMBS = 10
 _NEGLIGIBLE = 1e-3  # The search ignores components that are this much lighter than the heaviest.
+_ROUNDING = 1e-5  # of float32 weights that should sum to 1
+_LEAST_FACTOR = 1e-18  # A weight times less would be a subnormal number, which is slow.
 
 
 def responsibilities(weights: Floats, agreement: Floats, theta: float) -> Floats:
@@ -29,11 +33,12 @@ def responsibilities(weights: Floats, agreement: Floats, theta: float) -> Floats
 
 
 class MallowsMixture:
-    """Components with (M, K) `centers`. The methods take float32 weights of shape (M, n)."""
+    """Components with M distinct `centers`. The methods take float32 weights of shape (M, n)."""
 
     def __init__(self, centers: Floats, theta: float) -> None:
         self.centers, self.theta = centers, theta
-        self._tops = mallows.top_label_probabilities(centers, theta)
+        tops = mallows.top_label_probabilities(centers, theta)
+        self._tops = np.maximum(tops, _LEAST_FACTOR, dtype=np.float32)
 
     def probability(self, weights: Floats, positions: Floats) -> Floats:
         """Return the probability of each row's ranking."""
@@ -42,7 +47,7 @@ class MallowsMixture:
 
     def top_label_probabilities(self, weights: Floats) -> Floats:
         """Return each label's probability of being first."""
-        totals = (self._tops.T @ weights.astype(np.float64)).T
+        totals = (weights.T @ self._tops).astype(np.float64)
         return totals / totals.sum(axis=1, keepdims=True)
 
     def pairwise_probabilities(self, weights: Floats) -> Floats:
@@ -65,61 +70,60 @@ class MallowsMixture:
 
         It is exact for up to five labels, and found by local search beyond.
         """
+        first = self.top_label_probabilities(weights).argmax(axis=1)
         if self.centers.shape[1] <= _MAX_LABELS_TO_ENUMERATE:
-            return self._enumerate(weights)
-        heaviest, lead = argmax_columns(weights)
-        rankings = self.centers.take(heaviest, axis=0)
-        # Leaving a center costs its component a factor exp(-theta). If that loss is more than the
-        # weight of all other components, the center is the mode.
-        rows = np.flatnonzero(lead * (2 - np.exp(-self.theta)) <= 1 + 1e-5)
-        if rows.size:
-            rankings[rows] = self._climb(weights.take(rows, axis=1), heaviest[rows], lead[rows])
+            return self._enumerate(weights, first)
+        heaviest, lead, runner_up = heaviest_in_columns(weights)
+        rankings, q = self.centers.take(heaviest, axis=0), math.exp(-self.theta)
+        # Any other ranking gets the full weight of at most one component, and at most a share q of
+        # the rest. Where that falls short of the lead, the heaviest center is the mode.
+        is_mode = lead > runner_up + q * (1 - runner_up) + _ROUNDING
+        rows = np.flatnonzero(~is_mode | (rankings[np.arange(len(first)), first] != 1))
+        rankings[rows] = self._climb(weights.take(rows, axis=1), first[rows], rankings[rows])
         return rankings
 
-    def _enumerate(self, weights: Floats) -> Floats:
+    def _enumerate(self, weights: Floats, first: Ints) -> Floats:
         n_labels, n_rows = self.centers.shape[1], weights.shape[1]
         # Orderings come sorted, so those with the same first label form one block.
         rankings = np.argsort(list(permutations(range(n_labels)))) + 1.0
         signs = pair_signs(rankings)
         distances = (signs.shape[1] - pair_signs(self.centers) @ signs.T) / 2
-        heights = weights.T @ np.exp(np.maximum(-self.theta * distances, -40))
-        first = self.top_label_probabilities(weights).argmax(axis=1)
+        heights = weights.T @ np.maximum(np.exp(-self.theta * distances), _LEAST_FACTOR)
         best = heights.reshape(n_rows, n_labels, -1)[np.arange(n_rows), first].argmax(axis=1)
         return rankings.reshape(n_labels, -1, n_labels)[first, best]
 
-    def _climb(self, weights: Floats, heaviest: Ints, lead: Floats) -> Floats:
+    def _climb(self, weights: Floats, first: Ints, peaks: Floats) -> Floats:
         """Mean shift: move to the consensus of the centers, weighted by their responsibilities.
 
-        It starts from the consensus of all centers or the heaviest one, whichever is likelier.
+        It starts from the consensus of all centers or from the heaviest one, the row's peak,
+        whichever is likelier. The label `first` stays on top.
         """
-        n_labels, signs = self.centers.shape[1], pair_signs(self.centers)
-        components = _significant(weights, _NEGLIGIBLE * lead)
-        first = self.top_label_probabilities(weights).argmax(axis=1)
-        rows = np.arange(len(first))
+        n_labels, rows = self.centers.shape[1], np.arange(len(first))
+        signs = pair_signs(self.centers)
+        components = _significant(weights, _NEGLIGIBLE * weights.max(axis=0))
+        assess = partial(_assess, *components, signs, self.theta)
         rankings = consensus(weights.T @ signs, n_labels, first)
-        margins, height = _assess(*components, signs, self.theta, rows, pair_signs(rankings))
+        margins, heights = assess(rows, pair_signs(rankings))
 
-        peaks = self.centers.take(heaviest, axis=0)
-        rivals = np.flatnonzero((peaks[rows, first] == 1) & (peaks != rankings).any(axis=1))
-        at_peak, reached = _assess(*components, signs, self.theta, rivals, signs[heaviest[rivals]])
-        rose = reached > height[rivals]
-        rivals = rivals[rose]
-        rankings[rivals], margins[rivals], height[rivals] = (
-            peaks[rivals],
-            at_peak[rose],
-            reached[rose],
-        )
+        def move_if_likelier(rows: Ints, proposals: Floats) -> Ints:
+            differs = (proposals != rankings[rows]).any(axis=1)
+            rows, proposals = rows[differs], proposals[differs]
+            pulls, reached = assess(rows, pair_signs(proposals))
+            rose = reached > heights[rows]
+            rows = rows[rose]
+            rankings[rows], margins[rows], heights[rows] = (
+                proposals[rose],
+                pulls[rose],
+                reached[rose],
+            )
+            return rows
 
+        allowed = peaks[rows, first] == 1
+        move_if_likelier(rows[allowed], peaks[allowed])
         for _ in range(_MAX_CLIMBS):
-            shifted = consensus(margins, n_labels, first[rows])
-            moved = (shifted != rankings[rows]).any(axis=1)
-            if not moved.any():
+            rows = move_if_likelier(rows, consensus(margins[rows], n_labels, first[rows]))
+            if not rows.size:
                 break
-            rows, shifted = rows[moved], shifted[moved]
-            margins, reached = _assess(*components, signs, self.theta, rows, pair_signs(shifted))
-            rose = reached > height[rows]
-            rows, margins = rows[rose], margins[rose]
-            rankings[rows], height[rows] = shifted[rose], reached[rose]
         return rankings
 
 
@@ -165,7 +169,7 @@ def _assess(
             k = numbers[row, slot]
             term = np.float32(weights[row, slot] * kernel[distance[slot] - nearest])
             total += float(term)
-            if term > 1e-12:
+            if term > _LEAST_FACTOR:
                 for pair in range(n_pairs):
                     margins[i, pair] += term * signs[k, pair]
         height[i] = np.log(total) - theta * nearest

@@ -13,6 +13,7 @@ from scipy.special import expit, softmax
 
 from pelara.arrays import Floats, Ints
 from pelara.distributions import mallows
+from pelara.distributions.sampling import count_draws
 from pelara.errors import InputError
 from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.rankings.labels import in_label_order, parameter_labels
@@ -42,7 +43,7 @@ def probability(Y: Any, scores: Any) -> Floats:
 def sample(scores: Any, size: int | None = None, random_state: Any = None) -> Floats:
     """Draw one ranking for each row of scores, or `size` rankings from one row."""
     scores = np.atleast_2d(_check_scores(scores))
-    shape = scores.shape if size is None else (size, scores.shape[1])
+    shape = count_draws(size, len(scores)), scores.shape[1]
     # Sorting scores plus Gumbel noise makes the successive choices of Eq. 9 all at once.
     noise = np.random.default_rng(random_state).gumbel(size=shape)
     return from_scores(scores + noise, break_ties=True)

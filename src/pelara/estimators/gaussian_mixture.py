@@ -24,7 +24,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import AgglomerativeClustering, BisectingKMeans, KMeans
 from sklearn.utils import check_random_state
 
-from pelara.arrays import Floats
+from pelara.arrays import Floats, Ints
 from pelara.distributions.columns import merge_rows
 from pelara.distributions.consensus import pair_signs
 from pelara.distributions.mallows_mixture import MallowsMixture
@@ -32,14 +32,11 @@ from pelara.errors import InputError
 from pelara.estimators.ranker import RankerMixin, informative_rows
 from pelara.estimators.validation import check_weights, fit_features, predict_features
 from pelara.prototypes.clustering import cluster, describe
-from pelara.prototypes.model import Prototypes, Rows
+from pelara.prototypes.model import FreeWidths, Prototypes, Rows
 from pelara.prototypes.refinement import refine
 from pelara.prototypes.selection import select
 
-_CHOICES = {
-    "init": ("random", "k-means++"),
-    "decision": ("mode", "consensus"),
-}
+_CHOICES = {"init": ("random", "k-means++"), "decision": ("mode", "consensus")}
 _CLUSTERERS = {
     "k-means": lambda size, init: KMeans(size, init=init, n_init=1, max_iter=5),
     # Splitting by inertia fails on a single row once all clusters are free of spread.
@@ -48,10 +45,17 @@ _CLUSTERERS = {
     ),
     "ward": lambda size, init: AgglomerativeClustering(size),
 }
+_MAX_SEED = 2**31 - 1
 _MAX_PROTOTYPES = 256
-_MAX_CENTER_SIGNS = 2**23
-_CELLS_PER_BATCH = 2**20
-_FARTHEST = 1e12  # in standard deviations; it keeps float32 exponents finite
+_MAX_CENTER_CELLS = 2**24  # prototypes times labels squared
+_SIZE_DIVISORS = (1, 4, 16, 64, 256)
+_ROWS_PER_CLUSTER, _MIN_ROWS_TO_CLUSTER = 16, 1000
+_CELLS_PER_BATCH, _MIN_BATCH_SIZE = 2**20, 64
+# These limits keep float32 arithmetic finite. The features' are in standard deviations.
+_FARTHEST = 1e12
+_MIN_FEATURE_WIDTH = 1e-6
+_MIN_RANKING_WIDTH = 1e-3
+_MIN_WEIGHT = 1e-12
 
 
 class GaussianMixtureRanker(RankerMixin, BaseEstimator):
@@ -109,15 +113,13 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
         positions = self._fit_rankings(y, X.shape[0])
         weights = check_weights(sample_weight, X.shape[0])
         kept = informative_rows(positions, weights)
-        X, weights = X[kept], np.maximum(weights[kept] / weights[kept].max(), 1e-12)
-        self._origin = X.mean(axis=0, dtype=np.float64)
-        self._unit = float(np.sqrt(X.var(axis=0, dtype=np.float64).mean())) or 1.0
+        X, weights = X[kept], np.maximum(weights[kept] / weights[kept].max(), _MIN_WEIGHT)
+        self._origin, self._unit = _mean_and_spread(X)
         rows = Rows(self._scaled(X), positions[kept].astype(np.float32), weights.astype(np.float32))
 
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        free = self.feature_width == "auto", self.ranking_width == "auto"
-        model = select(partial(self._train, rng), rows, self._sizes(len(X)), rng, *free)
-        self._model = model
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(_MAX_SEED))
+        train, sizes = partial(self._train, rng), self._sizes(len(X))
+        self._model = model = select(train, rows, sizes, rng, self._free_widths)
         # Prototypes with the same ranking act as one component of the mixture.
         rankings, self._components = np.unique(model.rankings, axis=0, return_inverse=True)
         self._mixture = MallowsMixture(rankings, model.theta)
@@ -164,7 +166,8 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
     def _weights(self, X: Any) -> Iterator[tuple[slice, Floats]]:
         """Yield batches of rows with the weights of the components of P(pi | x)."""
         X = predict_features(self, X)
-        batch_size = max(_CELLS_PER_BATCH // max(self.n_prototypes_, self.n_labels_**2), 64)
+        cells_per_row = max(self.n_prototypes_, self.n_labels_**2)
+        batch_size = max(_CELLS_PER_BATCH // cells_per_row, _MIN_BATCH_SIZE)
         for start in range(0, len(X), batch_size):
             rows = slice(start, start + batch_size)
             assigned = self._model.assignments(self._scaled(X[rows]))
@@ -173,55 +176,71 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
     def _scaled(self, X: Floats) -> Floats:
         return np.clip((X - self._origin) / self._unit, -_FARTHEST, _FARTHEST).astype(np.float32)
 
+    @property
+    def _free_widths(self) -> FreeWidths:
+        return FreeWidths(self.feature_width == "auto", self.ranking_width == "auto")
+
     def _sizes(self, n_rows: int) -> list[int]:
+        """Return the numbers of prototypes to try, largest first."""
         if not isinstance(self.n_prototypes, str):
             return [self.n_prototypes]
-        most = max(min(_MAX_PROTOTYPES, n_rows // 2, 2 * _MAX_CENTER_SIGNS // self.n_labels_**2), 1)
+        most = max(min(_MAX_PROTOTYPES, n_rows // 2, _MAX_CENTER_CELLS // self.n_labels_**2), 1)
         if not isinstance(self.clusterer, str):
             return [most]
-        return [most // 4**step for step in range(5) if most >= 4**step]
+        return [most // divisor for divisor in _SIZE_DIVISORS if divisor <= most]
 
     def _train(
         self, rng: np.random.Generator, rows: Rows, size: int, final: bool
     ) -> Iterator[Prototypes]:
-        sample = rows
+        model, margins = describe(*self._cluster(rng, rows, size))
+        if not isinstance(self.feature_width, str):
+            sharpness = min(self._unit / self.feature_width, 1 / _MIN_FEATURE_WIDTH)
+            model = replace(model, precision=float(sharpness) ** 2)
+        if not isinstance(self.ranking_width, str):
+            width = max(self.ranking_width, _MIN_RANKING_WIDTH)
+            model = replace(model, theta=float(0.5 / width**2))
+        max_steps = self.max_steps if final else self.max_steps // 2
+        return refine(model, margins, rows, max_steps, rng, self._free_widths)
+
+    def _cluster(self, rng: np.random.Generator, rows: Rows, size: int) -> tuple[Rows, Ints]:
+        """Return the rows that the clusterer saw, and their clusters."""
         if isinstance(self.clusterer, str):
-            sample = rows.take(rng.permutation(len(rows.weights))[: max(16 * size, 1000)])
-            clusterer = _CLUSTERERS[self.clusterer](min(size, len(sample.weights)), self.init)
+            n_seen = max(_ROWS_PER_CLUSTER * size, _MIN_ROWS_TO_CLUSTER)
+            rows = rows.take(rng.permutation(len(rows.weights))[:n_seen])
+            clusterer = _CLUSTERERS[self.clusterer](min(size, len(rows.weights)), self.init)
         else:
             clusterer = clone(self.clusterer)
         if getattr(clusterer, "random_state", 0) is None:
-            clusterer.set_params(random_state=int(rng.integers(2**31 - 1)))
-        clusters = np.zeros(1, int)
-        if len(sample.weights) > 1:
-            clusters = cluster(sample, clusterer, self.ranking_weight, self._unit)
-        model, margins = describe(sample, clusters)
-        if not isinstance(self.feature_width, str):
-            model = replace(model, precision=float(min(self._unit / self.feature_width, 1e6)) ** 2)
-        if not isinstance(self.ranking_width, str):
-            model = replace(model, theta=float(0.5 / max(self.ranking_width, 1e-3) ** 2))
-        free = self.feature_width == "auto", self.ranking_width == "auto"
-        max_steps = self.max_steps if final else self.max_steps // 2
-        return refine(model, margins, rows, max_steps, rng, *free)
+            clusterer.set_params(random_state=int(rng.integers(_MAX_SEED)))
+        return rows, cluster(rows, clusterer, self.ranking_weight, self._unit)
 
     def _check_parameters(self) -> None:
-        for name in ("n_prototypes", "feature_width", "ranking_width"):
-            value, kind = getattr(self, name), Integral if name == "n_prototypes" else Real
-            if value != "auto" and not (isinstance(value, kind) and 0 < float(value) < np.inf):
-                noun = "integer" if kind is Integral else "number"
-                raise InputError(f"{name} must be 'auto' or a positive {noun}, not {value!r}.")
-        for name, kind in (("ranking_weight", Real), ("max_steps", Integral)):
-            if not (isinstance(value := getattr(self, name), kind) and 0 <= float(value) < np.inf):
-                noun = "an integer" if kind is Integral else "a number"
-                raise InputError(f"{name} must be {noun} of at least 0, not {value!r}.")
+        def require(name: str, is_valid: bool, expected: str) -> None:
+            if not is_valid:
+                raise InputError(f"{name} must be {expected}, not {getattr(self, name)!r}.")
+
+        size, steps, weight = self.n_prototypes, self.max_steps, self.ranking_weight
+        is_count = isinstance(size, Integral) and size > 0
+        require("n_prototypes", size == "auto" or is_count, "'auto' or a positive integer")
+        for name in ("feature_width", "ranking_width"):
+            width = getattr(self, name)
+            is_positive = isinstance(width, Real) and 0 < float(width) < np.inf
+            require(name, width == "auto" or is_positive, "'auto' or a positive number")
+        is_weight = isinstance(weight, Real) and 0 <= float(weight) < np.inf
+        require("ranking_weight", is_weight, "a number of at least 0")
+        require("max_steps", isinstance(steps, Integral) and steps >= 0, "an integer of at least 0")
         for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise InputError(f"{name} must be one of {choices}, not {getattr(self, name)!r}.")
+            require(name, getattr(self, name) in choices, f"one of {choices}")
         if not hasattr(self.clusterer, "fit_predict"):
-            if self.clusterer not in list(_CLUSTERERS):
-                raise InputError(
-                    f"clusterer must have fit_predict or be one of {list(_CLUSTERERS)}, "
-                    f"not {self.clusterer!r}."
-                )
-        elif self.n_prototypes != "auto":
+            names = tuple(_CLUSTERERS)
+            require("clusterer", self.clusterer in names, f"a clusterer or one of {names}")
+        elif size != "auto":
             raise InputError("Set the number of prototypes on your clusterer, not in n_prototypes.")
+
+
+def _mean_and_spread(X: Floats) -> tuple[Floats, float]:
+    """Return the features' means and their common standard deviation, or 1 if it is 0."""
+    # Division by a power of two is exact, and keeps the squares of extreme features in range.
+    scale = np.ldexp(0.5, np.frexp(np.abs(X).max())[1])
+    scaled = X / scale
+    return scale * scaled.mean(axis=0), float(scale * np.sqrt(scaled.var(axis=0).mean())) or 1.0

@@ -8,14 +8,12 @@ Each query gets its own Mallows or Plackett-Luce model, which maximises
 plus a weak prior, without which unanimous neighbours would have no finite estimate.
 """
 
-from collections.abc import Iterator
 from numbers import Integral
 from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import gen_batches
 
 from pelara.arrays import Floats, Ints
 from pelara.distributions import mallows, plackett_luce
@@ -29,7 +27,7 @@ _MODELS = {"plackett-luce": plackett_luce, "mallows": mallows}
 _WEIGHTS = ("uniform", "distance")
 _MALLOWS_PRIOR = 0.2  # in neighbours with a uniformly random ranking
 _SCORE_PRIOR = 0.05  # precision of a normal prior on the log skills
-_CANDIDATES = np.array([1, 2, 3, 5, 7, 10, 15, 20, 30, 50])
+_CANDIDATES = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50)
 _ROWS_TO_CHOOSE_ON = 500
 _PAIRS_TO_CHOOSE_ON = 128
 _CELLS_PER_BATCH = 2**20
@@ -65,8 +63,8 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
         positions = self._fit_rankings(y, X.shape[0])
         row_weights = check_weights(sample_weight, X.shape[0])
         kept = informative_rows(positions, row_weights)
-        X = X[kept]
-        self._positions, self._row_weights = positions[kept], row_weights[kept]
+        X, self._positions = X.take(kept, axis=0), positions.take(kept, axis=0)
+        self._row_weights = row_weights[kept] / row_weights[kept].max()
         self._index = NeighborIndex(X)
         if isinstance(self.n_neighbors, str):
             self.n_neighbors_ = self._choose_n_neighbors(X)
@@ -76,8 +74,11 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Any:
         """Return the mode of each query's model, as positions."""
-        location = self._local_models(X)[0]
-        return self._labelled(location, X) if self.model == "mallows" else self._ranked(location, X)
+        if self.model == "mallows":
+            centers, _ = self._local_models(X)
+            return self._labelled(centers, X)
+        (scores,) = self._local_models(X)
+        return self._ranked(scores, X)
 
     def predict_proba(self, X: Any) -> Any:
         """Return each label's probability of being first."""
@@ -107,28 +108,25 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
 
     def _local_models(self, X: Any) -> list[Floats]:
         """Return the parameters of every query's model: [scores] or [centers, thetas]."""
-        batches = self._fit_batches(predict_features(self, X))
+        X = predict_features(self, X)
+        step = max(_CELLS_PER_BATCH // (self.n_neighbors_ * self.n_labels_**2), 1)
+        batches = [self._fit_models(X[start : start + step]) for start in range(0, len(X), step)]
         return [np.concatenate(parameter) for parameter in zip(*batches, strict=True)]
 
-    def _fit_batches(self, X: Floats) -> Iterator[tuple[Floats, ...]]:
+    def _fit_models(self, queries: Floats) -> tuple[Floats, ...]:
         k = self.n_neighbors_
         n_queried = min(k + (self.weights == "distance"), len(self._positions))
-        for batch in gen_batches(len(X), max(_CELLS_PER_BATCH // (k * self.n_labels_**2), 1)):
-            distances, rows = self._index.query(X[batch], n_queried)
-            votes = self._votes(distances, rows, k)
-            if self.model == "mallows":
-                yield mallows.estimate_groups(self._positions, rows[:, :k], votes, _MALLOWS_PRIOR)
-            else:
-                yield (
-                    plackett_luce.estimate_groups(
-                        self._positions, rows[:, :k], votes, _SCORE_PRIOR
-                    ),
-                )
+        distances, rows = self._index.query(queries, n_queried)
+        groups = self._positions, np.ascontiguousarray(rows[:, :k]), self._votes(distances, rows, k)
+        if self.model == "mallows":
+            return mallows.estimate_groups(*groups, _MALLOWS_PRIOR)
+        return (plackett_luce.estimate_groups(*groups, _SCORE_PRIOR),)
 
     def _votes(self, distances: Floats, rows: Ints, k: int) -> Floats:
         """Return the weights of the first k neighbours, which average 1 for each query."""
         votes = self._row_weights[rows[:, :k]]
         if self.weights == "distance":
+            # If all rows are neighbours, the weights reach zero at twice the largest distance.
             edge = distances[:, [k]] if k < distances.shape[1] else 2 * distances[:, [-1]]
             nearness = edge - distances[:, :k]
             votes *= np.where(nearness[:, :1] > 0, nearness, 1)
@@ -141,23 +139,24 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
             return 1
         rng = np.random.default_rng(0)
         held_out = rng.choice(n_rows, min(n_rows, _ROWS_TO_CHOOSE_ON), replace=False)
-        distances, rows = self._index.query(X[held_out], min(_CANDIDATES[-1] + 2, n_rows))
-        # Among duplicates a row need not be its own nearest neighbour, or be found at all.
-        others = np.argsort(rows == held_out[:, None], axis=1, kind="stable")[:, :-1]
-        distances = np.take_along_axis(distances, others, axis=1)
-        rows = np.take_along_axis(rows, others, axis=1)
+        distances, rows = self._other_rows(X, held_out, min(_CANDIDATES[-1] + 1, n_rows - 1))
 
         n_pairs = self.n_labels_ * (self.n_labels_ - 1) // 2
         pairs = rng.choice(n_pairs, min(n_pairs, _PAIRS_TO_CHOOSE_ON), replace=False)
-        used, where = np.unique(np.column_stack([held_out, rows]), return_inverse=True)
-        signs = pair_signs(self._positions[used], pairs)[where]
-        truth = signs[:, :1] * self._row_weights[held_out, None, None]
-        candidates = _CANDIDATES[n_rows > _CANDIDATES]
-        agreement = []
-        for k in candidates:
-            margins = (
-                self._votes(distances, rows, k).astype(np.float32)[:, None] @ signs[:, 1 : k + 1]
-            )
-            agreement.append(np.vdot(np.sign(margins), truth))
+        truth = pair_signs(self._positions[held_out], pairs) * self._row_weights[held_out, None]
+        distinct, where = np.unique(rows, return_inverse=True)
+        signs = pair_signs(self._positions[distinct], pairs)[where]
+
+        def agreement(k: int) -> float:
+            votes = self._votes(distances, rows, k).astype(np.float32)
+            return float(np.vdot(np.sign(votes[:, None] @ signs[:, :k]), truth))
+
         # Of equally good counts, the largest gives the steadiest probabilities.
-        return int(candidates[::-1][np.argmax(agreement[::-1])])
+        return max((k for k in reversed(_CANDIDATES) if k < n_rows), key=agreement)
+
+    def _other_rows(self, X: Floats, held_out: Ints, k: int) -> tuple[Floats, Ints]:
+        """Return the distances and numbers of the k other rows nearest to each held-out row."""
+        distances, rows = self._index.query(X[held_out], k + 1)
+        # Among duplicates a row need not be its own nearest neighbour, or be found at all.
+        others = np.argsort(rows == held_out[:, None], axis=1, kind="stable")[:, :k]
+        return np.take_along_axis(distances, others, 1), np.take_along_axis(rows, others, 1)

@@ -1,5 +1,6 @@
 """What all label rankers share: their target, label names, score and scikit-learn tags."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -43,11 +44,11 @@ class RankerMixin:
     def _query_rankings(self, Y: Any, n_rows: int) -> Floats:
         """Return rankings to be judged as dense positions. A single one serves every row."""
         Y = in_label_order(Y.to_frame().T if isinstance(Y, pd.Series) else Y, self.labels_)
-        if not isinstance(Y, pd.DataFrame) and len(Y) and np.ndim(Y[0]) == 0:
-            Y = [Y]
-        positions = _one_per_row(
-            np.repeat(np.asarray(Y), n_rows, axis=0) if len(Y) == 1 else Y, n_rows
-        )
+        is_flat = isinstance(Y, Sequence | np.ndarray) and len(Y) and np.ndim(Y[0]) == 0
+        positions = check_rankings(np.ma.atleast_2d(Y) if is_flat else Y)
+        if len(positions) == 1:
+            positions = positions.repeat(n_rows, axis=0)
+        positions = _one_per_row(positions, n_rows)
         if positions.shape[1] != self.n_labels_:
             raise InputError(
                 f"The rankings have {positions.shape[1]} labels, not {self.n_labels_}."
@@ -75,5 +76,6 @@ def _one_per_row(Y: Any, n_rows: int) -> Floats:
 
 def informative_rows(positions: Floats, weights: Floats) -> Ints:
     """Return the rows that have weight and order a pair, or else the heaviest row."""
-    rows = np.flatnonzero((positions == 2).any(axis=1) & (weights > 0))
+    has_second_place = (positions == 2).any(axis=1)  # The positions are dense.
+    rows = np.flatnonzero(has_second_place & (weights > 0))
     return rows if rows.size else np.array([weights.argmax()])

@@ -16,6 +16,10 @@ from pelara.prototypes.model import Prototypes, Rows
 
 _SIGNS_PER_BATCH = 2**22
 _OVERALL_VOTE = 1e-3  # settles the pairs on which a cluster is silent or split
+_TAU_DISCOUNT = 0.9  # Clusters were chosen for agreeing, so new rows will agree less.
+_LEAST_VARIANCE = 1e-3
+# The units whose squared distances stay in the range of each type.
+_FLOAT32_UNITS, _FLOAT64_UNITS = (1e-12, 1e12), (1e-100, 1e100)
 
 
 def cluster(rows: Rows, clusterer: Any, ranking_weight: float, unit: float) -> Ints:
@@ -24,14 +28,16 @@ def cluster(rows: Rows, clusterer: Any, ranking_weight: float, unit: float) -> I
     The clusterer sees the features in their own `unit`, beside ranks whose total spread is
     `ranking_weight` times that of the features.
     """
+    if len(rows.weights) == 1:
+        return np.zeros(1, int)
     ranks = np.nan_to_num(rows.positions - np.nanmean(rows.positions, axis=1, keepdims=True))
     ranks -= ranks.mean(axis=0)
     space = rows.features
     if ranking_weight and ranks.any():
         ranks *= ranking_weight * np.sqrt(space.shape[1] / ranks.var(axis=0).sum())
         space = np.hstack([space, ranks])
-    if not 1e-12 < unit < 1e12:  # Squared distances would leave the range of float32.
-        space = space.astype(np.float64)
+    if not _FLOAT32_UNITS[0] < unit < _FLOAT32_UNITS[1]:
+        space, unit = space.astype(np.float64), np.clip(unit, *_FLOAT64_UNITS)
     with warnings.catch_warnings():
         # Duplicate rows leave clusters empty, which merely gives fewer prototypes.
         warnings.filterwarnings("ignore", "Number of distinct clusters", ConvergenceWarning)
@@ -46,7 +52,8 @@ def describe(rows: Rows, clusters: Ints) -> tuple[Prototypes, Floats]:
     if (clusters >= 0).any():
         rows, clusters = rows.take(np.flatnonzero(clusters >= 0)), clusters[clusters >= 0]
     clusters = np.unique(clusters, return_inverse=True)[1]
-    (n_rows, n_labels), shares = rows.positions.shape, rows.weights / rows.weights.sum()
+    n_rows, n_labels = rows.positions.shape
+    shares = rows.weights / rows.weights.sum()
     members = csc_array((shares, clusters, np.arange(n_rows + 1)))
     priors = members.sum(axis=1)
     centers = members @ rows.features / priors[:, None]
@@ -58,12 +65,12 @@ def describe(rows: Rows, clusters: Ints) -> tuple[Prototypes, Floats]:
         ordered += shares[batch] @ np.abs(signs).sum(axis=1)
     margins += _OVERALL_VOTE * priors[:, None] * margins.sum(axis=0)
     rankings = consensus(margins, n_labels)
-    # Clusters were chosen for agreeing, so their own agreement is discounted.
-    tau = 0.9 * np.vdot(margins, pair_signs(rankings)) / max(ordered, 1e-9)
+    tau = _TAU_DISCOUNT * np.vdot(margins, pair_signs(rankings)) / ordered if ordered else 0.0
 
     # Wide enough to reach a cluster's own rows and the next prototype.
     within = shares @ ((rows.features - centers[clusters]) ** 2).sum(axis=1)
-    between = np.sort(cdist(centers, centers, "sqeuclidean"), axis=1)[:, :2].sum(axis=1).mean()
-    precision = 2 / max(float(within + between), 1e-3)
+    to_self_and_next = np.sort(cdist(centers, centers, "sqeuclidean"), axis=1)[:, :2]
+    between = to_self_and_next.sum(axis=1).mean()
+    precision = 2 / max(float(within + between), _LEAST_VARIANCE)
     theta = float(theta_for_tau(tau, n_labels))
     return Prototypes(centers, rankings, np.log(priors), precision, theta), margins

@@ -20,6 +20,13 @@ class Rows(NamedTuple):
         return Rows(*(column.take(rows, axis=0) for column in self))
 
 
+class FreeWidths(NamedTuple):
+    """Which of the two widths are learned, rather than given by the user."""
+
+    precision: bool
+    theta: bool
+
+
 @dataclass(frozen=True)
 class Prototypes:
     """M prototypes and their two shared widths.

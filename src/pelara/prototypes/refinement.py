@@ -7,6 +7,7 @@ no useful gradient, and take EM steps from running sums weighted by r.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,14 +15,20 @@ from pelara.arrays import Floats
 from pelara.distributions.consensus import consensus, pair_signs
 from pelara.distributions.mallows import theta_for_tau
 from pelara.distributions.mallows_mixture import responsibilities
-from pelara.prototypes.model import Prototypes, Rows
+from pelara.prototypes.model import FreeWidths, Prototypes, Rows
 
-_BATCH_SIZE = 256
+_BATCH_SIZE, _MIN_BATCH_SIZE = 256, 8
 _SIGNS_PER_BATCH = 2**22
 _MAX_EPOCHS = 40
-_STEP_SIZES = (0.07, 0.15, 0.03)  # of centers, log priors and log precision
-_STEPS_PER_EM = 10
 _N_CHECKPOINTS = 5
+
+_STEP_SIZES = (0.07, 0.15, 0.03)  # of centers, log priors and log precision
+_MEAN_DECAY, _SQUARE_DECAY, _ADAM_EPSILON = 0.9, 0.99, 1e-7
+# This share of the mean square slows down a prototype that hardly any row reaches.
+_SHARED_SQUARE = 0.1
+
+_STEPS_PER_EM = 10
+_MARGIN_DECAY, _TAU_DECAY = 0.95, 0.8
 # A sharper kernel would stop rows from pulling at prototypes with nearly their ranking.
 _MAX_TAU = 0.98
 
@@ -32,49 +39,68 @@ def refine(
     rows: Rows,
     max_steps: int,
     rng: np.random.Generator,
-    learn_precision: bool,
-    learn_theta: bool,
+    free: FreeWidths,
 ) -> Iterator[Prototypes]:
     """Yield the model after 1/16, 1/8, 1/4, 1/2 and all of the steps."""
-    n_rows, n_labels = rows.positions.shape
-    batch_size = min(_BATCH_SIZE, max(_SIGNS_PER_BATCH // margins.shape[1], 8))
+    n_rows = len(rows.weights)
+    batch_size = min(_BATCH_SIZE, max(_SIGNS_PER_BATCH // margins.shape[1], _MIN_BATCH_SIZE))
     n_steps = min(max_steps, max(_MAX_EPOCHS * n_rows // batch_size, _MAX_EPOCHS))
-    center_steps, prior_steps, precision_steps = map(_Adam, _STEP_SIZES)
-    center_signs = pair_signs(model.rankings)
-    agreed = ordered = 0.0
-    done = 0
-    for halvings in reversed(range(_N_CHECKPOINTS)):
-        for step in range(done, n_steps >> halvings):
+    checkpoints = [n_steps >> halvings for halvings in reversed(range(_N_CHECKPOINTS))]
+    learner = _Learner(model, margins, free)
+    for start, stop in pairwise([0, *checkpoints]):
+        for step in range(start, stop):
             batch = (
                 rows.take(rng.integers(n_rows, size=batch_size)) if n_rows > batch_size else rows
             )
-            signs, shares = pair_signs(batch.positions), batch.weights / batch.weights.sum()
-            assigned, agreement = model.assignments(batch.features), center_signs @ signs.T
-            pull = responsibilities(assigned, agreement, model.theta)
-            margins = 0.95 * margins + 0.05 * (pull @ (shares[:, None] * signs))
-            agreed = 0.8 * agreed + np.einsum("ki,ki->i", pull, agreement) @ shares
-            ordered = 0.8 * ordered + (shares @ np.abs(signs)).sum()
-
-            pull -= assigned
-            by_prior = pull @ shares[:, None]
-            by_center = pull @ (shares[:, None] * batch.features) - by_prior * model.centers
-            by_precision = model.centers * (by_center + by_prior / 2 * model.centers)
-            rate = 1 - step / n_steps
-            growth = precision_steps(by_precision.sum(keepdims=True), rate).item()
-            model = replace(
-                model,
-                centers=model.centers + center_steps(by_center, rate),
-                log_priors=model.log_priors + prior_steps(by_prior, rate)[:, 0],
-                precision=model.precision * float(np.exp(growth * learn_precision)),
-            )
+            learner.learn_from(batch, rate=1 - step / n_steps)
             if (step + 1) % _STEPS_PER_EM == 0:
-                model = replace(model, rankings=consensus(margins, n_labels))
-                center_signs = pair_signs(model.rankings)
-                if learn_theta and ordered:
-                    tau = min(agreed / ordered, _MAX_TAU)
-                    model = replace(model, theta=float(theta_for_tau(tau, n_labels)))
-        done = n_steps >> halvings
-        yield model
+                learner.take_em_step()
+        yield learner.model
+
+
+class _Learner:
+    """The current model, with the running sums from which its next steps are taken."""
+
+    def __init__(self, model: Prototypes, margins: Floats, free: FreeWidths) -> None:
+        self.model, self.margins, self.free = model, margins, free
+        self.center_signs = pair_signs(model.rankings)
+        self.agreed = self.ordered = 0.0
+        self.center_steps, self.prior_steps, self.precision_steps = map(_Adam, _STEP_SIZES)
+
+    def learn_from(self, batch: Rows, rate: float) -> None:
+        """Add the batch to the running sums, and take a gradient step of `rate` times full size."""
+        signs, shares = pair_signs(batch.positions), batch.weights / batch.weights.sum()
+        assigned, agreement = self.model.assignments(batch.features), self.center_signs @ signs.T
+        posterior = responsibilities(assigned, agreement, self.model.theta)
+        margins = posterior @ (shares[:, None] * signs)
+        agreed = np.einsum("ki,ki->i", posterior, agreement) @ shares
+        self.margins = _MARGIN_DECAY * self.margins + (1 - _MARGIN_DECAY) * margins
+        self.agreed = _TAU_DECAY * self.agreed + agreed
+        self.ordered = _TAU_DECAY * self.ordered + (shares @ np.abs(signs)).sum()
+        posterior -= assigned
+        self._take_gradient_step(posterior, batch.features, shares[:, None], rate)
+
+    def take_em_step(self) -> None:
+        n_labels = self.model.rankings.shape[1]
+        self.model = replace(self.model, rankings=consensus(self.margins, n_labels))
+        self.center_signs = pair_signs(self.model.rankings)
+        if self.free.theta and self.ordered:
+            tau = min(self.agreed / self.ordered, _MAX_TAU)
+            self.model = replace(self.model, theta=float(theta_for_tau(tau, n_labels)))
+
+    def _take_gradient_step(self, pull: Floats, X: Floats, shares: Floats, rate: float) -> None:
+        """`pull` is r - g. Adam ignores constant factors, so the gradients leave them out."""
+        model = self.model
+        by_prior = pull @ shares
+        by_center = pull @ (shares * X) - by_prior * model.centers
+        by_precision = model.centers * (by_center + by_prior / 2 * model.centers)
+        growth = self.precision_steps(by_precision.sum(keepdims=True), rate).item()
+        self.model = replace(
+            model,
+            centers=model.centers + self.center_steps(by_center, rate),
+            log_priors=model.log_priors + self.prior_steps(by_prior, rate)[:, 0],
+            precision=model.precision * float(np.exp(growth) if self.free.precision else 1),
+        )
 
 
 class _Adam:
@@ -86,10 +112,9 @@ class _Adam:
         self.total = 0.0
 
     def __call__(self, gradient: Floats, rate: float) -> Floats:
-        self.mean = 0.9 * self.mean + 0.1 * gradient
-        self.square = 0.99 * self.square + np.einsum("ij,ij->i", gradient, gradient)
-        self.total = 0.99 * self.total + gradient.shape[1]
-        # The shared term keeps a prototype that hardly any row reaches from taking full steps.
-        square = self.square + 0.1 * self.square.sum() / len(self.square)
-        scale = self.step_size * rate / (np.sqrt(square / self.total) + 1e-7)
+        self.mean = _MEAN_DECAY * self.mean + (1 - _MEAN_DECAY) * gradient
+        self.square = _SQUARE_DECAY * self.square + np.einsum("ij,ij->i", gradient, gradient)
+        self.total = _SQUARE_DECAY * self.total + gradient.shape[1]
+        square = self.square + _SHARED_SQUARE * self.square.sum() / len(self.square)
+        scale = self.step_size * rate / (np.sqrt(square / self.total) + _ADAM_EPSILON)
         return self.mean * scale[:, None]

@@ -10,12 +10,12 @@ import numpy as np
 from pelara.distributions.consensus import pair_signs
 from pelara.distributions.mallows import theta_for_tau
 from pelara.distributions.mallows_mixture import responsibilities
-from pelara.prototypes.model import Prototypes, Rows
+from pelara.prototypes.model import FreeWidths, Prototypes, Rows
 
-_HELD_OUT_SHARE = 4
+_ROWS_PER_HELD_OUT_ROW = 4
 _MAX_HELD_OUT = 1500
-_MAX_HELD_OUT_SIGNS = 2**22
-_MIN_ROWS = 12
+_MAX_HELD_OUT_CELLS, _MIN_HELD_OUT = 2**22, 8  # Rows times labels squared, beyond the minimum.
+_MIN_ROWS = 12  # With fewer, nothing is held out.
 _SHARPENINGS = (1, 0.7, 1.4, 0.5, 2, 0.35, 3)
 _THETA_STEPS = 10
 
@@ -35,8 +35,7 @@ def select(
     rows: Rows,
     sizes: list[int],
     rng: np.random.Generator,
-    choose_precision: bool,
-    choose_theta: bool,
+    free: FreeWidths,
 ) -> Prototypes:
     """Try the falling `sizes` while they improve, then train the best choice on all rows.
 
@@ -45,11 +44,10 @@ def select(
     n_rows, n_labels = rows.positions.shape
     if n_rows < _MIN_ROWS:
         return list(train(rows, sizes[0], True))[-1]
-    n_held_out = min(
-        n_rows // _HELD_OUT_SHARE, _MAX_HELD_OUT, _MAX_HELD_OUT_SIGNS // n_labels**2 + 8
-    )
+    affordable = _MIN_HELD_OUT + _MAX_HELD_OUT_CELLS // n_labels**2
+    n_held_out = min(n_rows // _ROWS_PER_HELD_OUT_ROW, _MAX_HELD_OUT, affordable)
     held_out, rest = map(rows.take, np.split(rng.permutation(n_rows), [n_held_out]))
-    sharpenings = _SHARPENINGS if choose_precision else (1,)
+    sharpenings = _SHARPENINGS if free.precision else (1,)
 
     best = _best_trial(train(rest, sizes[0], False), sizes[0], sharpenings, held_out)
     for size in sizes[1:]:
@@ -59,7 +57,7 @@ def select(
         best = trial
     model = next(islice(train(rows, best.size, True), best.checkpoint, None))
     model = _sharpened(model, best.sharpening)
-    return replace(model, theta=_held_out_theta(best.model, held_out)) if choose_theta else model
+    return replace(model, theta=_held_out_theta(best.model, held_out)) if free.theta else model
 
 
 def _best_trial(
