@@ -64,5 +64,5 @@ def against(name: str, ours: Fitted, peers: dict[str, Fitted], step: str) -> Cas
         {key: getattr(peer, step) for key, peer in peers.items()},
         f"test loss {loss_ratio:.3f} times",
         loss_ratio,
-        has_n_jobs=any("n_jobs" in peer.model.get_params() for peer in peers.values()),
+        has_n_jobs=True,
     )

@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Self
 
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import KMeans
 
 from benchmarks.harness import Case, Job, Unavailable
@@ -18,7 +18,7 @@ from pelara.arrays import Floats
 
 _N_NEIGHBORS = 10
 _LARGE_SET = 10_000
-_LOOSE_TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
+_LOOSE_TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
 _EQUAL_TAU = 0.002
 
 
@@ -61,20 +61,34 @@ def local_models(model: str, loosen: bool = False) -> Iterator[Case]:
     ranker = scikit_lr().neighbors.KNeighborsLabelRanker
     for name, split in _splits().items():
         ours = Fitted.on(split, NeighborsRanker(_N_NEIGHBORS, model))
-        tau = metrics.kendall_tau(split.y_test, ours.predict())
         template = ranker(_N_NEIGHBORS, model=model.replace("-", "_"))
-        for tol in _LOOSE_TOLERANCES if loosen else [template.tol]:
-            peer = Fitted.on(split, template.set_params(tol=tol))
-            peer_tau = metrics.kendall_tau(split.y_test, peer.predict())
-            if peer_tau >= tau - _EQUAL_TAU:
-                break
-        peers = {
-            f"{search} tol={tol:.0e}": Fitted.on(split, template.set_params(algorithm=search))
+        if loosen:
+            template.set_params(tol=_loosest_tolerance(split, template, _tau(split, ours)))
+        tree, brute = (
+            Fitted.on(split, template.set_params(algorithm=search))
             for search in ("kd_tree", "brute")
-        }
-        calls = {key: each.fit_and_predict for key, each in peers.items()}
-        note = f"tau {tau:.3f} against {peer_tau:.3f}"
-        yield Case(name, ours.fit_and_predict, calls, note, ours.loss / peer.loss, has_n_jobs=True)
+        )
+        yield Case(
+            name,
+            ours.fit_and_predict,
+            {"kd_tree": tree.fit_and_predict, "brute": brute.fit_and_predict},
+            f"tau {_tau(split, ours):.3f} against {_tau(split, tree):.3f} at tol={template.tol:g}",
+            ours.loss / tree.loss,
+            has_n_jobs=True,
+        )
+
+
+def _loosest_tolerance(split: Split, ranker: BaseEstimator, our_tau: float) -> float:
+    """The first that keeps up with our tau, or with the peer's own at its default if lower."""
+    enough = min(our_tau, _tau(split, Fitted.on(split, ranker))) - _EQUAL_TAU
+    for tol in _LOOSE_TOLERANCES:
+        if _tau(split, Fitted.on(split, clone(ranker).set_params(tol=tol))) >= enough:
+            return tol
+    return ranker.tol
+
+
+def _tau(split: Split, ranker: Fitted) -> float:
+    return metrics.kendall_tau(split.y_test, ranker.predict())
 
 
 @cache

@@ -5,8 +5,9 @@ scikit-learn has no rankers, so its regressors learn the positions.
 
 from collections.abc import Iterator
 from functools import cache, partial
-from typing import Any
+from typing import Any, Self
 
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import (
     ExtraTreesClassifier,
@@ -31,15 +32,29 @@ from pelara import (
     NetworkClassifier,
     NetworkRanker,
 )
+from pelara.arrays import Floats, Ints
 
 _CLASS_SETS = ("vehicle", "vowel", "segment")
 _RANKING_SETS = ("stock", "vowel-ranking", "segment-ranking")
 _WIDTHS = [0.03, 0.1, 0.3]
+
+
+class TunedSVC(ClassifierMixin, BaseEstimator):
+    """One small grid search, and then Platt's scaling of its winner."""
+
+    def fit(self, X: Floats, y: Ints) -> Self:
+        grid = {"C": [1, 10, 100], "gamma": _WIDTHS}
+        best = GridSearchCV(SVC(), grid, cv=3, refit=False).fit(X, y).best_params_
+        self.model_ = CalibratedClassifierCV(SVC(**best), ensemble=False).fit(X, y)
+        return self
+
+    def predict_proba(self, X: Floats) -> Floats:
+        return self.model_.predict_proba(X)
+
+
 _PEERS = {
     "SVC": CalibratedClassifierCV(SVC(), ensemble=False),
-    "tuned SVC": CalibratedClassifierCV(
-        GridSearchCV(SVC(), {"C": [1, 10, 100], "gamma": _WIDTHS}, cv=3), ensemble=False, cv=3
-    ),
+    "tuned SVC": TunedSVC(),
     "MLPClassifier": MLPClassifier(max_iter=10_000, random_state=0),
     "ExtraTreesClassifier": ExtraTreesClassifier(random_state=0),
     "HistGradientBoostingClassifier": HistGradientBoostingClassifier(),
