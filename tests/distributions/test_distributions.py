@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import softmax
 
-from pelara.distributions import explicit, mallows, plackett_luce
+from pelara.distributions import explicit, mallows, plackett_luce, plackett_luce_groups
 from pelara.distributions.columns import softmax_columns
 from pelara.distributions.consensus import consensus, pair_signs
 from pelara.distributions.mallows_mixture import MallowsMixture
@@ -122,7 +122,7 @@ def test_batched_plackett_luce_estimates_are_each_groups_optimum(inner_ties, rng
     if not inner_ties:
         Y[2:4] = [[1, nan, 2, 3, 3], [nan, nan, 1, nan, nan]]
     groups, weights = np.array([[0, 1, 2], [5, 6, 7], [3, 4, 8], [4, 4, 4]]), rng.random((4, 3))
-    found = plackett_luce.estimate_groups(Y, groups, weights, 0.05)
+    found = plackett_luce_groups.estimate_groups(Y, groups, weights, 0.05)
 
     def loss(scores, rows, w):
         return 0.025 * scores @ scores - w @ plackett_luce.log_probability(Y[rows], scores)

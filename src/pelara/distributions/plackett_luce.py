@@ -8,21 +8,14 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy.special import expit, softmax
 
-from pelara.arrays import Floats, Ints
-from pelara.distributions import mallows
+from pelara.arrays import Floats
 from pelara.distributions.sampling import count_draws
 from pelara.errors import InputError
 from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.rankings.labels import in_label_order, parameter_labels
 from pelara.rankings.positions import dense_positions, from_scores
-
-_MAX_NEWTON_STEPS = 100
-# Newton's method converges quadratically, so a last step of this length leaves far less error.
-_LAST_STEP = 0.03
-_WIDEST_START = 300.0  # The ratio of any two skills is then a finite number.
 
 
 def log_probability(Y: Any, scores: Any) -> Floats:
@@ -64,92 +57,6 @@ def pairwise_probabilities(scores: Any) -> Floats:
     """Return v[i] / (v[i] + v[j]), the probability that label i precedes j, at [..., i, j]."""
     scores = _check_scores(scores)
     return expit(scores[..., :, None] - scores[..., None, :])
-
-
-def estimate_groups(positions: Floats, groups: Ints, weights: Floats, prior: float) -> Floats:
-    """Return the scores of a model for each row of `groups`, which lists rows of `positions`.
-
-    They maximise the weighted log likelihood minus `prior * |scores|^2 / 2`. All groups take their
-    Newton steps together, and each leaves when it has converged.
-    """
-    (n_groups, size), n_labels = groups.shape, positions.shape[1]
-    likelihood = RankingLikelihood(positions[groups.ravel()], weights.ravel())
-    # Newton's method creeps towards nearly unanimous groups; a Mallows fit gets close at once.
-    centers, theta = mallows.estimate_groups(positions, groups, weights, prior * n_labels)
-    start = theta[:, None] * ((n_labels + 1) / 2 - centers)
-    scores = np.clip(start, -_WIDEST_START, _WIDEST_START)
-    trials, lowest, active = scores.copy(), np.full(n_groups, np.inf), np.arange(n_groups)
-    for _ in range(_MAX_NEWTON_STEPS):
-        terms = likelihood.sum_blocks(trials.take(active, axis=0), active, size)
-        active = _advance(*terms, prior, active, trials, scores, lowest)
-        if not active.size:
-            break
-    return trials
-
-
-@njit(cache=True)
-def _advance(
-    losses: Floats,
-    gradient: Floats,
-    pair_curvature: Floats,
-    prior: float,
-    active: Ints,
-    trials: Floats,
-    scores: Floats,
-    lowest: Floats,
-) -> Ints:
-    """Accept each trial that lowers its group's loss and take a Newton step, or go half way back.
-
-    Return the groups that have not converged.
-    """
-    n_labels = scores.shape[1]
-    step, hessian = np.empty(n_labels), np.empty((n_labels, n_labels))
-    going = np.zeros(len(active), np.bool_)
-    for i, group in enumerate(active):
-        loss = losses[i]
-        for j in range(n_labels):
-            loss += prior / 2 * trials[group, j] ** 2
-        if loss <= lowest[group]:
-            lowest[group] = loss
-            for j in range(n_labels):
-                scores[group, j] = trials[group, j]
-                step[j] = -gradient[i, j] - prior * trials[group, j]
-            _divide_by_hessian(step, pair_curvature[i], prior, hessian)
-        else:
-            for j in range(n_labels):
-                step[j] = (trials[group, j] - scores[group, j]) / 2
-        for j in range(n_labels):
-            trials[group, j] = scores[group, j] + step[j]
-            going[i] |= abs(step[j]) > _LAST_STEP
-    return active[going]
-
-
-@njit(cache=True, error_model="numpy", fastmath={"contract"})
-def _divide_by_hessian(x: Floats, pair_curvature: Floats, prior: float, hessian: Floats) -> None:
-    """Divide x in place by the Laplacian of the pair curvatures plus the prior.
-
-    That matrix is symmetric and diagonally dominant, so elimination needs no pivoting. For so few
-    labels it is several times faster than a call of LAPACK.
-    """
-    n_labels, pair = len(x), 0
-    for i in range(n_labels):
-        hessian[i, i] = prior
-    for i in range(n_labels):
-        for j in range(i + 1, n_labels):
-            hessian[i, j] = -pair_curvature[pair]
-            hessian[i, i] += pair_curvature[pair]
-            hessian[j, j] += pair_curvature[pair]
-            pair += 1
-    for i in range(n_labels):
-        for j in range(i + 1, n_labels):
-            factor = hessian[i, j] / hessian[i, i]
-            x[j] -= factor * x[i]
-            for column in range(np.uint64(j), np.uint64(n_labels)):
-                hessian[j, column] -= factor * hessian[i, column]
-    for i in range(n_labels - 1, -1, -1):
-        for j in range(i + 1, n_labels):
-            x[i] -= hessian[i, j] * x[j]
-        x[i] /= hessian[i, i]
 
 
 def _check_scores(scores: Any) -> Floats:

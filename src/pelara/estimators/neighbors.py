@@ -16,7 +16,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from pelara.arrays import Floats, Ints
-from pelara.distributions import mallows, plackett_luce
+from pelara.distributions import mallows, plackett_luce, plackett_luce_groups
 from pelara.distributions.consensus import pair_signs
 from pelara.errors import InputError
 from pelara.estimators.ranker import RankerMixin, informative_rows
@@ -120,7 +120,7 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
         groups = self._positions, np.ascontiguousarray(rows[:, :k]), self._votes(distances, rows, k)
         if self.model == "mallows":
             return mallows.estimate_groups(*groups, _MALLOWS_PRIOR)
-        return (plackett_luce.estimate_groups(*groups, _SCORE_PRIOR),)
+        return (plackett_luce_groups.estimate_groups(*groups, _SCORE_PRIOR),)
 
     def _votes(self, distances: Floats, rows: Ints, k: int) -> Floats:
         """Return the weights of the first k neighbours, which average 1 for each query."""

@@ -65,19 +65,22 @@ class RankingLikelihood(Likelihood):
         self._add_ties(scores, losses, _NOT_WANTED, _NOT_WANTED, diagonal)
         return diagonal
 
-    def sum_blocks(self, scores: Floats, blocks: Ints, size: int) -> tuple[Floats, Floats, Floats]:
-        """Return the total loss, gradient and pair curvature of blocks of `size` consecutive rows.
+    def sum_blocks(
+        self, scores: Floats, starts: Ints, stops: Ints
+    ) -> tuple[Floats, Floats, Floats]:
+        """Return the total loss, gradient and pair curvature of blocks of rows that share scores.
 
-        The rows of a block share their scores. Scores and results have a row for each of `blocks`.
+        Block i is the rows from starts[i] to stops[i], and has column i of the scores and results.
         """
         if not self.has_ties:
-            return _sum_blocks(
-                scores, blocks, size, self.order, self.n_observed, self.chosen, self.weights
-            )
-        part = self.take((size * blocks[:, None] + np.arange(size)).ravel())
-        by_row = np.repeat(scores.T, size, axis=1)
+            rows = self.order, self.n_observed, self.chosen, self.weights
+            return _sum_blocks(scores, starts, stops, *rows)
+        sizes = stops - starts
+        firsts = sizes.cumsum() - sizes
+        part = self.take(np.repeat(starts - firsts, sizes) + np.arange(sizes.sum()))
+        by_row = np.repeat(scores, sizes, axis=1)
         losses, gradient, pairs = (
-            np.add.reduceat(terms, size * np.arange(len(blocks)), axis=-1).T.copy()
+            np.add.reduceat(terms, firsts, axis=-1)
             for terms in (*part.evaluate(by_row), part.pair_curvature(by_row))
         )
         return losses, gradient, pairs
@@ -219,8 +222,8 @@ def _pair_curvature(
 @njit(cache=True, error_model="numpy", fastmath={"contract"})
 def _sum_blocks(
     scores: Floats,
-    blocks: Ints,
-    size: int,
+    starts: Ints,
+    stops: Ints,
     order: Ints,
     n_observed: Ints,
     chosen: Bools,
@@ -230,41 +233,39 @@ def _sum_blocks(
 
     Scores must lie within about 700 of zero; beyond, the loss is not finite.
     """
-    n_blocks, n_labels = scores.shape
-    losses, gradient = np.zeros(n_blocks), np.zeros((n_blocks, n_labels))
-    pairs = np.empty((n_blocks, n_labels * (n_labels - 1) // 2))
-    skills, totals, labels = (
-        np.empty(n_labels),
-        np.empty(n_labels + 1),
-        np.empty(n_labels, np.uint32),
-    )
+    n_labels, n_blocks = scores.shape
+    losses, gradient = np.zeros(n_blocks), np.zeros((n_labels, n_blocks))
+    pairs = np.empty((n_labels * (n_labels - 1) // 2, n_blocks))
+    skills, totals = np.empty(n_labels), np.empty(n_labels + 1)
+    labels = np.empty(n_labels, np.uint32)
     leading = np.empty((n_labels, n_labels))  # -Hessian_jl / v_l from the rows with j before l
     for block in range(n_blocks):
         for j in range(n_labels):
-            skills[j] = math.exp(scores[block, j])
-        leading[:] = 0
-        for i in range(size * blocks[block], size * (blocks[block] + 1)):
-            count = n_observed[i]
+            skills[j] = math.exp(scores[j, block])
+        leading.fill(0)
+        for i in range(starts[block], stops[block]):
+            count, weight, total = n_observed[i], weights[i], 0.0
             totals[count] = 0
             for place in range(count - 1, -1, -1):
                 labels[place] = order[place, i]
-                totals[place] = totals[place + 1] + skills[labels[place]]
+                total += skills[labels[place]]
+                totals[place] = total
             a, b, product = 0.0, 0.0, 1.0
             for place in range(count):
-                label, c, share = labels[place], weights[i] * chosen[place, i], 1 / totals[place]
+                label, c, share = labels[place], weight * chosen[place, i], 1 / totals[place]
                 q, r = skills[label] * share, totals[place + 1] * share
-                gradient[block, label] += q * (a + c) - c
+                gradient[label, block] += q * (a + c) - c
                 reach = q * (b + c) * share
                 for later in range(np.uint64(place + 1), np.uint64(count)):
                     leading[label, labels[later]] += reach
                 a, b = (a + c) * r, (b + c) * r * r
                 product *= q if chosen[place, i] else 1.0
                 if product < _LEAST_PRODUCT or place == count - 1:
-                    losses[block] -= weights[i] * math.log(product)
+                    losses[block] -= weight * math.log(product)
                     product = 1.0
         pair = 0
         for j in range(n_labels):
             for k in range(j + 1, n_labels):
-                pairs[block, pair] = leading[j, k] * skills[k] + leading[k, j] * skills[j]
+                pairs[pair, block] = leading[j, k] * skills[k] + leading[k, j] * skills[j]
                 pair += 1
     return losses, gradient, pairs
