@@ -31,7 +31,7 @@ def read_classes(y: Any, n_rows: int) -> tuple[np.ndarray, Ints | Bools]:
     target: Ints | Bools
     if values.ndim == 2 and values.shape[1] > 1:
         classes, target = _from_matrix(values, getattr(y, "columns", None))
-    elif values.dtype == object and any(isinstance(cell, _COLLECTIONS) for cell in values.flat):
+    elif values.dtype == object and any(issubclass(t, _COLLECTIONS) for t in _types(values)):
         classes, target = _from_sets(values.ravel())
     else:
         classes, target = _from_labels(values)
@@ -88,12 +88,14 @@ def _from_labels(labels: np.ndarray) -> tuple[np.ndarray, Ints]:
         labels = _of_one_kind(labels)
     # scikit-learn's check of the target's type costs more than a small fit.
     whole = labels.dtype.kind == "f" and (labels == np.rint(labels)).all()
-    if not (whole or labels.dtype.kind in "biuUS"):
+    is_text = labels.dtype == object and isinstance(labels[0], str)
+    if not (whole or is_text or labels.dtype.kind in "biuUS"):
         check_classification_targets(labels)
     if labels.dtype.kind == "i" and labels.min() >= 0 and labels.max() < len(labels):
         present = np.bincount(labels) > 0  # Counting is several times faster than sorting.
         return present.nonzero()[0].astype(labels.dtype), (present.cumsum() - 1).take(labels)
-    classes = np.unique(labels)
+    # Sorting text objects compares them in Python, so drop the repeats first.
+    classes = np.array(sorted(set(labels)), object) if is_text else np.unique(labels)
     return classes, np.searchsorted(classes, labels)
 
 
@@ -111,11 +113,16 @@ def _refuse_gaps(labels: np.ndarray) -> None:
 
 def _of_one_kind(labels: np.ndarray) -> np.ndarray:
     """Keep objects that are all text, and give the others their own type."""
-    is_text = np.array([isinstance(label, str) for label in labels])
-    if is_text.any() and not is_text.all():
-        text, other = labels[is_text.argmax()], labels[is_text.argmin()]
+    texts = {issubclass(kind, str) for kind in _types(labels)}
+    if len(texts) > 1:
+        text = next(label for label in labels if isinstance(label, str))
+        other = next(label for label in labels if not isinstance(label, str))
         raise InputError(f"y mixes text with other classes, such as {text!r} and {other!r}.")
-    return labels if is_text.any() else np.array(labels.tolist())
+    return labels if True in texts else np.array(labels.tolist())
+
+
+def _types(cells: np.ndarray) -> set[type]:
+    return set(map(type, cells.flat))
 
 
 def _from_matrix(mask: np.ndarray, names: Any) -> tuple[np.ndarray, Bools]:

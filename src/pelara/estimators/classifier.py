@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+from numba import njit
 from sklearn.base import ClassifierMixin
 
+from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
 from pelara.estimators.class_targets import read_classes
 from pelara.metrics.averaging import average
@@ -15,8 +17,8 @@ class ProbabilityClassifierMixin(ClassifierMixin):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the most probable class of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        best = _first_largest(self.predict_proba(X))
+        return self.classes_.take(best)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of rows whose predicted class is the true one, or a candidate."""
@@ -29,3 +31,14 @@ class ProbabilityClassifierMixin(ClassifierMixin):
         else:
             hits = predicted == classes[target]
         return average(hits.astype(np.float64), sample_weight, per_row=False)
+
+
+@njit(cache=True)
+def _first_largest(proba: Floats) -> Ints:
+    """Like `argmax(axis=1)`, which on short rows takes half as long as predicting them."""
+    best, largest = np.zeros(len(proba), np.intp), np.full(len(proba), -np.inf)
+    for k in range(proba.shape[1]):
+        for i in range(len(proba)):
+            best[i] = k if proba[i, k] > largest[i] else best[i]
+            largest[i] = max(largest[i], proba[i, k])
+    return best

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -9,8 +10,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from pelara.arrays import Features, Floats
+from pelara.estimators.validation import matching_features, require_finite
 from pelara.solver.linear import MAX_ITER, TOL, fit_linear
 from pelara.solver.objective import Objective
+from pelara.solver.products import times_rows
 
 
 class LinearModel(BaseEstimator):
@@ -40,7 +43,8 @@ class LinearModel(BaseEstimator):
 
     def _solve(self, objective: Objective) -> None:
         fit = fit_linear(objective, self.C, self.tol, self.max_iter)
-        self.coef_, self.intercept_, self.C_, self.n_iter_, self.converged_ = fit
+        coef, self.intercept_, self.C_, self.n_iter_, self.converged_ = fit
+        self.coef_ = np.asfortranarray(coef)  # SciPy's sparse product would copy any other order.
         if not fit.converged:
             warnings.warn(
                 f"{type(self).__name__} did not converge in {fit.n_iter} iterations. "
@@ -51,9 +55,29 @@ class LinearModel(BaseEstimator):
 
     def _scores(self, X: Features) -> Floats:
         """Return the scores of checked features, (scores, n)."""
-        scores = self.coef_ @ X.T
+        if not isinstance(X, np.ndarray):
+            scores = (X @ self.coef_.T).T
+        elif X.dtype == np.float32:
+            scores = np.empty((len(self.coef_), len(X)))
+            times_rows(np.ascontiguousarray(self.coef_, np.float64), X, scores)
+        else:
+            scores = self.coef_ @ X.T
         scores += self.intercept_[:, None]
         return scores
+
+    def _from_scores(self, X: Any, link: Callable[[Floats], Floats]) -> Floats:
+        """Check X, and return `link` of its scores, transposed to one row per row."""
+        X = matching_features(self, X, sparse=True)
+
+        def of_block(rows: Features) -> Floats:
+            with np.errstate(invalid="ignore"):
+                scores = self._scores(rows)
+                # NaN or infinity in X reaches the scores, which are far fewer to search.
+                if not np.isfinite(scores.sum()):
+                    require_finite(self, X)
+            return link(scores).T
+
+        return by_blocks(of_block, X, len(self.coef_) + 1)
 
 
 def by_blocks(

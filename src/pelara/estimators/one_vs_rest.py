@@ -5,11 +5,11 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import log_expit
 
-from pelara.arrays import Features, Floats
+from pelara.arrays import Floats
 from pelara.estimators.class_targets import encode_labels
 from pelara.estimators.classifier import ProbabilityClassifierMixin
-from pelara.estimators.linear import LinearModel, by_blocks
-from pelara.estimators.validation import check_weights, fit_features, predict_features
+from pelara.estimators.linear import LinearModel
+from pelara.estimators.validation import check_weights, fit_features
 from pelara.likelihoods.softmax import softmax
 from pelara.solver.binary import BinaryObjective, RowGroup
 
@@ -28,9 +28,5 @@ class OneVsRestLogisticClassifier(ProbabilityClassifierMixin, LinearModel):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        X = predict_features(self, X, sparse=True)
-        return by_blocks(self._normalised, X, len(self.classes_))
-
-    def _normalised(self, X: Features) -> Floats:
-        # In logs, because far from the data every model may say 0.
-        return softmax(log_expit(self._scores(X))).T
+        # Normalised in logs, because far from the data every model may say 0.
+        return self._from_scores(X, lambda scores: softmax(log_expit(scores)))

@@ -12,32 +12,27 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit, log_softmax
 
-from pelara.arrays import Features, Floats
+from pelara.arrays import Floats
 from pelara.estimators.class_targets import class_likelihood, encode_classes
 from pelara.estimators.classifier import ProbabilityClassifierMixin
-from pelara.estimators.linear import LinearModel, by_blocks
+from pelara.estimators.linear import LinearModel
 from pelara.estimators.ranker import RankerMixin
-from pelara.estimators.validation import check_weights, fit_features, predict_features
+from pelara.estimators.validation import check_weights, fit_features
 from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.likelihoods.softmax import softmax
 from pelara.solver.joint import JointObjective
 
 
-class _LogLinearSkills(LinearModel):
-    def _log_skills(self, X: Features) -> Floats:
-        """Return log v, (K, n)."""
-        scores = self._scores(X)
-        return np.concatenate([np.zeros(scores.shape), scores]) if len(scores) == 1 else scores
-
-    def _checked_log_skills(self, X: Any) -> Floats:
-        return self._log_skills(predict_features(self, X, sparse=True))
-
-    def _top_probabilities(self, X: Any) -> Floats:
-        X = predict_features(self, X, sparse=True)
-        return by_blocks(lambda rows: softmax(self._log_skills(rows)).T, X, len(self.coef_) + 1)
+def _log_skills(scores: Floats) -> Floats:
+    """Return log v, (K, n). The single score of two labels is the second's lead."""
+    return np.concatenate([np.zeros(scores.shape), scores]) if len(scores) == 1 else scores
 
 
-class PlackettLuceClassifier(ProbabilityClassifierMixin, _LogLinearSkills):
+def _top_probabilities(scores: Floats) -> Floats:
+    return softmax(_log_skills(scores))
+
+
+class PlackettLuceClassifier(ProbabilityClassifierMixin, LinearModel):
     """PELARA on class labels, where it equals multinomial logistic regression (Section 5.2).
 
     `y` may also hold candidate sets ("the class is one of these"): a set of labels per row, or a
@@ -52,18 +47,18 @@ class PlackettLuceClassifier(ProbabilityClassifierMixin, _LogLinearSkills):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        return self._top_probabilities(X)
+        return self._from_scores(X, _top_probabilities)
 
     def predict_log_proba(self, X: Any) -> Floats:
-        return log_softmax(self._checked_log_skills(X).T, axis=1)
+        return log_softmax(self._from_scores(X, _log_skills), axis=1)
 
     def decision_function(self, X: Any) -> Floats:
         """Return the log skills, (n, K); for two classes the second's lead, (n,)."""
-        scores = self._checked_log_skills(X)
-        return scores[1] if len(scores) == 2 else scores.T
+        scores = self._from_scores(X, _log_skills)
+        return scores[:, 1] if len(self.classes_) == 2 else scores
 
 
-class PlackettLuceRanker(RankerMixin, _LogLinearSkills):
+class PlackettLuceRanker(RankerMixin, LinearModel):
     """PELARA on rankings, also known as Lin-PL (Eq. 10 to 13).
 
     Complete, incomplete, top-k, tied and pairwise observations can be mixed in one target.
@@ -79,23 +74,23 @@ class PlackettLuceRanker(RankerMixin, _LogLinearSkills):
 
     def predict(self, X: Any) -> Any:
         """Return the most probable ranking of each row, as positions."""
-        return self._ranked(self._checked_log_skills(X).T, X)
+        return self._ranked(self._from_scores(X, _log_skills), X)
 
     def predict_proba(self, X: Any) -> Any:
         """Return each label's probability of being first."""
-        return self._labelled(self._top_probabilities(X), X)
+        return self._labelled(self._from_scores(X, _top_probabilities), X)
 
     def predict_pairwise(self, X: Any) -> Floats:
         """Return [row, i, j], the probability that label i precedes label j."""
-        scores = self._checked_log_skills(X).T
+        scores = self._from_scores(X, _log_skills)
         return expit(scores[:, :, None] - scores[:, None, :])
 
     def predict_ranking_proba(self, X: Any, Y: Any) -> Floats:
         """Return the probability of each row's observation in Y, of any kind."""
-        scores = self._checked_log_skills(X)
+        scores = self._from_scores(X, _log_skills).T
         likelihood = RankingLikelihood(self._query_rankings(Y, scores.shape[1]))
         return np.exp(-likelihood.evaluate(scores)[0])
 
     def decision_function(self, X: Any) -> Any:
         """Return the log skills, (n, K)."""
-        return self._labelled(self._checked_log_skills(X).T, X)
+        return self._labelled(self._from_scores(X, _log_skills), X)

@@ -1,6 +1,6 @@
 """Checks of features and weights, with errors that name the place.
 
-scikit-learn's `validate_data` costs more than a small fit, so plain float arrays skip it.
+scikit-learn's `validate_data` costs more than a small fit, so plainly valid input skips it.
 """
 
 from typing import Any
@@ -15,25 +15,37 @@ from pelara.errors import InputError
 from pelara.metrics.averaging import as_weights
 
 _FLOAT_TYPES = (np.float64, np.float32)
+_SMALL_FRAME = 2**20  # Cells.
 
 
 def fit_features(estimator: BaseEstimator, X: Any, sparse: bool = False) -> Features:
     """Return X as a finite float matrix, and record its width and names on the estimator."""
-    if _is_plain(estimator, X):
-        estimator.n_features_in_ = X.shape[1]
-    else:
-        X = _convert(estimator, X, sparse, reset=True)
-    _require_finite(estimator, X)
-    return X
+    named = hasattr(X, "columns") or hasattr(estimator, "feature_names_in_")
+    if named or (features := _plain_matrix(X, sparse)) is None:
+        features = _convert(estimator, X, sparse, reset=True)
+    estimator.n_features_in_ = features.shape[1]
+    require_finite(estimator, features)
+    return features
 
 
 def predict_features(estimator: BaseEstimator, X: Any, sparse: bool = False) -> Features:
     """Return X as a finite float matrix with the columns that the estimator was fitted on."""
-    if not (_is_plain(estimator, X) and X.shape[1] == getattr(estimator, "n_features_in_", None)):
+    features = matching_features(estimator, X, sparse)
+    require_finite(estimator, features)
+    return features
+
+
+def matching_features(estimator: BaseEstimator, X: Any, sparse: bool) -> Features:
+    """Like `predict_features`, but leave `require_finite` to the caller."""
+    names = getattr(estimator, "feature_names_in_", None)
+    if names is None:
+        features = _plain_matrix(X, sparse)
+    else:
+        features = _plain_matrix(X.to_numpy(), sparse) if _is_small_frame(X, names) else None
+    if features is None or features.shape[1] != getattr(estimator, "n_features_in_", None):
         check_is_fitted(estimator)
-        X = _convert(estimator, X, sparse, reset=False)
-    _require_finite(estimator, X)
-    return X
+        return _convert(estimator, X, sparse, reset=False)
+    return features
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> Floats:
@@ -44,7 +56,7 @@ def check_weights(sample_weight: Any, n_rows: int) -> Floats:
     return weights
 
 
-def _require_finite(estimator: BaseEstimator, X: Any) -> None:
+def require_finite(estimator: BaseEstimator, X: Any) -> None:
     values = X.data if issparse(X) else X.ravel(order="K")
     # One BLAS pass clears nearly every input; an overflow merely leads to the exact search.
     if np.isfinite(np.vdot(values, values)) or np.isfinite(values).all():
@@ -60,14 +72,23 @@ def _require_finite(estimator: BaseEstimator, X: Any) -> None:
     raise InputError(f"X contains {'NaN' if np.isnan(X[row, column]) else 'infinity'} at {place}.")
 
 
-def _is_plain(estimator: BaseEstimator, X: Any) -> bool:
-    return (
-        type(X) is np.ndarray
-        and X.ndim == 2
-        and X.size > 0
-        and X.dtype in _FLOAT_TYPES
-        and not hasattr(estimator, "feature_names_in_")
-    )
+def _is_small_frame(X: Any, columns: np.ndarray) -> bool:
+    """A large DataFrame may have sparse columns, which must not be expanded."""
+    is_frame = hasattr(X, "iloc") and X.ndim == 2
+    return is_frame and X.size <= _SMALL_FRAME and np.array_equal(X.columns, columns)
+
+
+def _plain_matrix(X: Any, sparse: bool) -> Features | None:
+    """Return a list, array or CSR matrix of real numbers as floats, and None for all else."""
+    if type(X) is list:
+        X = np.asarray(X)
+    elif sparse and issparse(X) and X.format == "csr":
+        X = X if isinstance(X, csr_array) else csr_array(X)
+    elif type(X) is not np.ndarray:
+        return None
+    if X.ndim != 2 or 0 in X.shape or X.dtype.kind not in "biuf":
+        return None
+    return X if X.dtype in _FLOAT_TYPES else X.astype(np.float64)
 
 
 def _convert(estimator: BaseEstimator, X: Any, sparse: bool, reset: bool) -> Features:

@@ -40,7 +40,9 @@ def times_columns(vectors: Floats, X: Features) -> Floats:
 
 
 def _suits_kernel(vectors: Floats, X: Floats) -> bool:
-    return X.shape[1] >= _SHORTEST_ROW and 1 < len(vectors) <= _LANES and X.flags.c_contiguous
+    # BLAS is as good on short rows or one vector, unless it needs a copy in double precision.
+    beats_blas = X.dtype == np.float32 or (X.shape[1] >= _SHORTEST_ROW and len(vectors) > 1)
+    return beats_blas and len(vectors) <= _LANES and X.flags.c_contiguous
 
 
 def _interleaved(vectors: Floats) -> Floats:
@@ -52,7 +54,7 @@ def _interleaved(vectors: Floats) -> Floats:
 @njit(cache=True, fastmath={"reassoc", "contract"})
 def _dense_times_rows(vectors: Floats, X: Floats, out: Floats) -> None:
     last = len(vectors) - 1
-    p, q, r, s = vectors[0], vectors[1], vectors[min(2, last)], vectors[last]
+    p, q, r, s = vectors[0], vectors[min(1, last)], vectors[min(2, last)], vectors[last]
     for i in range(0, len(X), 2):
         second = min(i + 1, len(X) - 1)
         x, y = X[i], X[second]
