@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from scipy.special import softmax
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -77,6 +78,27 @@ def test_units_of_features_and_weights_do_not_matter(rng, hasty):
     expected = AutoClassifier().fit(X, y).predict_proba(X)
     model = AutoClassifier().fit(X * units, y, sample_weight=np.full(100, 1024))
     assert_allclose(model.predict_proba(X * units), expected, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("code", [1e12, np.finfo(np.float64).min])
+def test_a_huge_code_for_unknown_does_not_hide_the_other_values(rng, hasty, code):
+    X = rng.normal(size=(400, 1))
+    y = X[:, 0] > 0
+    X[:40] = code
+    assert AutoClassifier().fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.9
+
+
+def test_a_class_of_one_row_does_not_spoil_the_blend(rng, hasty):
+    X = rng.normal(size=(200, 10))
+    y = (1.5 * X @ rng.normal(size=(10, 3)) + rng.gumbel(size=(200, 3))).argmax(axis=1)
+    assert AutoClassifier().fit(X, np.r_[3, y[1:]]).member_weights_["linear"] > 0.3
+
+
+@pytest.mark.parametrize(("model", "y"), [(AutoClassifier, [0, 1]), (AutoRanker, [[1, 2], [2, 1]])])
+def test_sparse_features_are_refused_without_being_densified(model, y):
+    with pytest.raises((TypeError, ValueError), match="dense"):
+        model().fit(csr_array((2, 10**12)), y)
 
 
 AWKWARD = {

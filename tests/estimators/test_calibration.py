@@ -6,9 +6,10 @@ from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import RidgeClassifier
+from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -130,9 +131,38 @@ def test_a_timid_ranker_is_calibrated_from_incomplete_rankings(rng, method):
     assert_array_equal(model.predict(X), model.estimator_.predict(X))
 
 
+def test_a_frozen_ranker_matches_the_labels_by_name(rng):
+    X, utilities = draw(rng, 200)
+    Y = pd.DataFrame(from_scores(utilities), columns=list("abcd"))
+    model = CalibratedRanker(FrozenEstimator(PlackettLuceRanker(C=1).fit(X, Y)))
+    expected = model.fit(X, Y).predict_proba(X)
+    pd.testing.assert_frame_equal(model.fit(X, Y[list("cdab")]).predict_proba(X), expected)
+    with pytest.raises(InputError, match="3 labels"):
+        model.fit(X, Y.to_numpy()[:, :3])
+
+
+def test_a_lead_within_rounding_error_survives_a_flat_map(rng):
+    X, y = rng.normal(size=(200, 2)), np.arange(200) % 2
+    model = CalibratedClassifier(Overconfident()).fit(X, y)
+    assert_array_equal(model.predict(np.array([[0, 1e-13], [1e-13, 0]])), [1, 0])
+
+
+def test_a_used_up_generator_of_splits_is_refused(rng):
+    X, y = rng.normal(size=(20, 2)), np.arange(20) % 2
+    model = CalibratedClassifier(GaussianNB(), cv=KFold(2).split(X)).fit(X, y)
+    with pytest.raises(InputError, match="pass a list"):
+        model.fit(X, y)
+
+
 @pytest.mark.parametrize(
-    ("options", "message"), [({"method": "platt"}, "isotonic"), ({"cv": 1}, "cv")]
+    ("model", "message"),
+    [
+        (CalibratedClassifier(method="platt"), "isotonic"),
+        (CalibratedClassifier(cv=1), "cv"),
+        (CalibratedClassifier(Ridge()), "Ridge has neither"),
+        (CalibratedRanker(make_pipeline(PlackettLuceRanker())), "put CalibratedRanker inside"),
+    ],
 )
-def test_bad_options_are_refused(options, message):
+def test_bad_options_are_refused(model, message):
     with pytest.raises(InputError, match=message):
-        CalibratedClassifier(**options).fit(np.eye(4), [0, 0, 1, 1])
+        model.fit(np.eye(4), [0, 0, 1, 1])

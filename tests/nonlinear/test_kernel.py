@@ -25,6 +25,7 @@ def test_cells_come_close_to_the_exact_fit(rng, monkeypatch):
     arguments = X, np.sin(2 * X), np.ones(1600), np.ones(2), KernelSettings(3.0, 0.01), rng
     exact = KernelRidge(*arguments)
     monkeypatch.setattr(kernel, "_EXACT_UP_TO", 1200)
+    monkeypatch.setattr(kernel, "_CENTRES_AT_ONCE", 2)
     local = KernelRidge(*arguments)
     assert len(local.cells) == 3
     assert_allclose(local(queries), exact(queries), atol=0.02)

@@ -5,6 +5,7 @@ The blend adds them with the weights under which held-out rows are most likely, 
 calibrates it. The recipe is in `pelara.nonlinear.ensemble`.
 """
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +24,7 @@ from pelara.likelihoods.base import Likelihood
 from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.likelihoods.softmax import softmax
 from pelara.nonlinear.ensemble import Effort, Ensemble
+from pelara.nonlinear.folds import class_strata
 from pelara.nonlinear.members import ForestMember, KernelMember, LinearMember, Member, NetworkMember
 from pelara.nonlinear.questions import FirstLabel, LabelOrder, PairOrder, Question
 
@@ -70,8 +72,8 @@ class AutoClassifier(ProbabilityClassifierMixin, _AutoModel):
         target = target[rows]
         likelihood = class_likelihood(target, n_classes, _mean_one(weights[rows]))
         mask: Any = target if target.ndim == 2 else target[:, None] == np.arange(n_classes)
-        question = FirstLabel(likelihood, mask, np.zeros_like(mask))
-        self._fit_ensemble(features[rows], likelihood, [question], mask.argmax(1), _CLASS_EFFORT)
+        question, strata = FirstLabel(likelihood, mask, np.zeros_like(mask)), class_strata(mask)
+        self._fit_ensemble(features[rows], likelihood, [question], strata, _CLASS_EFFORT)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -99,7 +101,7 @@ class AutoRanker(RankerMixin, _AutoModel):
         weights = check_weights(sample_weight, features.shape[0])
         rows = informative_rows(positions, weights)
         positions, weights = positions[rows], _mean_one(weights[rows])
-        order = PairOrder if self.n_labels_ <= _MOST_LABELS_FOR_PAIRS else LabelOrder
+        order = PairOrder if self._scores_pairs else LabelOrder
         first = FirstLabel.of_rankings(positions, weights)
         questions: list[Question] = [order(positions, weights), first]
         likelihood, strata = RankingLikelihood(positions, weights), (positions == 1).argmax(axis=1)
@@ -122,13 +124,16 @@ class AutoRanker(RankerMixin, _AutoModel):
         """Return [row, i, j], the probability that label i precedes label j."""
         return self._by_blocks(self._matrices, X)
 
-    def _by_blocks(self, predict: Any, X: Any) -> Floats:
+    @property
+    def _scores_pairs(self) -> bool:
+        return self.n_labels_ <= _MOST_LABELS_FOR_PAIRS
+
+    def _by_blocks(self, predict: Callable[[Any], Floats], X: Any) -> Floats:
         return by_blocks(predict, predict_features(self, X), self.n_labels_)
 
     def _log_odds(self, order: Floats) -> Floats:
         """Return those of the pairs i < j, (n, pairs)."""
-        by_pair = self.n_labels_ <= _MOST_LABELS_FOR_PAIRS
-        return (order if by_pair else PairOrder.from_skills(order)).T
+        return (order if self._scores_pairs else PairOrder.from_skills(order)).T
 
     def _decode(self, order: Floats) -> Floats:
         return consensus(np.tanh(self._log_odds(order) / 2), self.n_labels_)
@@ -151,7 +156,10 @@ def _mean_one(weights: Floats) -> Floats:
 
 
 def _lift_to_top(proba: Floats, is_first: Any) -> Floats:
-    """Return the nearest probabilities in which the marked label has the highest."""
+    """Return the nearest probabilities in which the marked label has the highest.
+
+    It and the labels above their common mean all get that mean, the others a hair less.
+    """
     descending = -np.sort(-np.where(is_first, 2.0, proba), axis=1)
     descending[:, 0] = proba[is_first]
     means = descending.cumsum(axis=1) / np.arange(1, proba.shape[1] + 1)

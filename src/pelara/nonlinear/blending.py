@@ -14,6 +14,7 @@ from pelara.arrays import Floats, Ints
 # scores acts like this many more rows with a random label, as Platt's smoothed targets do.
 _DOUBT = 0.5
 _PULL_TO_EQUAL = 2.0
+_LOG_SIZE_RANGE = (-7, 9)  # Of sharpened scores: from next to uniform to next to certain.
 
 
 class Loss(Protocol):
@@ -42,9 +43,11 @@ def fit_sharpness(scores: Floats, loss: Loss) -> Sharpness:
         losses, gradient = loss.evaluate(factor / size * scores)
         value = losses.sum() + _DOUBT * factor
         slope = np.vdot(gradient, scores) / size + _DOUBT
+        # On logarithmic axes, one tolerance serves any number of rows.
         return np.log(value), np.array([factor * slope / value])
 
-    result = minimize(objective, [0.5], jac=True, method="L-BFGS-B", bounds=[(-7, 9)], tol=1e-4)
+    bounds = [_LOG_SIZE_RANGE]
+    result = minimize(objective, [0.5], jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-4)
     return Sharpness(float(np.exp(result.x[0]) / size), float(np.exp(result.fun)))
 
 
@@ -61,14 +64,12 @@ def fit_blend(members: Floats, loss: Loss) -> tuple[Floats, Floats]:
         losses, gradient = loss.evaluate(((weights * factors) @ flat).reshape(members.shape[1:]))
         gap = weights - equal
         value = losses.sum() + _DOUBT * sizes @ weights + _PULL_TO_EQUAL * gap @ gap
-        return value, factors * (
-            flat @ gradient.ravel()
-        ) + _DOUBT * sizes + 2 * _PULL_TO_EQUAL * gap
+        slopes = factors * (flat @ gradient.ravel()) + _DOUBT * sizes + 2 * _PULL_TO_EQUAL * gap
+        return value, slopes
 
     bounds = [(0, None)] * len(members)
-    return factors, minimize(
-        objective, equal, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6
-    ).x
+    result = minimize(objective, equal, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6)
+    return factors, result.x
 
 
 def _size(scores: Floats) -> float:

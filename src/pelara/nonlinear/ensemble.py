@@ -10,15 +10,15 @@ import numpy as np
 from pelara.arrays import Floats, Ints
 from pelara.likelihoods.base import Likelihood
 from pelara.nonlinear.blending import Loss, fit_blend
-from pelara.nonlinear.folds import make_folds
+from pelara.nonlinear.folds import Fold, make_folds
 from pelara.nonlinear.forest import rate_features
 from pelara.nonlinear.inputs import Standardiser
-from pelara.nonlinear.members import Member, NetworkMember, Sample
+from pelara.nonlinear.members import Member, NetworkMember, Sample, row_blocks
 from pelara.nonlinear.network import Network, fit_networks
 from pelara.nonlinear.questions import PairOrder, Question, StackedLoss
 
+# Small data get more trees, which cost little there.
 _FEWEST_TREES, _MOST_TREES, _ROWS_IN_ALL_TREES = 60, 300, 350_000
-_BLOCK = 2048
 
 
 class Effort(NamedTuple):
@@ -46,11 +46,8 @@ class Ensemble:
         rng: np.random.Generator,
     ) -> None:
         self.standardise = Standardiser(X)
-        X, folds, guide = (
-            self.standardise(X),
-            make_folds(strata, effort.held_out, rng),
-            questions[0],
-        )
+        X, guide = self.standardise(X), questions[0]
+        folds = make_folds(strata, effort.held_out, rng)
         relevances = [
             rate_features(X[rows], guide.votes(rows), likelihood.weights[rows], rng)
             for rows, _ in folds
@@ -63,22 +60,20 @@ class Ensemble:
         settings: dict[str, Any] = {}
 
         def fit(rows: Ints, relevance: Floats, own: list[Network], n_trees: int) -> list[Member]:
-            data = X[rows], rows, likelihood.take(rows), questions
-            sample = Sample(*data, relevance, own, n_trees, rng, settings)
+            observed = likelihood.take(rows)
+            sample = Sample(
+                X[rows], rows, observed, questions, relevance, own, n_trees, rng, settings
+            )
             return [family(sample) for family in families]
 
+        # The fit on all rows comes first, since it chooses the settings.
         n_trees = int(np.clip(_ROWS_IN_ALL_TREES // len(X), _FEWEST_TREES, _MOST_TREES))
         self.members = fit(np.arange(len(X)), np.mean(relevances, axis=0), networks, n_trees)
         answers = [
             _ask(fit(training, relevances[k], networks[k : k + 1], n_trees // 2), X[held_out])
             for k, (training, held_out) in enumerate(folds)
         ]
-        rows = np.concatenate([fold.held_out for fold in folds])
-        blends = [
-            fit_blend(np.concatenate(parts, axis=2), question.loss.take(rows))
-            for question, *parts in zip(questions, *answers, strict=True)
-        ]
-        self.factors, self.weights = np.array(blends).transpose(1, 0, 2)
+        self.factors, self.weights = _weigh(questions, answers, folds)
 
     def __call__(self, X: Floats) -> list[Floats]:
         """Return the blended scores of each question, (scores, n)."""
@@ -89,10 +84,22 @@ class Ensemble:
         ]
 
 
+def _weigh(questions: list[Question], answers: list[list[Floats]], folds: list[Fold]) -> Floats:
+    """Return the factors and the weights, each (questions, members), from the folds' answers."""
+    rows = np.concatenate([fold.held_out for fold in folds])
+    blends = [
+        fit_blend(scores, question.loss.take(rows))
+        for question, scores in zip(questions, _join(answers, axis=2), strict=True)
+    ]
+    return np.stack(blends, axis=1)
+
+
 def _ask(members: list[Member], X: Floats) -> list[Floats]:
     """Return for each question all the members' scores, (members, scores, n)."""
-    blocks = [
-        [np.concatenate(parts) for parts in zip(*(m(block) for m in members), strict=True)]
-        for block in np.split(X, range(_BLOCK, len(X), _BLOCK))
-    ]
-    return [np.concatenate(parts, axis=2) for parts in zip(*blocks, strict=True)]
+    blocks = [_join([member(block) for member in members], axis=0) for block in row_blocks(X)]
+    return _join(blocks, axis=2)
+
+
+def _join(answers: list[list[Floats]], axis: int) -> list[Floats]:
+    """Concatenate lists of answers, question by question."""
+    return [np.concatenate(parts, axis=axis) for parts in zip(*answers, strict=True)]

@@ -54,6 +54,7 @@ def rate_features(X: Floats, votes: Floats, weights: Floats, rng: np.random.Gene
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _add_means(X: Floats, tree: Tree, votes: Floats, weights: Floats, totals: Floats) -> None:
+    """Descend once per query, stopping at each leaf size from the largest to the smallest."""
     rows, starts, stops, lefts, features, cuts = tree
     for query in range(len(X)):
         node = 0

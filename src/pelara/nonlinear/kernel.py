@@ -21,6 +21,7 @@ _TUNING_ROWS = 400
 _EXACT_UP_TO = 2500
 _ROWS_PER_CENTRE, _ROWS_PER_CELL = 450, 800
 _MOST_ROWS = 100_000
+_CENTRES_AT_ONCE, _KERNEL_ROWS_AT_ONCE = 16, 64  # These only keep temporary arrays small.
 
 
 class KernelSettings(NamedTuple):
@@ -101,21 +102,29 @@ def _cells(points: Floats, rng: np.random.Generator) -> tuple[Floats, list[Ints]
     """Return centres, and for each the rows of its cluster and those just across its border."""
     if len(points) <= _EXACT_UP_TO:
         return points[:1], [np.arange(len(points))]
+    # Equal rows have equal sums, and k-means needs a distinct row for each centre.
     n_distinct = len(np.unique(points.sum(axis=1).astype(np.float32)))
     n_centres = min(len(points) // _ROWS_PER_CENTRE, n_distinct)
     clusterer = KMeans(n_centres, max_iter=10, random_state=rng.integers(2**31))
     centres = clusterer.fit(points).cluster_centers_
-    detours = _distances(centres, points)
-    detours -= detours.min(axis=0)
-    return centres, [row.argpartition(_ROWS_PER_CELL)[:_ROWS_PER_CELL].copy() for row in detours]
+    groups = np.split(centres, range(_CENTRES_AT_ONCE, n_centres, _CENTRES_AT_ONCE))
+    to_nearest = np.min([_distances(group, points).min(axis=0) for group in groups], axis=0)
+    cells = [
+        detours.argpartition(_ROWS_PER_CELL)[:_ROWS_PER_CELL].copy()
+        for group in groups
+        for detours in _distances(group, points) - to_nearest
+    ]
+    return centres, cells
 
 
 def _kernel(left: Floats, right: Floats) -> Floats:
-    distances = _distances(left, right)
-    values = np.negative(distances)
-    exp_in_place(values)
-    distances += 1
-    values *= distances
+    values = _distances(left, right)
+    for start in range(0, len(values), _KERNEL_ROWS_AT_ONCE):
+        block = values[start : start + _KERNEL_ROWS_AT_ONCE]
+        decay = np.negative(block)
+        exp_in_place(decay)
+        block += 1
+        block *= decay
     return values
 
 

@@ -19,7 +19,13 @@ from pelara.nonlinear.questions import PairOrder, Question
 from pelara.solver.linear import fit_joint
 
 _LINEAR_TOL, _LINEAR_ITERATIONS = 1e-4, 100
-_BLOCK = 2048
+_BROAD_FOCUS = 0.3  # The broad kernel weighs the features by their relevance to this power.
+_BLOCK_ROWS = 2048
+
+
+def row_blocks(X: Floats) -> list[Floats]:
+    """Split the rows, so that kernel matrices and hidden layers stay small."""
+    return np.split(X, range(_BLOCK_ROWS, len(X), _BLOCK_ROWS))
 
 
 @dataclass
@@ -55,6 +61,7 @@ class Sample:
 
     @property
     def vote_ends(self) -> Ints:
+        """Where to split the questions' votes again, once they stand side by side."""
         return np.cumsum([votes.shape[1] for votes in self.votes[:-1]], dtype=np.intp)
 
 
@@ -68,7 +75,7 @@ class LinearMember:
 
     def __call__(self, X: Floats) -> list[Floats]:
         skills = self.fit.coef @ X.T + self.fit.intercept[:, None]
-        if len(skills) == 1:
+        if len(skills) == 1:  # Two labels share one score, the second's lead.
             skills = np.vstack([-skills, skills]) / 2
         return [kind.from_skills(skills)[None] for kind in self.kinds]
 
@@ -83,8 +90,7 @@ class NetworkMember:
         self.n_labels = sample.likelihood.n_labels
 
     def __call__(self, X: Floats) -> list[Floats]:
-        blocks = np.split(X, range(_BLOCK, len(X), _BLOCK))
-        means = [np.mean([network(block) for network in self.networks], axis=0) for block in blocks]
+        means = [np.mean([net(block) for net in self.networks], axis=0) for block in row_blocks(X)]
         skills, pairs = np.split(np.hstack(means), [self.n_labels])
         return [(pairs if kind is PairOrder else skills)[None] for kind in self.kinds]
 
@@ -97,7 +103,8 @@ class KernelMember:
     def __init__(self, sample: Sample) -> None:
         X, weights, rng = sample.X, sample.likelihood.weights, sample.rng
         self.ends, self.kernels, votes = sample.vote_ends, [], np.hstack(sample.votes)
-        for name, focus in zip(self.names, (sample.relevance**0.3, sample.relevance), strict=True):
+        focuses = sample.relevance**_BROAD_FOCUS, sample.relevance
+        for name, focus in zip(self.names, focuses, strict=True):
             if name not in sample.settings:
                 loss = sample.questions[0].loss.take(sample.rows)
                 sample.settings[name] = tune_kernel(X, sample.votes[0], weights, focus, loss, rng)

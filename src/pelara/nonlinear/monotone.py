@@ -1,9 +1,10 @@
 """Monotone maps from poor probabilities to better ones, one map for all labels.
 
-Both learn from held-out choices: `proba` (n, K), the labels that may have been `chosen`, and the
-labels that were `offered`. Since each label passes through the same rising map before the row is
-normalised, no two labels change places (Section 2.2 of Cheng and Hüllermeier 2012).
+Since each label passes through the same rising map before the row is normalised, no two labels
+change places (Section 2.2 of Cheng and Hüllermeier 2012).
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -17,32 +18,43 @@ _SMALLEST = 1e-15  # What a probability of 0 is taken for. A smaller one would d
 _TIE_BREAKER = 1e-6
 
 
+class Choices(NamedTuple):
+    """Held-out rows: predictions (n, K), the labels that may have won, and those that took part."""
+
+    proba: Floats
+    chosen: Bools
+    offered: Bools
+    weights: Floats
+
+
 class TemperatureMap:
     """p^(1 / temperature), normalised, with the temperature of the highest likelihood."""
 
-    def __init__(self, proba: Floats, chosen: Bools, offered: Bools, weights: Floats) -> None:
-        loss = _ChoiceAmongOffered(chosen, offered, weights)
-        self.temperature = 1 / (fit_sharpness(_logarithm(proba).T, loss).factor or 1.0)
+    def __init__(self, choices: Choices) -> None:
+        loss = _ChoiceAmongOffered(choices.chosen, choices.offered, choices.weights)
+        sharpness = fit_sharpness(_logarithm(choices.proba).T, loss)
+        self.temperature = 1 / (sharpness.factor or 1.0)  # The factor of uniform rows is 0.
 
     def __call__(self, proba: Floats) -> Floats:
         powers = softmax(_logarithm(proba) / self.temperature, axis=1)
-        return _normalised(powers + _SMALLEST * (1 + proba))
+        return _normalised(powers + _SMALLEST * (1 + proba))  # Above 0, and still in order.
 
 
 class IsotonicMap:
     """The rising function that best predicts whether a label is chosen, normalised."""
 
-    def __init__(self, proba: Floats, chosen: Bools, offered: Bools, weights: Floats) -> None:
+    def __init__(self, choices: Choices) -> None:
+        proba, chosen, offered, weights = choices
         proba = _normalised((proba + _SMALLEST) * offered)
         outcomes = _normalised(proba * chosen)
         cell_weights = np.broadcast_to(weights[:, None], proba.shape)[offered]
         # What never happened in the held-out rows is unlikely, and not impossible.
         floor = 1 / (cell_weights.sum() + 2)
-        self.regression = IsotonicRegression(y_min=floor, y_max=1 - floor, out_of_bounds="clip")
+        self.regression = IsotonicRegression(y_min=floor, y_max=1 - floor)
         self.regression.fit(proba[offered], outcomes[offered], cell_weights)
 
     def __call__(self, proba: Floats) -> Floats:
-        levels = self.regression.predict(proba.ravel()).reshape(proba.shape)
+        levels = np.interp(proba, self.regression.X_thresholds_, self.regression.y_thresholds_)
         return _normalised(levels + _TIE_BREAKER * proba)  # Flat steps would tie the labels.
 
 

@@ -7,6 +7,7 @@ smooth gate a(z) = z (1 + z / sqrt(z^2 + 2)) / 2, which resembles SiLU and needs
 from collections.abc import Iterator
 from copy import deepcopy
 from itertools import pairwise
+from math import ceil
 
 import numpy as np
 from numba import njit
@@ -21,9 +22,10 @@ _DEPTH = 3
 _NARROW, _WIDE, _WIDE_FROM = 64, 128, 3000  # Units per layer, and the rows that the wide one needs.
 _BATCH_PER_UNIT = 2
 _RATE, _GAIN_RATE, _DECAY, _DROPOUT = 0.015, 0.05, 0.2, 0.1
-_WARM_UP = 0.05
 _FOCUS = 0.7  # An input's first variance is its feature's relevance to this power.
 _FEWEST_STEPS, _FULL_EPOCHS_UP_TO = 100, 20_000
+# As shares of the steps:
+_WARM_UP = 0.05
 _CHECKPOINTS = np.array([0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0])
 
 
@@ -54,7 +56,8 @@ class Network:
     def __call__(self, X: Floats) -> Floats:
         keep = np.ones((_DEPTH, len(X) * len(self.biases[0])), np.float32)
         # In float32, a row's last digits would depend on the rows that come with it.
-        return self._forward(self.embedding(X).astype(np.float64), keep)[0][-1].T.copy()
+        layers, _ = self._forward(self.embedding(X).astype(np.float64), keep)
+        return layers[-1].T.copy()
 
     def gradients(self, X: Floats, loss: Loss, keep: Floats) -> list[Floats]:
         """Return the mean loss's gradients in the weights, the biases and the gains.
@@ -78,6 +81,7 @@ class Network:
         return [*by_weight, *by_bias, by_gain]
 
     def _forward(self, inputs: Floats, keep: Floats) -> tuple[list[Floats], list[Floats]]:
+        """Return the inputs and each layer's outputs, and the slopes of the hidden layers."""
         layers, slopes = [inputs], []
         for depth, weights in enumerate([self.gains * self.weights[0], *self.weights[1:]]):
             layers.append(layers[-1] @ weights)
@@ -102,7 +106,8 @@ def fit_networks(
     """
     n_rows = len(folds[0].training)
     width = _NARROW if len(X) < _WIDE_FROM else _WIDE
-    batch = min(_BATCH_PER_UNIT * width, -(-n_rows // 2))
+    batch = min(_BATCH_PER_UNIT * width, ceil(n_rows / 2))
+    # Large data need fewer epochs, down to a quarter of them.
     n_visits = max(epochs * min(n_rows, _FULL_EPOCHS_UP_TO), epochs * n_rows // 4)
     n_steps = max(n_visits // batch, _FEWEST_STEPS)
     embedding = Embedding(X)
@@ -113,7 +118,7 @@ def fit_networks(
     ]
     judge = loss.take(np.concatenate([fold.held_out for fold in folds]))
     best, least = networks, np.inf
-    for _ in zip(*runs, strict=True):
+    for _ in zip(*runs, strict=True):  # Each turn trains all networks to the next checkpoint.
         scores = [network(X[fold.held_out]) for network, fold in zip(networks, folds, strict=True)]
         if (value := fit_sharpness(np.hstack(scores), judge).loss) <= least:
             best, least = deepcopy(networks), value
@@ -135,7 +140,8 @@ def _train(
 ) -> Iterator[None]:
     """Train in place, pausing at each checkpoint. The rate rises briefly, then falls to zero."""
     parameters = [*network.weights, *network.biases, network.gains]
-    optimisers = [Soap(values.shape, rotate=i <= _DEPTH) for i, values in enumerate(parameters)]
+    optimisers = [Soap(values.shape, rotate=True) for values in network.weights]
+    optimisers += [Soap(values.shape, rotate=False) for values in (*network.biases, network.gains)]
     checkpoints = set(np.rint(n_steps * _CHECKPOINTS))
     # Random windows of one long mask cost far less than fresh random numbers.
     size = _DEPTH * _BATCH_PER_UNIT * len(network.biases[0]) ** 2
@@ -162,6 +168,7 @@ def _dropout_mask(noise: Floats, rate: float) -> Floats:
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _activate(values: Floats, keep: Floats, slopes: Floats) -> None:
+    """Overwrite z by keep * a(z), and fill in its derivative."""
     half = np.float32(0.5)
     for i in range(len(values)):
         z = values[i]

@@ -10,7 +10,7 @@ from scipy.linalg import eigh
 from pelara.arrays import Floats
 
 _MOMENTUM, _MEMORY, _COVARIANCE_MEMORY = np.float32(0.9), np.float32(0.99), np.float32(0.95)
-_FIRST_REFRESHES, _REFRESH_EVERY = (1, 4, 12), 40
+_FIRST_REFRESHES, _REFRESH_EVERY, _COVARIANCE_EVERY = (1, 4, 12), 40, 4  # In steps.
 _LONGEST_ROTATED_SIDE = 400  # Eigenvectors cost the cube of this.
 
 
@@ -30,7 +30,7 @@ class Soap:
     def direction(self, gradient: Floats) -> Floats:
         """Return the step for a learning rate of 1. The gradient may be overwritten."""
         self.n_steps += 1
-        if self.n_steps % 4 == 0 or self.n_steps < _FIRST_REFRESHES[-1]:
+        if self.n_steps % _COVARIANCE_EVERY == 0 or self.n_steps < _FIRST_REFRESHES[-1]:
             for axis, covariance in self.covariances.items():
                 covariance *= _COVARIANCE_MEMORY
                 covariance += gradient.T @ gradient if axis else gradient @ gradient.T

@@ -44,8 +44,10 @@ class TreeGrower:
         if len(targets) > _SPLIT_TARGETS:
             targets = rng.standard_normal((_SPLIT_TARGETS, len(targets)), np.float32) @ targets
         rows = rng.permutation(len(self.weights))[:_MOST_ROWS].astype(np.uint32)
-        data, seed = (self.columns, targets, self.weights), int(rng.integers(2**31))
-        nodes, cuts = _grow(*data, rows, pool.copy(), self.n_tries, seed, self.gains)
+        seed = int(rng.integers(2**31))
+        nodes, cuts = _grow(
+            self.columns, targets, self.weights, rows, pool.copy(), self.n_tries, seed, self.gains
+        )
         starts, stops, lefts, features = nodes
         return Tree(rows, starts, stops, lefts, features, cuts)
 
@@ -66,7 +68,8 @@ def _grow(
     nodes, cuts = np.zeros((4, 2 * len(rows)), np.int32), np.zeros(2 * len(rows), np.float32)
     starts, stops, lefts, features = nodes[0], nodes[1], nodes[2], nodes[3]
     residuals = np.empty((len(targets) + 1, len(rows)), np.float32)
-    values, chance = np.empty(len(rows), np.float32), 1 + 2 * np.log(n_tries)
+    values = np.empty(len(rows), np.float32)
+    chance = 1 + 2 * np.log(n_tries)  # About the best of as many chi-squared gains on pure noise.
     stops[0], n_nodes, node = len(rows), 1, -1
     while (node := node + 1) < n_nodes:
         start, stop = starts[node], stops[node]
@@ -76,6 +79,7 @@ def _grow(
         total, variance = _centre(targets, weights, own, residuals)
         best_gain, tries_left = -1.0, n_tries if len(own) > 2 else 1
         for draw in range(len(pool) if variance > 1e-10 else 0):
+            # Draw without replacement. A constant feature does not count as a try.
             other = draw + int(np.random.random() * (len(pool) - draw))  # noqa: NPY002
             pool[draw], pool[other] = pool[other], pool[draw]
             cut, gain = _try_cut(columns, pool[draw], own, residuals, values)
@@ -141,6 +145,7 @@ def _try_cut(
 
 @njit(cache=True)
 def _partition(column: Floats, cut: float, rows: Ints) -> int:
+    """Move the rows at or below the cut to the front, without branching, and count them."""
     n_left = 0
     for i in range(len(rows)):
         row = rows[i]
