@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from sklearn import metrics as peer
@@ -21,6 +22,12 @@ def test_agreement_with_scikit_learn(n_classes, rng):
 
 def test_labels_name_the_columns_in_their_given_order():
     assert metrics.brier_score(["a"], [[0.2, 0.8]], labels=["b", "a"]) == approx(0.08)
+
+
+@pytest.mark.parametrize("y", [[True], [1]])
+@pytest.mark.parametrize("columns", [[False, True], [0, 1]])
+def test_true_is_the_class_one(y, columns):
+    assert metrics.brier_score(y, pd.DataFrame([[0.2, 0.8]], columns=columns)) == approx(0.08)
 
 
 def test_log_loss_of_an_impossible_class_is_finite():
@@ -60,6 +67,23 @@ def test_scorer_gives_probability_zero_to_a_class_unseen_in_training():
     assert metrics.get_scorer("neg_brier_score")(model, [[0]], ["c"]) == approx(-1.5)
     with pytest.raises(InputError, match="kendall_tau"):
         metrics.get_scorer("tau")
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        ([{0}, {0, 1}], "candidate sets"),
+        ([frozenset({0}), frozenset({0, 1})], "candidate sets"),
+        ([[0], [0, 1]], "candidate sets"),
+        (np.eye(2, dtype=bool), "candidate sets"),
+        (["0", "1"], "the model has"),
+        ([0, np.nan], "no class in row 1"),
+    ],
+)
+def test_a_scorer_refuses_what_it_cannot_judge(y, message):
+    model = LogisticRegression().fit([[0], [1]], [0, 1])
+    with pytest.raises(InputError, match=message):
+        metrics.get_scorer("neg_log_loss")(model, [[0], [1]], y)
 
 
 @pytest.mark.parametrize("name", ["neg_brier_score", "neg_calibration_error"])

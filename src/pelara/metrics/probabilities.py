@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_bool_dtype, is_list_like
 
 from pelara.arrays import Bools, Floats, Ints
 from pelara.errors import InputError
@@ -17,6 +18,10 @@ from pelara.rankings.positions import check_rankings
 
 _SMALLEST_PROBABILITY = np.finfo(np.float64).eps
 _SUM_TOLERANCE = 1e-4
+_NO_CANDIDATE_SETS = (
+    "This metric needs a 1d array with the true class of each row. For candidate sets, use the "
+    "classifier's own `score`, which a search does by default."
+)
 
 
 class ReliabilityCurve(NamedTuple):
@@ -94,6 +99,18 @@ def top_label_brier(
     return average((proba**2).sum(axis=1) - 2 * of_truth + 1, sample_weight, per_row)
 
 
+def check_classes(y: Any) -> pd.Index:
+    """Return the one true class of each row."""
+    if not is_list_like(y) or getattr(y, "ndim", 1) != 1:
+        raise InputError(f"y has shape {np.shape(y)}. {_NO_CANDIDATE_SETS}")
+    classes = pd.Index(y, tupleize_cols=False)
+    if classes.dtype == object and any(map(is_list_like, classes)):
+        raise InputError(f"y holds collections. {_NO_CANDIDATE_SETS}")
+    if classes.hasnans:
+        raise InputError(f"y has no class in row {classes.isna().argmax()}.")
+    return classes
+
+
 def _binned(y: Any, proba: Any, labels: Any, n_bins: int) -> tuple[Ints, Floats, Bools]:
     """Return each row's bin, its top probability, and whether that class is the true one."""
     codes, proba = _check(y, proba, labels)
@@ -105,12 +122,10 @@ def _binned(y: Any, proba: Any, labels: Any, n_bins: int) -> tuple[Ints, Floats,
 
 def _check(y: Any, proba: Any, labels: Any) -> tuple[Ints, Floats]:
     table = _check_probabilities(in_label_order(proba, labels))
-    classes = np.asarray(y)
-    if classes.shape != (len(table),):
-        raise InputError(f"y has shape {classes.shape}, but proba has {len(table)} rows.")
-    if classes.dtype == bool and labels is None:
-        classes = classes.astype(np.intp)
-    codes = labels_of(proba, table.shape[1], labels).get_indexer(pd.Index(classes))
+    classes, columns = check_classes(y), labels_of(proba, table.shape[1], labels)
+    if len(classes) != len(table):
+        raise InputError(f"y has {len(classes)} rows, but proba has {len(table)} rows.")
+    codes = _true_as_one(columns).get_indexer(_true_as_one(classes))
     if (codes < 0).any():
         row = np.argmax(codes < 0)
         raise InputError(
@@ -118,6 +133,10 @@ def _check(y: Any, proba: Any, labels: Any) -> tuple[Ints, Floats]:
             "`labels` names the columns, as a classifier's `classes_` does."
         )
     return codes, table
+
+
+def _true_as_one(classes: pd.Index) -> pd.Index:
+    return classes.astype(np.intp) if is_bool_dtype(classes) else classes
 
 
 def _check_probabilities(proba: Any) -> Floats:

@@ -19,10 +19,13 @@ def _of_top_labels(metric: Any, ranker: Any, X: Any, Y: Any, weights: Any) -> fl
 
 
 def _of_classes(metric: Any, classifier: Any, X: Any, y: Any, weights: Any) -> float:
+    classes, known = probabilities.check_classes(y), list(classifier.classes_)
     # A class that the training fold lacked has probability 0.
-    absent = np.setdiff1d(y, classifier.classes_)
+    absent = [label for label in classes.unique() if label not in known]
+    if absent and isinstance(absent[0], str) != isinstance(known[0], str):
+        raise InputError(f"y has the class {absent[0]!r}, but the model has {classifier.classes_}.")
     proba = np.pad(classifier.predict_proba(X), [(0, 0), (0, len(absent))])
-    return metric(y, proba, [*classifier.classes_, *absent], sample_weight=weights)
+    return metric(classes, proba, known + absent, sample_weight=weights)
 
 
 _SCORERS: dict[str, tuple[Any, Any, int]] = {
