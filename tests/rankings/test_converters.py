@@ -81,6 +81,7 @@ def test_nullable_columns_are_read():
         (["ab>c"], list("cbad"), list("cbad"), [[2, 1, 1, nan]]),
         (["cat>dog", "dog>cat"], None, ["cat", "dog"], [[1, 2], [2, 1]]),
         (["A>B", "AB>A"], ["A", "B", "AB"], ["A", "B", "AB"], [[1, 2, nan], [2, nan, 1]]),
+        (["Bath, UK>Rome"], None, ["Bath, UK", "Rome"], [[1, 2]]),
         (["L10>L2", None], None, ["L2", "L10"], [[2, 1], [nan, nan]]),
     ],
 )
@@ -94,6 +95,11 @@ def test_comparisons_imply_what_follows_from_them():
     rows = [[("b", "c"), ("a", "b")], ("c", "a"), [("a", "b"), ("a", "c")], []]
     assert_array_equal(r.from_comparisons(rows), [[1, 2, 3], [2, nan, 1], [1, 2, 2], [nan] * 3])
     assert_array_equal(r.from_comparisons(np.array([[2, 0]]), 3), [[2, nan, 1]])
+
+
+@pytest.mark.parametrize("convert", [r.from_orderings, r.from_top_k, r.from_comparisons])
+def test_no_rows_give_no_rankings(convert):
+    assert convert([], 3).shape == (0, 3)
 
 
 def test_pairwise_preferences():
@@ -118,9 +124,11 @@ def test_pairwise_preferences():
         (r.from_strings, ["a>b", "a>b", "a>b>a"], "Row 2 names a label twice: 'a>b>a'"),
         (r.from_strings, ["a>b", "a>>b"], "Row 1 lacks a label"),
         (r.from_strings, ["a,b,c", "b,a,c"], "Row 0 would make 'a,b,c' a label"),
+        (r.from_strings, ["a>b", "b < a"], "Row 1 would make 'b < a' a label"),
         (r.from_strings, ["A>B", "AB>O"], "'AB' may be one label or a tie"),
         (r.to_strings, pd.DataFrame([[1, 2]], columns=["a>b", "c"]), "could not be read back"),
         (r.from_comparisons, [[(0, 1)], [(0, 1), (1, 2), (2, 0)]], "row 1 form a cycle"),
+        (lambda rows: r.from_comparisons(rows, 2), [(0, 1), [], (1, 5)], "Row 2 names 5"),
         (r.from_comparisons, [[(0, 1), (2, 3)]], "row 0 are not one ranking"),
     ],
 )

@@ -1,12 +1,14 @@
 """Rankings as pairwise comparisons."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.csgraph import shortest_path
+from numba import njit
+from pandas.api.types import is_list_like
 
-from pelara.arrays import Floats, Ints
+from pelara.arrays import Bools, Floats, Ints
 from pelara.errors import InputError
 from pelara.rankings.labels import label_index, labels_of, named
 from pelara.rankings.lists import from_orderings
@@ -30,53 +32,77 @@ def from_comparisons(comparisons: Any, labels: Any = None) -> Any:
     if isinstance(rows, np.ndarray) and rows.shape[1:] == (2,):
         return from_orderings(comparisons, labels)
     rows = [_pairs(entry, row) for row, entry in enumerate(rows)]
-    names = label_index(labels, (name for pairs in rows for pair in pairs for name in pair))
-    columns = {name: column for column, name in enumerate(names)}
-    scores = np.full((len(rows), len(names)), np.nan)
-    for row, pairs in enumerate(rows):
-        try:
-            codes = [columns[name] for pair in pairs for name in pair]
-        except KeyError as unknown:
-            raise InputError(
-                f"Row {row} names {unknown}, which is not one of the labels."
-            ) from None
-        if codes:
-            compared, edges = np.unique(codes, return_inverse=True)
-            scores[row, compared] = _count_beaten(edges.reshape(-1, 2), len(compared), row)
-    return named(from_scores(scores), names, comparisons)
+    cells = [name for pairs in rows for pair in pairs for name in pair]
+    names = label_index(labels, cells)
+    columns = names.get_indexer(pd.Index(cells, dtype=object)).reshape(-1, 2)
+    bounds = np.cumsum([0, *map(len, rows)])
+    if (columns < 0).any():
+        cell = int(np.argmax(columns < 0))
+        row = np.searchsorted(bounds, cell // 2, side="right") - 1
+        raise InputError(f"Row {row} names {cells[cell]!r}, which is not one of the labels.")
+    beaten = np.full((len(rows), len(names)), np.nan)
+    wrong_row, has_cycle = _count_beaten(columns, bounds, beaten)
+    if has_cycle:
+        raise InputError(f"The comparisons in row {wrong_row} form a cycle.")
+    if wrong_row >= 0:
+        raise InputError(
+            f"The comparisons in row {wrong_row} are not one ranking: positions would state an "
+            "order that they leave open. Repeat the instance, with one comparison per row."
+        )
+    return named(from_scores(beaten), names, comparisons)
 
 
 def to_comparisons(Y: Any, labels: Any = None) -> list[list[tuple[Any, Any]]]:
     """List for each row every (winner, loser) pair whose order it states."""
     positions = check_rankings(Y)
     names = labels_of(Y, positions.shape[1], labels).tolist()
-    return [
-        [(names[winner], names[loser]) for winner, loser in np.argwhere(row[:, None] < row)]
-        for row in positions
-    ]
+    pairs = np.fromiter(product(names, names), object).reshape(len(names), len(names))
+    return [pairs[row[:, None] < row].tolist() for row in positions]
 
 
 def _pairs(entry: Any, row: int) -> list[Any]:
-    is_list = pd.api.types.is_list_like
-    pairs = list(entry) if is_list(entry) else [entry]
-    if pairs and not is_list(pairs[0]):
+    pairs = list(entry) if is_list_like(entry) else [entry]
+    if pairs and not is_list_like(pairs[0]):
         pairs = [pairs]
-    if not all(is_list(pair, allow_sets=False) and len(pair) == 2 for pair in pairs):
+    if not all(is_list_like(pair, allow_sets=False) and len(pair) == 2 for pair in pairs):
         raise InputError(f"Row {row} is {entry!r}, not a (winner, loser) pair or a list of them.")
     return pairs
 
 
-def _count_beaten(edges: Ints, n_labels: int, row: int) -> Floats:
-    beats = np.zeros((n_labels, n_labels), dtype=bool)
-    beats[edges[:, 0], edges[:, 1]] = True
-    if len(edges) > 1:
-        beats |= np.isfinite(shortest_path(beats, method="FW")) & ~np.eye(n_labels, dtype=bool)
-    if (beats & beats.T).any():
-        raise InputError(f"The comparisons in row {row} form a cycle.")
-    beaten = beats.sum(axis=1)
-    if (beats != (beaten[:, None] > beaten)).any():
-        raise InputError(
-            f"The comparisons in row {row} are not one ranking: positions would state an order "
-            "that they leave open. Repeat the instance, with one comparison per row."
-        )
-    return beaten
+@njit(cache=True)
+def _count_beaten(pairs: Ints, bounds: Ints, beaten: Floats) -> tuple[int, bool]:
+    """Fill in how many labels each compared label beats, by row i's pairs[bounds[i]:bounds[i + 1]].
+
+    Return the first row that is no ranking, or -1, and whether it holds a cycle.
+    """
+    for row in range(len(beaten)):
+        compared, beats = _implied(pairs[bounds[row] : bounds[row + 1]], beaten.shape[1])
+        counts = beats.sum(axis=1)
+        for i in range(len(compared)):
+            if beats[i, i]:
+                return row, True
+        for i in range(len(compared)):
+            beaten[row, compared[i]] = counts[i]
+            for j in range(len(compared)):
+                if beats[i, j] != (counts[i] > counts[j]):
+                    return row, False
+    return -1, False
+
+
+@njit(cache=True)
+def _implied(pairs: Ints, n_labels: int) -> tuple[Ints, Bools]:
+    """Return the compared labels, and which beats which, directly or not (Warshall's algorithm)."""
+    place, compared, size = np.full(n_labels, -1), np.empty(n_labels, np.intp), 0
+    for label in pairs.flat:
+        if place[label] < 0:
+            place[label], compared[size] = size, label
+            size += 1
+    beats = np.zeros((size, size), np.bool_)
+    for winner, loser in pairs:
+        beats[place[winner], place[loser]] = True
+    for via in range(size):
+        for i in range(size):
+            if beats[i, via]:
+                for j in range(size):
+                    beats[i, j] |= beats[via, j]
+    return compared[:size], beats

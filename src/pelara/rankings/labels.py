@@ -55,6 +55,8 @@ def in_label_order(Y: Any, labels: Any) -> Any:
     if labels is None or not isinstance(Y, pd.DataFrame):
         return Y
     labels = pd.Index(labels)
+    if Y.columns.equals(labels):
+        return Y
     if set(Y.columns) == set(labels):
         return Y[labels]
     if any(names.equals(pd.RangeIndex(len(names))) for names in (Y.columns, labels)):

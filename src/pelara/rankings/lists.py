@@ -82,7 +82,8 @@ def _padded(lists: Any) -> np.ndarray:
     for row, entries in enumerate(rows):
         if not pd.api.types.is_list_like(entries, allow_sets=False):
             raise InputError(f"Row {row} is {entries!r}, which is not a list of labels.")
-    return np.array(list(zip_longest(*rows)), dtype=object).reshape(-1, len(rows) or 1).T
+    places = list(zip_longest(*rows))
+    return np.array(places, dtype=object).reshape(len(places), len(rows)).T
 
 
 def _factorize(cells: np.ndarray) -> tuple[Ints, list[Any]]:
@@ -140,13 +141,10 @@ def _invert(positions: Floats, columns: Ints) -> int:
         observed = placed = 0
         for column in range(positions.shape[1]):
             position = positions[row, column]
-            observed += position == position
+            observed += not np.isnan(position)
             if position <= k:
-                if (
-                    position < 1
-                    or position != int(position)
-                    or columns[row, int(position) - 1] >= 0
-                ):
+                is_a_place = position >= 1 and position == int(position)
+                if not is_a_place or columns[row, int(position) - 1] >= 0:
                     return row
                 columns[row, int(position) - 1] = column
                 placed += 1

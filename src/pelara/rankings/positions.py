@@ -56,6 +56,7 @@ def _rank(values: Floats, sign: float, break_ties: bool) -> Floats:
 
 @njit(cache=True)
 def _rank_by_counting(values: Floats, sign: float, break_ties: bool, positions: Floats) -> None:
+    """A label's position is the number of distinct counts of labels ahead, up to its own."""
     n_rows, n_labels = values.shape
     keys = np.empty(n_labels)
     ahead = np.empty(n_labels, np.int64)
@@ -68,14 +69,15 @@ def _rank_by_counting(values: Floats, sign: float, break_ties: bool, positions: 
             count = 0
             for other in range(n_labels):
                 count += keys[other] < keys[j]
-            while break_ties and place[count] and keys[j] == keys[j]:
+            is_observed = not np.isnan(keys[j])
+            while break_ties and place[count] and is_observed:
                 count += 1
             ahead[j] = count
-            place[count] |= keys[j] == keys[j]
+            place[count] |= is_observed
         for j in range(1, n_labels):
             place[j] += place[j - 1]
         for j in range(n_labels):
-            positions[row, j] = place[ahead[j]] if keys[j] == keys[j] else np.nan
+            positions[row, j] = np.nan if np.isnan(keys[j]) else place[ahead[j]]
 
 
 def _as_table(Y: Any) -> Floats:

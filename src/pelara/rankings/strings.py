@@ -1,5 +1,8 @@
 """Rankings as text: `a>b=c>d` puts a first and ties b with c."""
 
+import math
+import re
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,6 +13,8 @@ from pelara.rankings.labels import label_index, labels_of, named
 from pelara.rankings.positions import check_rankings, dense_positions
 
 Groups = list[list[str]]
+
+_OTHER_SEPARATORS = re.compile(r"\s*[,;<]\s*")
 
 
 def from_strings(texts: Any, labels: Any = None) -> Any:
@@ -24,8 +29,8 @@ def from_strings(texts: Any, labels: Any = None) -> Any:
     first_rows = np.unique(codes, return_index=True)[1]
     rankings = [_split(text, row) for text, row in zip(distinct, first_rows, strict=True)]
     if labels is None:
-        _refuse_other_separators(distinct, first_rows)
         seen = {name for groups in rankings for group in groups for name in group}
+        _refuse_other_separators(rankings, first_rows, seen)
         labels = label_index(None, "".join(seen) if _spells_letters(rankings, seen) else seen)
     names = label_index(labels)
     columns = {str(name): column for column, name in enumerate(names)}
@@ -54,7 +59,7 @@ def to_strings(Y: Any, labels: Any = None) -> list[str]:
     for row in positions.tolist():
         groups: dict[float, list[str]] = {}
         for name, position in zip(names, row, strict=True):
-            if position == position:
+            if not math.isnan(position):
                 groups.setdefault(position, []).append(name)
         texts.append(">".join("=".join(groups[place]) for place in sorted(groups)))
     return texts
@@ -71,14 +76,17 @@ def _split(text: Any, row: int) -> Groups:
     return groups
 
 
-def _refuse_other_separators(texts: Any, rows: Any) -> None:
-    """Without this, each of `a,b,c` and `b,a,c` would become one label."""
-    if any(">" in text for text in texts):
+def _refuse_other_separators(rankings: list[Groups], rows: Any, names: set[str]) -> None:
+    """Refuse `a,b` as a label if no row has a `>`, or if a and b are labels themselves."""
+    suspects = set(filter(_OTHER_SEPARATORS.search, names))
+    if any(len(groups) > 1 for groups in rankings):
+        suspects = {name for name in suspects if names.issuperset(_OTHER_SEPARATORS.split(name))}
+    if not suspects:
         return
-    for text, row in zip(texts, rows, strict=True):
-        if set(text) & set(",;<"):
+    for groups, row in zip(rankings, rows, strict=True):
+        if found := suspects.intersection(chain(*groups)):
             raise InputError(
-                f"Row {row} would make {text!r} a label. Write rankings as a>b=c, "
+                f"Row {row} would make {min(found)!r} a label. Write rankings as a>b=c, "
                 "or state the `labels`."
             )
 
