@@ -13,10 +13,10 @@ METHODS = [
 ]
 LOADED = """
 import pelara.pipeline.warm_up
-from pelara.distributions.mallows_mixture import _assess
+from pelara.distributions.consensus import _climb
 from pelara.solver.grams import _sample_rows
 from pelara.solver.products import _dense_times_rows
-print(sum(bool(kernel.signatures) for kernel in (_assess, _sample_rows, _dense_times_rows)))
+print(sum(bool(kernel.signatures) for kernel in (_climb, _sample_rows, _dense_times_rows)))
 """
 
 

@@ -18,8 +18,8 @@ _POWER_SERIES = tuple(np.float32(math.log(2) ** i / math.factorial(i)) for i in 
 
 
 @njit(cache=True, fastmath={"contract", "nnan", "nsz"}, error_model="numpy")
-def softmax_columns(values: Floats, factors: Floats | None = None) -> Floats:
-    """Overwrite values by `factors * exp(values)`, normalised. Return the logs of the totals."""
+def softmax_columns(values: Floats, factors: Floats | None = None) -> None:
+    """Overwrite values by `factors * exp(values)`, normalised."""
     n_components, n_rows = values.shape
     top, total = values[0].copy(), np.zeros(n_rows, np.float32)
     # Taking one row at a time would compile to conditional stores, which are slow.
@@ -29,6 +29,7 @@ def softmax_columns(values: Floats, factors: Floats | None = None) -> Floats:
             top[i] = max(top[i], front[i], back[i])
     for k in range(n_components):
         for i in range(n_rows):
+            # exp is 2^power: a series for the fraction, times the whole power built from its bits.
             power = max(values[k, i] - top[i], _LEAST_EXPONENT) * _LOG2_E
             shifted = power + _ROUNDER
             rest, term = power - (shifted - _ROUNDER), np.float32(0)
@@ -43,7 +44,6 @@ def softmax_columns(values: Floats, factors: Floats | None = None) -> Floats:
     for k in range(n_components):
         for i in range(n_rows):
             values[k, i] *= share[i]
-    return top + np.log(total)
 
 
 @njit(cache=True)

@@ -34,24 +34,24 @@ def log_probability(Y: Any, center: Any, theta: Any) -> Floats:
     center, theta = _check(center, theta)
     if center.shape[-1] != n_labels or theta.size not in (1, n_rows):
         raise InputError(f"The rankings have shape {positions.shape}, the center {center.shape}.")
-    center, theta = np.broadcast_to(center, positions.shape), np.broadcast_to(theta, n_rows)
+    center, theta = np.broadcast_to(center, positions.shape), np.atleast_1d(theta)
+    log_phi = np.broadcast_to(_log_normalisers(theta, n_labels), (n_rows, n_labels + 1))
+    theta = np.broadcast_to(theta, n_rows)
+    log_total = -theta * np.nan_to_num(kendall_distance(positions, center, per_row=True))
 
     # The orders within a tied group of m labels add up to the normaliser of m labels.
-    log_phi = np.pad(np.log(_powers(theta, n_labels).cumsum(axis=1)), [(0, 0), (1, 0)]).cumsum(1)
-    cells = np.nan_to_num(positions - 1).astype(np.intp) + n_labels * np.arange(n_rows)[:, None]
-    sizes = np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape)
-    distance = np.nan_to_num(kendall_distance(positions, center, per_row=True))
-    log_total = np.take_along_axis(log_phi, sizes, axis=1).sum(axis=1) - theta * distance
+    partial = np.flatnonzero(~(positions == n_labels).any(axis=1))
+    log_total[partial] += log_phi[partial[:, None], _tie_sizes(positions[partial])].sum(axis=1)
 
-    incomplete = np.flatnonzero(np.isnan(positions).any(axis=1))
+    incomplete = partial[np.isnan(positions[partial]).any(axis=1)]
     if incomplete.size:
         if n_labels > MAX_LABELS_IF_INCOMPLETE:
             raise InputError(
                 f"Row {incomplete[0]} has unobserved labels. The Mallows probability of such a "
                 f"ranking is computed for at most {MAX_LABELS_IF_INCOMPLETE} labels."
             )
-        in_center_order = np.take_along_axis(positions, center.argsort(axis=1), axis=1)
-        log_total[incomplete] = _sum_completions(in_center_order[incomplete], theta[incomplete])
+        in_center_order = positions[incomplete[:, None], center[incomplete].argsort(axis=1)]
+        log_total[incomplete] = _sum_completions(in_center_order, theta[incomplete])
     return log_total - log_phi[:, -1]
 
 
@@ -67,13 +67,8 @@ def sample(center: Any, theta: Any, size: int | None = None, random_state: Any =
     shape = count_draws(size, theta.size), n_labels
     totals = _powers(theta.ravel(), n_labels).cumsum(axis=1)
     thresholds = np.random.default_rng(random_state).random(shape) * totals
-    # Labels join in the center's order, and each jumps over t earlier ones with odds q^t.
-    places = np.empty(shape)
-    for j in range(n_labels):
-        place = j - (totals[:, :j] <= thresholds[:, [j]]).sum(axis=1)
-        places[:, :j] += places[:, :j] >= place[:, None]
-        places[:, j] = place
-    return np.take_along_axis(places, np.broadcast_to(center - 1, shape), axis=1) + 1
+    places = _insert_labels(np.broadcast_to(totals, shape), thresholds)
+    return np.take_along_axis(places, np.atleast_2d(center - 1), axis=1)
 
 
 def top_label_probabilities(center: Any, theta: Any) -> Floats:
@@ -145,10 +140,23 @@ def _powers(theta: Floats, n_labels: int) -> Floats:
     return np.exp(-theta[..., None] * np.arange(n_labels))
 
 
+def _log_normalisers(theta: Floats, n_labels: int) -> Floats:
+    """Return log phi(theta) for 0 to K labels. The m-th label adds 1 + q + ... + q^(m-1)."""
+    log_factors = np.log(_powers(theta, n_labels).cumsum(axis=1))
+    return np.pad(log_factors.cumsum(axis=1), [(0, 0), (1, 0)])
+
+
+def _tie_sizes(positions: Floats) -> Ints:
+    """Return how many labels of each row share each dense position."""
+    n_rows, n_labels = positions.shape
+    cells = np.nan_to_num(positions - 1).astype(np.intp) + n_labels * np.arange(n_rows)[:, None]
+    return np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape)
+
+
 def _check(center: Any, theta: Any) -> tuple[Ints, Floats]:
     """Return centers as integer positions, and one theta for each of them."""
     places = dense_positions(np.atleast_2d(center))
-    strict = places.max(axis=1) == places.shape[1]
+    strict = (places == places.shape[1]).any(axis=1)
     if not strict.all():
         raise InputError(f"The center in row {np.argmin(strict)} has tied or unobserved labels.")
     theta = np.asarray(theta, dtype=np.float64)
@@ -189,8 +197,27 @@ def _sum_pairs(positions: Floats, groups: Ints, weights: Floats) -> tuple[Floats
 
 
 @njit(cache=True)
+def _insert_labels(totals: Floats, thresholds: Floats) -> Floats:
+    """Labels join in the center's order, and each jumps over t earlier ones with odds q^t."""
+    places = np.empty(thresholds.shape)
+    for row in range(len(places)):
+        for j in range(places.shape[1]):
+            place = j + 1
+            for i in range(j):
+                place -= totals[row, i] <= thresholds[row, j]
+            for i in range(j):
+                places[row, i] += places[row, i] >= place
+            places[row, j] = place
+    return places
+
+
+@njit(cache=True)
 def _sum_completions(positions: Floats, theta: Floats) -> Floats:
-    """Return log sum of q^D over each row's completions. Columns are in the center's order."""
+    """Return log sum of q^D over each row's completions. Columns are in the center's order.
+
+    A completion places labels from the top. Sets of labels are bit masks: `ahead[j]` must be placed
+    before label j, and `by_placed[s]` sums over the ways to place the set s.
+    """
     n_rows, n_labels = positions.shape
     log_totals = np.empty(n_rows)
     ahead = np.empty(n_labels, np.int64)

@@ -15,17 +15,23 @@ from pelara.distributions.sampling import count_draws
 from pelara.errors import InputError
 from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.rankings.labels import in_label_order, parameter_labels
-from pelara.rankings.positions import dense_positions, from_scores
+from pelara.rankings.positions import check_rankings, from_scores
+
+_CELLS_PER_BATCH = 2**14  # Larger batches fall out of the processor's cache.
 
 
 def log_probability(Y: Any, scores: Any) -> Floats:
     """Return the log probability of each row: a complete, incomplete, top-k or tied ranking."""
     Y = in_label_order(Y, parameter_labels(scores))
-    positions, scores = np.asarray(dense_positions(Y)), _check_scores(scores)
+    positions, scores = check_rankings(Y), _check_scores(scores)
     if scores.shape not in (positions.shape, positions.shape[1:], (1, positions.shape[1])):
         raise InputError(f"The rankings have shape {positions.shape}, the scores {scores.shape}.")
-    label_major = np.broadcast_to(scores, positions.shape).T.copy()
-    return -RankingLikelihood(positions).evaluate(label_major)[0]
+    scores, losses = np.broadcast_to(scores, positions.shape), np.empty(len(positions))
+    step = max(_CELLS_PER_BATCH // positions.shape[1], 1)
+    for start in range(0, len(positions), step):
+        rows = slice(start, start + step)
+        losses[rows] = RankingLikelihood(positions[rows]).evaluate(scores[rows].T)[0]
+    return -losses
 
 
 def probability(Y: Any, scores: Any) -> Floats:

@@ -103,6 +103,7 @@ class RankingLikelihood(Likelihood):
         return leads, ratios, losses + products.sum(axis=0)
 
     def _add_ties(self, scores: Floats, *totals: Floats) -> None:
+        """The totals are the losses, gradient, pair curvature and label curvature."""
         if self.has_ties:
             add_ties(scores, self.order, self.n_observed, self.group_ends, self.weights, *totals)
 

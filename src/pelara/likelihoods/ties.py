@@ -20,6 +20,7 @@ from pelara.arrays import Floats, Ints
 
 _NEGLIGIBLE = 32.0  # Nodes this far below the peak, in logs, end the sum.
 _SATURATED = 50.0  # Beyond it, 1 - exp(-z) is z or 1 to double precision, for log z or z.
+_LEAST_PRODUCT = 1e-200  # A smaller product moves into the logarithm before it can underflow.
 
 
 @njit(cache=True, error_model="numpy")
@@ -34,7 +35,7 @@ def add_ties(
     pairs: Floats,
     diagonal: Floats,
 ) -> None:
-    """Add every inner tie's terms to the losses, and to those derivatives that are not empty."""
+    """Add every inner tie's terms to the losses, and to the one derivative that is not empty."""
     n_labels, n_rows = scores.shape
     for i in range(n_rows):
         for start in range(n_labels):
@@ -54,24 +55,32 @@ def add_ties(
                     slope = -means[j] if j < size else pull * values[j]
                     gradient[labels[j], i] += weights[i] * slope
                 continue
-            # The chain rule through log a_j = s_j - log sum of v over R.
-            pull, sums = means.sum(), np.zeros(size)
-            for j in range(size):
-                sums[j] = hessian[j].sum()
-            pull += sums.sum()
+            curvature = _curvature(values, means, hessian)
             for j in range(count):
                 for k in range(j + 1, count):
-                    if k < size:
-                        c = hessian[j, k]
-                    else:
-                        c = values[k] * (-sums[j] if j < size else pull * values[j])
-                    c = weights[i] * max(c, 0.0)
+                    c = weights[i] * max(curvature[j, k], 0.0)
                     low, high = int(min(labels[j], labels[k])), int(max(labels[j], labels[k]))
                     if pairs.size:
                         pairs[low * (2 * n_labels - low - 3) // 2 + high - 1, i] += c
                     else:
                         diagonal[low, i] += c
                         diagonal[high, i] += c
+
+
+@njit(cache=True)
+def _curvature(values: Floats, means: Floats, hessian: Floats) -> Floats:
+    """Return the pair curvature of the places j < k, by the chain rule through the a_j."""
+    size, count = len(means), len(values)
+    sums = hessian.sum(axis=1)
+    pull = means.sum() + sums.sum()
+    curvature = np.empty((count, count))
+    for j in range(count):
+        for k in range(j + 1, count):
+            if k < size:
+                curvature[j, k] = hessian[j, k]
+            else:
+                curvature[j, k] = values[k] * (-sums[j] if j < size else pull * values[j])
+    return curvature
 
 
 @njit(cache=True, error_model="numpy")
@@ -92,10 +101,11 @@ def _integrate(log_rates: Floats, with_hessian: bool) -> tuple[float, Floats, Fl
     """Return log P with its gradient and, if asked, its Hessian in log a."""
     size = len(log_rates)
     step = 2 * math.pi / (20 + 6 * math.sqrt(size))  # The peak narrows as the group grows.
+    # The peak is at t <= size + 1. The nodes start where its tail is negligible, and run downwards.
     x = math.log(size + 30 + 8 * math.sqrt(size + 1))
     most = int((x + _NEGLIGIBLE + 2) / step)
     rates, log_terms, slopes = np.empty(size), np.empty(most), np.empty((most, size))
-    offset = 0.0
+    offset = 0.0  # It undoes the clipping of tiny rates, to which P is proportional.
     for j in range(size):
         rates[j] = math.exp(min(max(log_rates[j], -_SATURATED), _SATURATED))
         offset += min(log_rates[j] + _SATURATED, 0.0)
@@ -109,7 +119,7 @@ def _integrate(log_rates: Floats, with_hessian: bool) -> tuple[float, Floats, Fl
             arrived = -math.expm1(-z) if z < _SATURATED else 1.0
             slopes[n_nodes, j] = z * (1 - arrived) / arrived
             product *= arrived
-            if product < 1e-200:
+            if product < _LEAST_PRODUCT:
                 log_term, product = log_term + math.log(product), 1.0
         log_terms[n_nodes] = log_term + math.log(product)
         peak = max(peak, log_terms[n_nodes])
