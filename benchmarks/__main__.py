@@ -4,6 +4,7 @@ import argparse
 import platform
 import sys
 import time
+import traceback
 import warnings
 from collections import defaultdict
 from importlib.metadata import version
@@ -47,16 +48,19 @@ def measure(job: Job, thread_counts: list[int]) -> tables.Timings:
 
 def run(jobs: list[Job], thread_counts: list[int]) -> str:
     """Return the results in Markdown. Progress goes to standard error."""
-    results, skipped = [], []
+    results, omissions = [], []
     for job in jobs:
         start = time.perf_counter()
         try:
             results.append((job, measure(job, thread_counts)))
         except Unavailable as reason:
-            skipped.append(f"Skipped `{job.key}`, {job.title}: {reason}.")
+            omissions.append(f"Skipped `{job.key}`, {job.title}: {reason}.")
+        except Exception as error:  # One job's failure must not cost half an hour of the others.
+            traceback.print_exc()
+            omissions.append(f"FAILED `{job.key}`, {job.title}: {type(error).__name__}.")
         print(f"{job.key} took {time.perf_counter() - start:.0f} s", file=sys.stderr)
     details = [tables.items(job, timings) for job, timings in results if job.itemised]
-    return "\n\n".join([_software(), tables.overview(results, thread_counts), *details, *skipped])
+    return "\n\n".join([_software(), tables.overview(results, thread_counts), *details, *omissions])
 
 
 def _software() -> str:
@@ -78,7 +82,8 @@ def main() -> None:
         parser.error(f"unknown jobs: {', '.join(unknown)}")
     warnings.simplefilter("ignore")  # Peers at loose tolerances warn on every call.
     chosen = [job for key in arguments.jobs or keys for job in JOBS if job.key == key]
-    print(run(chosen, sorted(arguments.threads)))
+    print(page := run(chosen, sorted(arguments.threads)))
+    sys.exit("FAILED" in page)
 
 
 if __name__ == "__main__":

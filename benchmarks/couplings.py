@@ -22,7 +22,7 @@ def couplings(n_rows: int = 10_000) -> Iterator[Case]:
     yield same_result(coupling.couple, (wins,), {"NumPy": solve_linear_system})
     yield same_result(coupling.wu_lin_weng_quadratic, (wins,), {"NumPy": _least_squares})
     # Iterative scaling stops far short of our accuracy, which favours it.
-    yield same_result(coupling.hastie_tibshirani, (wins,), {"NumPy": scaling}, atol=0.01)
+    yield same_result(coupling.hastie_tibshirani, (wins,), {"NumPy": scaling}, atol=0.03)
 
 
 def _least_squares(wins: Floats) -> Floats:

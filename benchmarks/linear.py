@@ -28,6 +28,7 @@ from pelara import (
 from pelara.arrays import Features, Floats, Ints
 
 _LARGEST_DENSE_HESSIAN = 3_000
+_LARGEST_HESSIAN_IN_A_SEARCH = 200
 _MOST_ROWS_FOR_ALL_FOLDS = 3_000
 _logistic = partial(LogisticRegression, max_iter=1000, random_state=0)
 # liblinear penalises the intercept. Scaled like this, it reaches the common optimum all the same.
@@ -85,19 +86,30 @@ def pairwise_rankers() -> Iterator[Case]:
 
 def automatic_penalty() -> Iterator[Case]:
     """Time one training fold. The test loss is pooled over all folds, or one for large sets."""
+    search = partial(LogisticRegressionCV, scoring="neg_log_loss")
     for name, X, y in real_sets("paper"):
         folds = list(StratifiedKFold(5, shuffle=True, random_state=1).split(X, y))
         tested = folds if len(y) < _MOST_ROWS_FOR_ALL_FOLDS else folds[:1]
-        models = PlackettLuceClassifier(), LogisticRegressionCV(scoring="neg_log_loss")
-        loss, peer_loss = (_pooled_log_loss(model, X, y, tested) for model in models)
-        ours, peer = (partial(model.fit, X[folds[0][0]], y[folds[0][0]]) for model in models)
-        note = f"log loss {loss / peer_loss:.3f} times"
-        yield Case(name, ours, {"LogisticRegressionCV": peer}, note, loss / peer_loss)
+        loss = _pooled_log_loss(PlackettLuceClassifier(), X, y, tested)
+        loss_ratio = loss / _pooled_log_loss(search(), X, y, tested)
+        training = X[folds[0][0]], y[folds[0][0]]
+        solvers = ["lbfgs"]
+        if _n_parameters(X, y) <= _LARGEST_HESSIAN_IN_A_SEARCH:
+            solvers.append("newton-cholesky")
+        ours = partial(_fit, PlackettLuceClassifier, *training)
+        peers = {solver: partial(_fit, search, *training, solver=solver) for solver in solvers}
+        yield Case(
+            name, ours, peers, f"log loss {loss_ratio:.3f} times", loss_ratio, has_n_jobs=True
+        )
+
+
+def _n_parameters(X: Features, y: Ints) -> int:
+    return (X.shape[1] + 1) * (y.max() + 1)
 
 
 def _softmax(name: str, X: Features, y: Ints, C: float) -> Case:
     solvers = ["newton-cg", "lbfgs"]
-    if (X.shape[1] + 1) * (y.max() + 1) <= _LARGEST_DENSE_HESSIAN:
+    if _n_parameters(X, y) <= _LARGEST_DENSE_HESSIAN:
         solvers.insert(0, "newton-cholesky")
     if issparse(X):
         solvers += ["sag", "saga"]
@@ -205,5 +217,5 @@ JOBS = [
         "A `newton-cholesky` or `liblinear` fit per pair",
         pairwise_rankers,
     ),
-    Job("auto-c", '`C="auto"`', "`LogisticRegressionCV`", automatic_penalty, "10x"),
+    Job("auto-c", '`C="auto"`', "`LogisticRegressionCV`, faster solver", automatic_penalty, "10x"),
 ]

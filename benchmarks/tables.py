@@ -34,13 +34,13 @@ def overview(results: list[tuple[Job, Timings]], thread_counts: list[int]) -> st
 
 
 def items(job: Job, timings: Timings) -> str:
-    """One row for each case. Its peer, time and remarks are those with the fewest threads."""
+    """One row for each case. Its peer and remarks are those with the fewest threads."""
     header = ["Case", "Peer", "Our time", *map(_threads, timings), "Remarks"]
     rows = [
         [
             first.case,
             first.peer_name,
-            _duration(first.ours),
+            " / ".join(_duration(cases[row].ours) for cases in timings.values()),
             *(_factor(job, cases[row]) for cases in timings.values()),
             _remarks(first),
         ]

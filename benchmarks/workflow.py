@@ -28,8 +28,8 @@ rule all:
 rule fit:
     input: lambda w: list(Path({store!r}).glob(f"{{w.d}}/*/data.parquet"))
     output: "out/{{d}}.{{m}}.npy"
-    params: {command}
-    shell: "{{params:q}} {{input:q}} {{wildcards.m}} {{output}}"
+    params: python={python!r}, script={script!r}
+    shell: "{{params.python:q}} {{params.script:q}} {{input:q}} {{wildcards.m}} {{output}}"
 """
 _BARE_SNAKEFILE = """
 rule all:
@@ -54,13 +54,14 @@ def from_nothing(cores: int) -> Timing:
             datasets=datasets,
             methods=methods,
             store=str(folder / "results" / "_store"),
-            command=[sys.executable, str(Path(__file__).with_name("plain_fold.py"))],
+            python=sys.executable,
+            script=str(Path(__file__).with_name("plain_fold.py")),
         )
     )
     sample = _snakemake(plain, cores, "--scheduler", "greedy").seconds
     start_up = _snakemake(plain, cores).seconds
     scaled = start_up + (sample - start_up) * len(scores) / (len(datasets) * len(methods))
-    note = f"{ours.seconds:.0f} s, largest process {ours.peak_bytes / 1e6:.0f} MB"
+    note = f"largest process {ours.peak_bytes / 1e6:.0f} MB"
     return Timing(f"{len(scores):,} fit jobs", ours.seconds, scaled, "Plain workflow", note)
 
 

@@ -81,8 +81,17 @@ def test_a_run_tabulates_its_jobs_and_says_what_it_skipped(benchmark, monkeypatc
     monkeypatch.delenv("PELARA_MIRROR", raising=False)
     command = benchmark("__main__")
     page = command.run([job for job in command.JOBS if job.key in ("statistics", "fit")], [1, 2])
-    assert re.search(r"^\| holm \| NumPy \| [\d.]+ m?s \| [\d.]+x \| [\d.]+x \|", page, re.M)
+    assert re.search(r"^\| holm \| NumPy \| [\d.ms /]+ \| [\d.]+x \| [\d.]+x \|", page, re.M)
     assert re.search(r"^Skipped `fit`.*PELARA_MIRROR", page, re.M)
+
+
+def test_a_failed_job_is_named_and_the_others_still_run(benchmark):
+    command, harness = benchmark("__main__"), benchmark("harness")
+    broken = harness.Job("broken", "Broken", "", lambda: 1 / 0)
+    sound = harness.Job("sound", "Sound", "", lambda: [harness.Case("one", int, {"peer": int})])
+    page = command.run([broken, sound], [1])
+    assert "FAILED `broken`, Broken: ZeroDivisionError" in page
+    assert "| `sound`: Sound |" in page
 
 
 def test_growth_is_shown_as_a_factor_with_its_memory(benchmark):
