@@ -18,6 +18,7 @@ pytestmark = pytest.mark.slurm
 CLIENTS = ("sbatch", "srun", "squeue", "sinfo", "scontrol", "scancel", "sacct", "sacctmgr")
 RUN = ["pelara", "run", "mine", "--profile", "slurm", "--slurm-no-account"]
 RUN += ["--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", "3"]
+SUBMISSIONS = ["squeue", "--states=all", "--noheader", "--format=%T %k"]
 CONF = """
 ClusterName=test
 SlurmctldHost=localhost(127.0.0.1)
@@ -35,6 +36,7 @@ ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
 MinJobAge=3600
+KillWait=2
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
@@ -99,8 +101,7 @@ def test_slurm_gives_the_scores_of_a_local_run(project, slurm):
     project.run(*RUN, "--retries", "0")
     pd.testing.assert_frame_equal(project.scores(), expected)
     assert (project.folder / "results/mine/report.html").exists()
-    submissions = slurm("squeue", "--states=all", "--noheader", "--format=%T %k").decode()
-    assert submissions.count("COMPLETED rule_fit_folds") == 2  # for six folds
+    assert slurm(*SUBMISSIONS).count(b"COMPLETED rule_fit_folds") == 2  # for six folds
 
 
 def test_a_job_that_slurm_always_ends_becomes_a_failure_in_the_report(project, slurm):
@@ -109,10 +110,11 @@ def test_a_job_that_slurm_always_ends_becomes_a_failure_in_the_report(project, s
     )
     (project.folder / "trouble").touch()
     assert "doomed on table, 3 folds, killed" in project.run(*RUN, fails=True)
-    assert project.take_fits().count("doomed") == 3
+    assert slurm(*SUBMISSIONS).count(b"CANCELLED rule_fit_folds") == 3
     assert project.scores().status.tolist() == ["ok"] * 3 + ["killed"] * 3
     assert "The cluster ended" in (project.folder / "results/mine/report.html").read_text()
 
+    project.take_fits()
     (project.folder / "trouble").unlink()
     assert (project.score().status == "ok").all()
     assert project.take_fits() == ["doomed"] * 3
