@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from copy import copy
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -85,7 +84,7 @@ class BinaryObjective(Objective):
         totals = np.zeros(len(parameters))
         for _, likelihood, local, problems, scores in self._scored(parameters, wanted):
             totals[problems] += likelihood.curvature(scores, local).sum(axis=1)
-        return partial(np.multiply, 1 / np.add.outer(totals, self.ridge))
+        return self._inverse_diagonal(totals)
 
     def coefficients(self, parameters: Floats) -> tuple[Floats, Floats]:
         return self.scaling.to_given(parameters)

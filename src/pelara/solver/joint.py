@@ -7,7 +7,7 @@ optimum lies.
 
 from collections.abc import Iterator
 from copy import copy
-from functools import partial, reduce
+from functools import reduce
 from operator import iadd
 
 import numpy as np
@@ -82,15 +82,16 @@ class JointObjective(Objective):
         return _assemble(grams, self.ridge, damping[0], self.n_labels)
 
     def rough_preconditioner(self, parameters: Floats, wanted: Bools, detail: Detail) -> Solve:
+        solve: Solve
         if detail is Detail.PER_LABEL:
             grams = reduce(iadd, self._grams(parameters, by_pair=False)) + np.diag(self.ridge)
             solve = CholeskyFactors(grams).solve
         else:
-            totals = sum(
+            by_block = (
                 likelihood.label_curvature(self._scores(parameters, block, likelihood)).sum(axis=1)
                 for block, likelihood in self.blocks
             )
-            solve = partial(np.multiply, 1 / np.add.outer(totals, self.ridge))
+            solve = self._inverse_diagonal(reduce(iadd, by_block))
 
         def solve_unpinned(vector: Floats) -> Floats:
             # Pinning couples all labels; the symmetric form is much closer to block-diagonal.

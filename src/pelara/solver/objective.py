@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import IntEnum
+from functools import partial
 from math import ceil
 
 import numpy as np
@@ -78,6 +79,13 @@ class Objective(ABC):
     @abstractmethod
     def coefficients(self, parameters: Floats) -> tuple[Floats, Floats]:
         """Return coefficients and intercepts for the features as given."""
+
+    def _inverse_diagonal(self, curvatures: Floats) -> Solve:
+        """Precondition by each score's total curvature, which standardised features all share."""
+        ridge = self.ridge.copy()
+        # Separated rows leave no curvature, and a free intercept would take boundless steps.
+        ridge[-1] += 0.1 * min(self.penalty.mean(), self.total_weight / self.n_rows)
+        return partial(np.multiply, 1 / np.add.outer(curvatures, ridge))
 
     def _budget(self, block_rows: int, problem_rows: int) -> int:
         """Return a block's share of the sample for one Gram matrix."""

@@ -6,6 +6,7 @@ vectors costs several times the arithmetic. The kernels here serve four vectors 
 
 import numpy as np
 from numba import njit
+from scipy.sparse import csr_array
 
 from pelara.arrays import Features, Floats, Ints
 
@@ -15,34 +16,48 @@ _SHORTEST_ROW = 40
 
 def times_rows(vectors: Floats, X: Features, out: Floats) -> None:
     """Set out = vectors @ X.T."""
-    if not isinstance(X, np.ndarray):
-        for start in range(0, len(vectors), _LANES):
-            some = slice(start, start + _LANES)
-            _sparse_times_rows(X.data, X.indices, X.indptr, _interleaved(vectors[some]), out[some])
+    if isinstance(X, np.ndarray):
+        if _suits_kernel(vectors, X):
+            _dense_times_rows(vectors, X, out)
+        else:
+            np.matmul(vectors, X.T.astype(np.float64, copy=False), out=out)
     elif _suits_kernel(vectors, X):
-        _dense_times_rows(vectors, X, out)
+        _times_rows_by_lanes(vectors, X, out)
     else:
-        np.matmul(vectors, X.T.astype(np.float64, copy=False), out=out)
+        out[0] = X @ vectors[0]
 
 
 def times_columns(vectors: Floats, X: Features) -> Floats:
     """Return vectors @ X."""
-    if isinstance(X, np.ndarray):
-        if _suits_kernel(vectors, X):
-            return _dense_times_columns(vectors, X)
+    if not _suits_kernel(vectors, X):
         return vectors @ X.astype(np.float64, copy=False)
+    if isinstance(X, np.ndarray):
+        return _dense_times_columns(vectors, X)
+    return _times_columns_by_lanes(vectors, X)
+
+
+def _suits_kernel(vectors: Floats, X: Features) -> bool:
+    # The libraries are as good on one vector or short rows, unless they must copy X as doubles.
+    single, several = X.dtype == np.float32, len(vectors) > 1
+    if not isinstance(X, np.ndarray):
+        return single or several
+    fits = len(vectors) <= _LANES and X.flags.c_contiguous
+    return fits and (single or (several and X.shape[1] >= _SHORTEST_ROW))
+
+
+def _times_rows_by_lanes(vectors: Floats, X: csr_array, out: Floats) -> None:
+    for start in range(0, len(vectors), _LANES):
+        some = slice(start, start + _LANES)
+        _sparse_times_rows(X.data, X.indices, X.indptr, _interleaved(vectors[some]), out[some])
+
+
+def _times_columns_by_lanes(vectors: Floats, X: csr_array) -> Floats:
     result = np.empty((len(vectors), X.shape[1]))
     for start in range(0, len(vectors), _LANES):
         some, sums = vectors[start : start + _LANES], np.zeros((X.shape[1], _LANES))
         _sparse_times_columns(X.data, X.indices, X.indptr, _interleaved(some), sums)
         result[start : start + _LANES] = sums.T[: len(some)]
     return result
-
-
-def _suits_kernel(vectors: Floats, X: Floats) -> bool:
-    # BLAS is as good on short rows or one vector, unless it needs a copy in double precision.
-    beats_blas = X.dtype == np.float32 or (X.shape[1] >= _SHORTEST_ROW and len(vectors) > 1)
-    return beats_blas and len(vectors) <= _LANES and X.flags.c_contiguous
 
 
 def _interleaved(vectors: Floats) -> Floats:

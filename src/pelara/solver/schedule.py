@@ -53,7 +53,7 @@ class Schedule:
         if self.source is not self.objective:
             patience = max(patience, 4)
         if self.detail is not Detail.FULL or self.iterations > _MOST_PLAIN_NEWTON_STEPS:
-            patience = max(patience, self.iterations / 8)
+            patience = max(patience, self.iterations / (3 if self.detail is Detail.DIAGONAL else 8))
         return patience
 
     def _draw_from(self, source: Objective) -> None:
