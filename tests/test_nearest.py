@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 from pelara.nearest import NeighborIndex
 
-TREES = [(1000, 1), (3001, 3), (1025, 14)]
+TREES = [(1000, 1), (3001, 3), (1025, 11)]
 SCANS = [(1, 1), (65, 2), (129, 9), (90, 800), (2048 + 70, 17), (2 * 2048 + 3, 20)]
 KINDS = {
     "spread": lambda points: points,

@@ -13,7 +13,7 @@ from numba import njit
 
 from pelara.arrays import Floats, Ints
 
-_MAX_TREE_FEATURES = 16
+_MAX_TREE_FEATURES = 12  # With more, a tree visits so many leaves that a scan is faster.
 _MIN_TREE_ROWS = 1000  # Fewer do not repay the building of a tree.
 _ROWS_FOR_UNIT = 32
 # Coordinates are clipped here, in units, so that their squares are finite.
@@ -41,10 +41,7 @@ class NeighborIndex:
 
     def __init__(self, points: Floats) -> None:
         n_rows, n_features = points.shape
-        sample = points[:: math.ceil(n_rows / _ROWS_FOR_UNIT)].astype(np.float64)
-        middle = np.sort(sample, axis=0)[len(sample) // 2]
-        reaches = np.unique(np.abs(sample / 2 - middle / 2).max(axis=1))
-        self.unit = math.ldexp(0.5, math.frexp(reaches[len(reaches) // 2])[1])
+        middle, self.unit = _middle_and_unit(points)
         self._search: _Tree | _Scan
         if n_features <= _MAX_TREE_FEATURES and n_rows >= _MIN_TREE_ROWS:
             self._search = _Tree(self._in_units(points))
@@ -63,6 +60,16 @@ class NeighborIndex:
         scaled.clip(-_FARTHEST * self.unit, _FARTHEST * self.unit, out=scaled)
         scaled /= self.unit
         return scaled
+
+
+def _middle_and_unit(points: Floats) -> tuple[Floats, float]:
+    """Return a point amid the rows and a typical distance from it. Outliers move neither."""
+    sample = points[:: math.ceil(len(points) / _ROWS_FOR_UNIT)].astype(np.float64)
+    middle = np.sort(sample, axis=0)[len(sample) // 2]
+    # Halves cannot overflow, and without repeats the median is 0 only if all rows are equal.
+    reaches = np.unique(np.abs(sample / 2 - middle / 2).max(axis=1))
+    _, exponent = math.frexp(reaches[len(reaches) // 2])
+    return middle, math.ldexp(0.5, exponent)
 
 
 @njit(cache=True, inline="always")

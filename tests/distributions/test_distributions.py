@@ -14,6 +14,7 @@ from pelara.distributions.columns import softmax_columns
 from pelara.distributions.consensus import consensus, pair_signs
 from pelara.distributions.mallows_mixture import MallowsMixture
 from pelara.errors import InputError
+from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.rankings import from_strings
 
 nan = np.nan
@@ -129,6 +130,17 @@ def test_batched_plackett_luce_estimates_are_each_groups_optimum(inner_ties, rng
 
     for scores, rows, w in zip(found, groups, weights, strict=True):
         assert_allclose(scores, minimize(loss, np.zeros(5), (rows, w)).x, atol=2e-3)
+
+
+@pytest.mark.parametrize("n_labels", [12, 65])
+def test_group_estimates_have_no_slope_left(n_labels, rng):
+    Y = plackett_luce.sample(np.linspace(0, 9, n_labels), 6, rng)
+    Y[rng.random(Y.shape) < 0.2] = nan
+    groups, weights = rng.integers(6, size=(3, 50)), rng.random((3, 50))
+    found = plackett_luce_groups.estimate_groups(Y, groups, weights, 0.05)
+    for scores, rows, w in zip(found, groups, weights, strict=True):
+        gradient = RankingLikelihood(Y[rows], w).evaluate(np.tile(scores, (50, 1)).T)[1]
+        assert_allclose(gradient.sum(axis=1), -0.05 * scores, atol=5e-3)
 
 
 def test_consensus_is_nearly_always_the_kemeny_optimum(rng):

@@ -77,6 +77,13 @@ def test_given_widths_are_kept(rng):
     assert (ranker.feature_width_, ranker.ranking_width_) == pytest.approx((2.5, 0.7))
 
 
+@pytest.mark.parametrize("width", [1e-200, 1e200])
+def test_extreme_widths_give_probabilities(width, rng):
+    X, Y, _ = blobs(rng, 40)
+    ranker = GaussianMixtureRanker(3, feature_width=width, ranking_width=width).fit(X, Y)
+    assert_allclose(ranker.predict_proba(X).sum(axis=1), 1)
+
+
 def test_refinement_raises_the_likelihood_of_new_rows(rng):
     train, test = linear(rng, 1000), linear(rng, 1000)
     clustered, refined = (

@@ -77,6 +77,11 @@ def test_a_single_masked_ranking_keeps_its_mask():
     assert_allclose(ranker.predict_ranking_proba(np.eye(2, 1), masked), expected)
 
 
+def test_a_ranking_as_text_is_pointed_to_the_converters():
+    with pytest.raises(InputError, match="from_strings"):
+        NeighborsRanker().fit([[0.0]], [[1, 2]]).predict_ranking_proba([[0.0]], "a>b")
+
+
 @pytest.mark.parametrize("bad", [{"n_neighbors": 0}, {"model": "borda"}, {"weights": "near"}])
 def test_bad_parameters_are_named(bad):
     with pytest.raises(InputError, match=next(iter(bad))):

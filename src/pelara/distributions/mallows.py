@@ -199,9 +199,10 @@ def _sum_pairs(positions: Floats, groups: Ints, weights: Floats) -> tuple[Floats
 @njit(cache=True)
 def _insert_labels(totals: Floats, thresholds: Floats) -> Floats:
     """Labels join in the center's order, and each jumps over t earlier ones with odds q^t."""
-    places = np.empty(thresholds.shape)
-    for row in range(len(places)):
-        for j in range(places.shape[1]):
+    n_rows, n_labels = thresholds.shape
+    places = np.empty((n_rows, n_labels))
+    for row in range(n_rows):
+        for j in range(n_labels):
             place = j + 1
             for i in range(j):
                 place -= totals[row, i] <= thresholds[row, j]

@@ -5,6 +5,7 @@ As in `likelihoods`, scores have the shape (labels, groups), so that loops run a
 
 import numpy as np
 from numba import njit
+from scipy.spatial.distance import squareform
 
 from pelara.arrays import Floats, Ints
 from pelara.distributions import mallows
@@ -13,7 +14,10 @@ from pelara.likelihoods.rankings import RankingLikelihood
 _MAX_NEWTON_STEPS = 100
 # Newton's method converges quadratically, so a last step of this length leaves far less error.
 _LAST_STEP = 0.03
-_WIDEST_START = 300.0  # The ratio of any two skills is then a finite number.
+_MAX_START = 300.0  # The ratio of any two skills is then a finite number.
+_MAX_SCORE = 680.0  # Sums and inverses of the skills are then finite.
+_MAX_LABELS_TO_ELIMINATE = 60  # With more, LAPACK is faster, one group at a time.
+_KEY_BASE = 0.9  # Any base serves whose powers seldom add up alike and do not overflow.
 _REPEAT_WINDOW = 32  # Looking further back for an equal ranking would take quadratic time.
 
 
@@ -30,11 +34,15 @@ def estimate_groups(positions: Floats, groups: Ints, weights: Floats, prior: flo
     # Newton's method creeps towards nearly unanimous groups; a Mallows fit gets close at once.
     centers, theta = mallows.estimate_groups(positions, groups, weights, prior * n_labels)
     guess = theta * ((n_labels + 1) / 2 - centers.T)
-    trials = guess.clip(-_WIDEST_START, _WIDEST_START).copy()
-    best, lowest, active = trials.copy(), np.full(n_groups, np.inf), np.arange(n_groups)
+    trials = guess.clip(-_MAX_START, _MAX_START).copy()
+    best, lowest = trials.copy(), np.full(n_groups, np.inf)
+    active: Ints = np.arange(n_groups)
+    divide_by_hessian = _eliminate if n_labels <= _MAX_LABELS_TO_ELIMINATE else _solve_each
     for _ in range(_MAX_NEWTON_STEPS):
-        terms = likelihood.sum_blocks(trials.take(active, axis=1), starts[active], stops[active])
-        active = _advance(*terms, prior, active, trials, best, lowest)
+        scores = trials.take(active, axis=1)
+        losses, gradient, pairs = likelihood.sum_blocks(scores, starts[active], stops[active])
+        ascent = divide_by_hessian(gradient + prior * scores, pairs, prior)
+        active = _advance(losses, ascent, prior, active, trials, best, lowest)
         if not active.size:
             break
     return trials.T
@@ -53,7 +61,7 @@ def _merge_repeats(positions: Floats, groups: Ints, weights: Floats) -> tuple[In
         for member, row in enumerate(groups[group]):
             key = 0.0  # Equal rankings have equal keys, and others seldom do.
             for j in range(positions.shape[1]):
-                key = key * 0.9 + (0.0 if np.isnan(positions[row, j]) else positions[row, j])
+                key = key * _KEY_BASE + (0.0 if np.isnan(positions[row, j]) else positions[row, j])
             slot = max(bounds[group], count - _REPEAT_WINDOW)
             while slot < count and not (keys[slot] == key and _equal(positions, rows[slot], row)):
                 slot += 1
@@ -76,8 +84,7 @@ def _equal(positions: Floats, row: int, other: int) -> bool:
 @njit(cache=True)
 def _advance(
     losses: Floats,
-    gradient: Floats,
-    pair_curvature: Floats,
+    ascent: Floats,
     prior: float,
     active: Ints,
     trials: Floats,
@@ -88,31 +95,38 @@ def _advance(
 
     Return the groups that have not converged.
     """
-    for j in range(len(trials)):
-        for i, group in enumerate(active):
-            losses[i] += prior / 2 * trials[j, group] ** 2
-            gradient[j, i] += prior * trials[j, group]
-    _divide_by_hessian(gradient, pair_curvature, prior)
     going = np.zeros(len(active), np.bool_)
     for i, group in enumerate(active):
-        fell = losses[i] <= lowest[group]
+        loss = losses[i]
+        for j in range(len(trials)):
+            loss += prior / 2 * trials[j, group] ** 2
+        fell = loss <= lowest[group]
         if fell:
-            lowest[group] = losses[i]
+            lowest[group] = loss
         for j in range(len(trials)):
             if fell:
                 best[j, group] = trials[j, group]
-            step = -gradient[j, i] if fell else (trials[j, group] - best[j, group]) / 2
-            trials[j, group] = best[j, group] + step
+            step = -ascent[j, i] if fell else (trials[j, group] - best[j, group]) / 2
+            trials[j, group] = min(max(best[j, group] + step, -_MAX_SCORE), _MAX_SCORE)
             going[i] |= abs(step) > _LAST_STEP
     return active[going]
 
 
-@njit(cache=True, error_model="numpy", fastmath={"contract"})
-def _divide_by_hessian(x: Floats, pairs: Floats, prior: float) -> None:
-    """Divide each column of x by its Hessian: the Laplacian of its pair curvatures plus the prior.
+def _solve_each(x: Floats, pairs: Floats, prior: float) -> Floats:
+    """Divide each column of x by its Hessian, the prior plus the pair curvatures' Laplacian."""
+    for group, curvatures in enumerate(pairs.T):
+        hessian = squareform(-curvatures)
+        np.fill_diagonal(hessian, prior - hessian.sum(axis=1))
+        x[:, group] = np.linalg.solve(hessian, x[:, group])
+    return x
 
-    Eliminating a label leaves a matrix of the same form, so it is done in place and needs no
-    pivoting. The label's pair with j becomes its share, curvature / diagonal.
+
+@njit(cache=True, error_model="numpy", fastmath={"contract"})
+def _eliminate(x: Floats, pairs: Floats, prior: float) -> Floats:
+    """Do what `_solve_each` does, for all groups at once.
+
+    Eliminating a label leaves a matrix of the same form, with a larger `excess` on the diagonal, so
+    it is done in place and needs no pivoting. The label's pairs become shares of its diagonal.
     """
     n_labels, n_groups = x.shape
     excess, diagonal = np.full(x.shape, prior), np.empty(n_groups)
@@ -142,6 +156,7 @@ def _divide_by_hessian(x: Floats, pairs: Floats, prior: float) -> None:
             ij = _pair(i, j, n_labels)
             for g in range(n_groups):
                 x[i, g] += pairs[ij, g] * x[j, g]
+    return x
 
 
 @njit(cache=True, inline="always")

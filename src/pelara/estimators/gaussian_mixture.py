@@ -53,8 +53,8 @@ _ROWS_PER_CLUSTER, _MIN_ROWS_TO_CLUSTER = 16, 1000
 _CELLS_PER_BATCH, _MIN_BATCH_SIZE = 2**20, 64
 # These limits keep float32 arithmetic finite. The features' are in standard deviations.
 _FARTHEST = 1e12
-_MIN_FEATURE_WIDTH = 1e-6
-_MIN_RANKING_WIDTH = 1e-3
+_FEATURE_WIDTHS = (1e-6, 1e12)
+_RANKING_WIDTHS = (1e-3, 1e12)
 _MIN_WEIGHT = 1e-12
 
 
@@ -194,11 +194,11 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
     ) -> Iterator[Prototypes]:
         model, margins = describe(*self._cluster(rng, rows, size))
         if not isinstance(self.feature_width, str):
-            sharpness = min(self._unit / self.feature_width, 1 / _MIN_FEATURE_WIDTH)
-            model = replace(model, precision=float(sharpness) ** 2)
+            width = float(np.clip(self.feature_width / self._unit, *_FEATURE_WIDTHS))
+            model = replace(model, precision=1 / width**2)
         if not isinstance(self.ranking_width, str):
-            width = max(self.ranking_width, _MIN_RANKING_WIDTH)
-            model = replace(model, theta=float(0.5 / width**2))
+            width = float(np.clip(self.ranking_width, *_RANKING_WIDTHS))
+            model = replace(model, theta=0.5 / width**2)
         max_steps = self.max_steps if final else self.max_steps // 2
         return refine(model, margins, rows, max_steps, rng, self._free_widths)
 

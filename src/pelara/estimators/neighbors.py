@@ -64,7 +64,7 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
         row_weights = check_weights(sample_weight, X.shape[0])
         kept = informative_rows(positions, row_weights)
         X, self._positions = X.take(kept, axis=0), positions.take(kept, axis=0)
-        self._row_weights = row_weights[kept] / row_weights[kept].max()
+        self._row_weights = row_weights[kept]
         self._index = NeighborIndex(X)
         if isinstance(self.n_neighbors, str):
             self.n_neighbors_ = self._choose_n_neighbors(X)
@@ -101,7 +101,7 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
         k = self.n_neighbors
         if k != "auto" and not (isinstance(k, Integral) and k >= 1):
             raise InputError(f"n_neighbors must be 'auto' or a positive integer, not {k!r}.")
-        if self.model not in _MODELS:
+        if self.model not in list(_MODELS):
             raise InputError(f"model must be one of {list(_MODELS)}, not {self.model!r}.")
         if self.weights not in _WEIGHTS:
             raise InputError(f"weights must be one of {list(_WEIGHTS)}, not {self.weights!r}.")

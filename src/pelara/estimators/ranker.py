@@ -44,8 +44,9 @@ class RankerMixin:
     def _query_rankings(self, Y: Any, n_rows: int) -> Floats:
         """Return rankings to be judged as dense positions. A single one serves every row."""
         Y = in_label_order(Y.to_frame().T if isinstance(Y, pd.Series) else Y, self.labels_)
-        is_flat = isinstance(Y, Sequence | np.ndarray) and len(Y) and np.ndim(Y[0]) == 0
-        positions = check_rankings(np.ma.atleast_2d(Y) if is_flat else Y)
+        if isinstance(Y, Sequence | np.ndarray) and len(Y) and np.ndim(Y[0]) == 0:
+            Y = np.reshape(Y, (1, -1))
+        positions = check_rankings(Y)
         if len(positions) == 1:
             positions = positions.repeat(n_rows, axis=0)
         positions = _one_per_row(positions, n_rows)
