@@ -41,6 +41,13 @@ def test_every_stated_preference_is_confident_even_among_cycles(rng):
         assert (pairwise[positions[:, i] < positions[:, j], i, j] >= 0.7).all()
 
 
+def test_every_confident_cut_is_made(rng):
+    skills = 2 * rng.normal(size=(100, 6))
+    gaps = np.diff(np.sort(skills, axis=1), axis=1)
+    n_groups = 1 + (expit(gaps) >= 0.75).sum(axis=1)
+    assert_array_equal(rank_with_ties(pairwise_of(skills)).max(axis=1), n_groups)
+
+
 @pytest.mark.parametrize(
     ("function", "arguments", "message"),
     [

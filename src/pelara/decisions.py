@@ -1,8 +1,7 @@
 """Decisions from probabilities (Section 1 of Cheng and Hüllermeier 2012)."""
 
-from typing import Any
-
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike
 
 from pelara.arrays import Floats, Ints
@@ -18,10 +17,11 @@ def expected_costs(proba: ArrayLike, costs: ArrayLike) -> Floats:
     `costs[k, a]` is the cost of action a when the class is k, with the classes in the order of
     the columns of `proba`. There may be more actions than classes, such as asking a person.
     """
-    proba, costs = np.asarray(proba, np.float64), np.asarray(costs, np.float64)
+    proba, costs = np.asarray(proba, np.float64, order="C"), np.asarray(costs, np.float64)
     if proba.ndim != 2:
         raise InputError(f"proba must have shape (rows, classes), not {proba.shape}.")
-    _require((proba >= 0) & _is_one(proba.sum(axis=1, keepdims=True)), "proba", "sum to 1")
+    if (row := _first_unsound_row(proba)) >= 0:
+        raise InputError(f"Row {row} of proba must hold probabilities that sum to 1.")
     if costs.ndim != 2 or len(costs) != proba.shape[1] or not costs.size:
         raise InputError(
             f"costs has shape {costs.shape}, but needs a row for each of the {proba.shape[1]} "
@@ -44,33 +44,62 @@ def rank_with_ties(pairwise: ArrayLike, confidence: float = 0.75) -> Floats:
     The consensus ranking is cut only where every label above the cut precedes every label below
     it with at least this confidence.
     """
-    pairwise = np.asarray(pairwise, np.float64)
+    pairwise = np.asarray(pairwise, np.float64, order="C")
     if pairwise.ndim != 3 or pairwise.shape[1] != pairwise.shape[2]:
         raise InputError(f"pairwise must have shape (rows, labels, labels), not {pairwise.shape}.")
     if not 0.5 <= confidence <= 1:
         raise InputError(f"confidence must be between 0.5 and 1, not {confidence!r}.")
     n_rows, n_labels = pairwise.shape[:2]
-    first, second = np.triu_indices(n_labels, 1)
-    ahead, behind = pairwise[:, first, second], pairwise[:, second, first]
-    is_sound = (ahead >= 0) & (behind >= 0) & _is_one(ahead + behind)
-    _require(is_sound, "pairwise", "sum to 1 for [i, j] and [j, i]")
-
-    places = consensus(ahead - behind, n_labels).astype(np.intp) - 1
-    order = places.argsort(axis=1)
-    in_order = pairwise[np.arange(n_rows)[:, None, None], order[:, :, None], order[:, None, :]]
-    # A doubtful pair joins all the places from its first to its last.
-    is_doubtful = np.triu(in_order < confidence, 1)
-    reach = np.maximum.accumulate((is_doubtful * np.arange(n_labels)).max(axis=2), axis=1)
-    is_cut_after = reach <= np.arange(n_labels)
-    groups = 1.0 + is_cut_after.cumsum(axis=1) - is_cut_after
-    return np.take_along_axis(groups, places, axis=1)
+    margins = np.empty((n_rows, n_labels * (n_labels - 1) // 2), np.float32)
+    if (row := _fill_margins(pairwise, margins)) >= 0:
+        raise InputError(
+            f"Row {row} of pairwise must hold probabilities that sum to 1 for [i, j] and [j, i]."
+        )
+    positions = consensus(margins, n_labels)
+    _tie_doubtful(pairwise, float(confidence), positions)
+    return positions
 
 
-def _is_one(totals: Floats) -> Any:
-    return np.abs(totals - 1) <= _ROUNDING
+@njit(cache=True)
+def _first_unsound_row(proba: Floats) -> int:
+    for row in range(len(proba)):
+        total, is_negative = 0.0, False
+        for k in range(proba.shape[1]):
+            total += proba[row, k]
+            is_negative |= proba[row, k] < 0
+        if is_negative or not abs(total - 1) <= _ROUNDING:
+            return row
+    return -1
 
 
-def _require(is_sound: Any, name: str, rule: str) -> None:
-    if not is_sound.all():
-        row = np.argmin(is_sound.all(axis=1))
-        raise InputError(f"Row {row} of {name} must hold probabilities that {rule}.")
+@njit(cache=True)
+def _fill_margins(pairwise: Floats, margins: Floats) -> int:
+    """Fill in each pair's margin. Return the first row that holds no probabilities, or -1."""
+    for row in range(len(pairwise)):
+        pair = 0
+        for i in range(pairwise.shape[1]):
+            for j in range(i + 1, pairwise.shape[1]):
+                ahead, behind = pairwise[row, i, j], pairwise[row, j, i]
+                if not (ahead >= 0 and behind >= 0 and abs(ahead + behind - 1) <= _ROUNDING):
+                    return row
+                margins[row, pair] = ahead - behind
+                pair += 1
+    return -1
+
+
+@njit(cache=True)
+def _tie_doubtful(pairwise: Floats, confidence: float, positions: Floats) -> None:
+    """Renumber complete rankings so that a doubtful pair joins all the places that it spans."""
+    n_rows, n_labels = positions.shape
+    order = np.empty(n_labels, np.intp)
+    for row in range(n_rows):
+        for label in range(n_labels):
+            order[int(positions[row, label]) - 1] = label
+        group, group_end = 0, -1
+        for place in range(n_labels):
+            if place > group_end:
+                group, group_end = group + 1, place
+            positions[row, order[place]] = group
+            for later in range(group_end + 1, n_labels):
+                if pairwise[row, order[place], order[later]] < confidence:
+                    group_end = later

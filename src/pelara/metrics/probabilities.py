@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numba import njit
 from pandas.api.types import is_bool_dtype, is_list_like
 
 from pelara.arrays import Bools, Floats, Ints
@@ -93,10 +94,8 @@ def top_label_brier(
     proba = _check_probabilities(in_label_order(proba, getattr(Y_true, "columns", None)))
     if proba.shape != positions.shape:
         raise InputError(f"The rankings have shape {positions.shape}, and proba {proba.shape}.")
-    first = positions == positions.min(axis=1, keepdims=True)
-    with np.errstate(invalid="ignore"):
-        of_truth = (proba * first).sum(axis=1) / first.sum(axis=1)
-    return average((proba**2).sum(axis=1) - 2 * of_truth + 1, sample_weight, per_row)
+    errors = _top_label_errors(positions, np.ascontiguousarray(proba))
+    return average(errors, sample_weight, per_row)
 
 
 def check_classes(y: Any) -> pd.Index:
@@ -111,13 +110,30 @@ def check_classes(y: Any) -> pd.Index:
     return classes
 
 
+@njit(cache=True, error_model="numpy")
+def _top_label_errors(positions: Floats, proba: Floats) -> Floats:
+    errors = np.empty(len(positions))
+    for row in range(len(positions)):
+        best, squares, of_first, n_first = np.inf, 0.0, 0.0, 0
+        for k in range(positions.shape[1]):
+            best = np.minimum(best, positions[row, k])  # NaN spreads, and then none is first.
+        for k in range(positions.shape[1]):
+            is_first = positions[row, k] == best
+            squares += proba[row, k] ** 2
+            of_first += is_first * proba[row, k]
+            n_first += is_first
+        errors[row] = squares - 2 * of_first / n_first + 1
+    return errors
+
+
 def _binned(y: Any, proba: Any, labels: Any, n_bins: int) -> tuple[Ints, Floats, Bools]:
     """Return each row's bin, its top probability, and whether that class is the true one."""
     codes, proba = _check(y, proba, labels)
     if n_bins < 1:
         raise InputError(f"n_bins must be at least 1, not {n_bins}.")
-    confidence, hits = proba.max(axis=1), proba.argmax(axis=1) == codes
-    return np.searchsorted(np.arange(1, n_bins) / n_bins, confidence), confidence, hits
+    top = proba.argmax(axis=1)
+    confidence = proba[np.arange(len(top)), top]
+    return np.searchsorted(np.arange(1, n_bins) / n_bins, confidence), confidence, top == codes
 
 
 def _check(y: Any, proba: Any, labels: Any) -> tuple[Ints, Floats]:

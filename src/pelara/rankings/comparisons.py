@@ -18,8 +18,9 @@ from pelara.rankings.positions import check_rankings, from_scores
 def pairwise_preferences(Y: Any) -> Ints:
     """Return (n, K, K) int8: 1 where label i is ahead of j, -1 where behind, 0 where unknown."""
     positions = check_rankings(Y)
-    ahead = (positions[:, :, None] < positions[:, None, :]).view(np.int8)
-    return ahead - ahead.transpose(0, 2, 1)
+    preferences = np.empty((*positions.shape, positions.shape[1]), np.int8)
+    _compare(positions, preferences)
+    return preferences
 
 
 def from_comparisons(comparisons: Any, labels: Any = None) -> Any:
@@ -67,6 +68,15 @@ def _pairs(entry: Any, row: int) -> list[Any]:
     if not all(is_list_like(pair, allow_sets=False) and len(pair) == 2 for pair in pairs):
         raise InputError(f"Row {row} is {entry!r}, not a (winner, loser) pair or a list of them.")
     return pairs
+
+
+@njit(cache=True)
+def _compare(positions: Floats, preferences: Ints) -> None:
+    for row in range(len(positions)):
+        for i in range(positions.shape[1]):
+            own = positions[row, i]
+            for j in range(positions.shape[1]):
+                preferences[row, i, j] = int(own < positions[row, j]) - int(own > positions[row, j])
 
 
 @njit(cache=True)

@@ -103,21 +103,22 @@ def _factorize(cells: np.ndarray) -> tuple[Ints, list[Any]]:
 @njit(cache=True)
 def _place(codes: Ints, columns: Ints, rest_is_last: bool, positions: Floats) -> int:
     """Fill in the positions. Return the first row that repeats a label, or -1."""
+    last_listed_in = np.full(positions.shape[1], -1)
     for row in range(len(codes)):
+        n_listed = 0
+        for i in range(codes.shape[1]):
+            n_listed += codes[row, i] >= 0
+        rest = n_listed + 1 if rest_is_last and n_listed else np.nan
         for column in range(positions.shape[1]):
-            positions[row, column] = 0
-        listed = 0
+            positions[row, column] = rest
+        place = 0
         for i in range(codes.shape[1]):
             if codes[row, i] >= 0:
                 column = columns[codes[row, i]]
-                if positions[row, column]:
+                if last_listed_in[column] == row:
                     return row
-                listed += 1
-                positions[row, column] = listed
-        if listed < positions.shape[1]:
-            for column in range(positions.shape[1]):
-                if not positions[row, column]:
-                    positions[row, column] = listed + 1 if rest_is_last and listed else np.nan
+                place += 1
+                positions[row, column], last_listed_in[column] = place, row
     return -1
 
 

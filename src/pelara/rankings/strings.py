@@ -1,6 +1,5 @@
 """Rankings as text: `a>b=c>d` puts a first and ties b with c."""
 
-import math
 import re
 from itertools import chain
 from typing import Any
@@ -55,14 +54,13 @@ def to_strings(Y: Any, labels: Any = None) -> list[str]:
     for name in names:
         if not name or name != name.strip() or {">", "="} & set(name):
             raise InputError(f"The label {name!r} could not be read back from a ranking's text.")
-    texts = []
-    for row in positions.tolist():
-        groups: dict[float, list[str]] = {}
-        for name, position in zip(names, row, strict=True):
-            if not math.isnan(position):
-                groups.setdefault(position, []).append(name)
-        texts.append(">".join("=".join(groups[place]) for place in sorted(groups)))
-    return texts
+    order = positions.argsort(axis=1, kind="stable")
+    places = np.take_along_axis(positions, order, axis=1)
+    # Each label is written tied with the one before, after it, first, or not at all.
+    spellings = np.array([[f"={name}", f">{name}", name, ""] for name in names], object)
+    steps = np.diff(places, axis=1, prepend=np.nan)
+    forms = np.select([steps == 0, steps == 1, places == 1], [0, 1, 2], default=3)
+    return list(map("".join, spellings[order, forms].tolist()))
 
 
 def _split(text: Any, row: int) -> Groups:
