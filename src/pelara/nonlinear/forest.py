@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from pelara.arrays import Floats
+from pelara.arrays import Floats, Ints
 from pelara.nonlinear.trees import Tree, TreeGrower
 
 LEAF_SIZES = (1, 6)
@@ -56,6 +56,9 @@ def rate_features(X: Floats, votes: Floats, weights: Floats, rng: np.random.Gene
 def _add_means(X: Floats, tree: Tree, votes: Floats, weights: Floats, totals: Floats) -> None:
     """Descend once per query, stopping at each leaf size from the largest to the smallest."""
     rows, starts, stops, lefts, features, cuts = tree
+    # Queries often end in the same node, so its mean is kept until another node needs the slot.
+    n_slots = min(len(starts), len(X))
+    owners, means = np.full(n_slots, -1), np.empty((n_slots, votes.shape[1]), np.float32)
     for query in range(len(X)):
         node = 0
         for level in range(len(LEAF_SIZES) - 1, -1, -1):
@@ -64,13 +67,26 @@ def _add_means(X: Floats, tree: Tree, votes: Floats, weights: Floats, totals: Fl
                 if stops[child] - starts[child] < LEAF_SIZES[level]:
                     break
                 node = child
-            # A large leaf is pure or holds duplicates, so each tree need only sample it.
-            start, stop = starts[node], stops[node]
-            sample = range(start, stop, (stop - start - 1) // _MOST_ROWS_PER_MEAN + 1)
-            weight = 0.0
-            for i in sample:
-                weight += weights[rows[i]]
-            for i in sample:
-                share = np.float32(weights[rows[i]] / weight)
-                for k in range(votes.shape[1]):
-                    totals[level, query, k] += share * votes[rows[i], k]
+            slot = node % n_slots
+            if owners[slot] != node:
+                owners[slot] = node
+                _fill_mean(rows, starts[node], stops[node], votes, weights, means, slot)
+            for k in range(votes.shape[1]):
+                totals[level, query, k] += means[slot, k]
+
+
+@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
+def _fill_mean(
+    rows: Ints, start: int, stop: int, votes: Floats, weights: Floats, means: Floats, slot: int
+) -> None:
+    # A large leaf is pure or holds duplicates, so each tree need only sample it.
+    sample = range(start, stop, (stop - start - 1) // _MOST_ROWS_PER_MEAN + 1)
+    weight = 0.0
+    for i in sample:
+        weight += weights[rows[i]]
+    for k in range(votes.shape[1]):
+        means[slot, k] = 0
+    for i in sample:
+        share = np.float32(weights[rows[i]] / weight)
+        for k in range(votes.shape[1]):
+            means[slot, k] += share * votes[rows[i], k]

@@ -7,11 +7,10 @@ change places (Section 2.2 of Cheng and Hüllermeier 2012).
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.isotonic import IsotonicRegression
 
 from pelara.arrays import Bools, Floats, Ints
-from pelara.likelihoods.softmax import softmax_and_normaliser
+from pelara.likelihoods.softmax import softmax, softmax_and_normaliser
 from pelara.nonlinear.blending import fit_sharpness
 
 _SMALLEST = 1e-15  # What a probability of 0 is taken for. A smaller one would dominate the fit.
@@ -36,7 +35,7 @@ class TemperatureMap:
         self.temperature = 1 / (sharpness.factor or 1.0)  # The factor of uniform rows is 0.
 
     def __call__(self, proba: Floats) -> Floats:
-        powers = softmax(_logarithm(proba) / self.temperature, axis=1)
+        powers = softmax(_logarithm(proba).T / self.temperature).T
         return _normalised(powers + _SMALLEST * (1 + proba))  # Above 0, and still in order.
 
 
@@ -82,4 +81,4 @@ def _logarithm(proba: Floats) -> Floats:
 
 
 def _normalised(values: Floats) -> Floats:
-    return values / values.sum(axis=1, keepdims=True)
+    return values / np.einsum("ij->i", values)[:, None]  # Quicker than sum on short rows.
