@@ -7,9 +7,12 @@
 """
 
 import math
+from contextlib import nullcontext
+from functools import cache
 
 import numpy as np
 from numba import njit
+from threadpoolctl import ThreadpoolController
 
 from pelara.arrays import Floats, Ints
 
@@ -27,6 +30,7 @@ _MAX_DEPTH = 64
 
 # A tile of scores fits into the processor's second cache.
 _QUERIES_PER_TILE, _ROWS_PER_TILE = 64, 2048
+_LEAST_THREADED_PRODUCT = 2**18  # multiplications; OpenBLAS keeps fewer on one thread by itself
 _MIN_LANES, _MAX_LANES = 64, 512
 _EPSILON, _TINY = float(np.finfo(np.float32).eps), float(np.finfo(np.float32).tiny)
 
@@ -195,6 +199,12 @@ class _Scan:
         self.rounded = _rounded(points, origin)
 
     def fill(self, queries: Floats, squares: Floats, rows: Ints) -> None:
+        # A tile is too small to share: on a busy machine, threads would spend their time waiting.
+        is_threaded = len(queries) * self.rounded.size > _LEAST_THREADED_PRODUCT
+        with _thread_pools().limit(limits=1, user_api="blas") if is_threaded else nullcontext():
+            self._fill_by_tiles(queries, squares, rows)
+
+    def _fill_by_tiles(self, queries: Floats, squares: Floats, rows: Ints) -> None:
         rounded = _rounded(queries, self.origin)
         norms, factors = rounded[:, -1].astype(np.float64), -2 * rounded
         factors[:, -1] = 1
@@ -212,6 +222,11 @@ class _Scan:
                     squares[part],
                     rows[part],
                 )
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 @njit(cache=True, fastmath={"reassoc", "contract", "nnan", "nsz"})
