@@ -87,7 +87,7 @@ def _digits(value: float) -> str:
 
 
 def _threads(count: int) -> str:
-    return "One thread" if count == 1 else f"{count} threads"
+    return {1: "One thread", 2: "Two threads"}.get(count, f"{count} threads")
 
 
 def _markdown(header: list[str], rows: list[list[str]]) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -21,7 +21,7 @@ _SEARCHES = ROOT / "results" / f"peer-tolerances-scikit-learn-{sklearn.__version
 
 
 def at_equal_accuracy(
-    kind: str, name: str, ours: Fit, fits: dict[str, Fit], objective: Callable[[Any], float]
+    kind: str, name: str, ours: Fit, fits: Mapping[str, Fit], objective: Callable[[Any], float]
 ) -> Case:
     """`ours` runs at its default tolerance, and must be accurate enough there."""
     optimum = objective(ours(tol=1e-11))
@@ -43,7 +43,7 @@ def at_equal_accuracy(
     return Case(name, ours, peers, f"gap {our_gap:.0e}")
 
 
-def loosest_accurate(fits: dict[str, Fit], gap: Callable[[Any], float]) -> dict[str, float]:
+def loosest_accurate(fits: Mapping[str, Fit], gap: Callable[[Any], float]) -> dict[str, float]:
     """Return each solver's tolerance, without the solvers that are clearly slower than another.
 
     If none is accurate enough, as may happen in float32, return the closest one.

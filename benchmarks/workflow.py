@@ -124,7 +124,7 @@ def _snakemake(folder: Path, cores: int, *arguments: Any) -> Usage:
 def _run(folder: Path, *command: Any) -> Usage:
     if sys.platform != "linux":
         raise Unavailable("measuring a run's processes needs Linux")
-    measured = [sys.executable, Path(__file__).with_name("peak_memory.py"), *map(str, command)]
+    measured = [sys.executable, str(Path(__file__).with_name("peak_memory.py")), *map(str, command)]
     run = subprocess.run(measured, cwd=folder, capture_output=True, text=True)
     if run.returncode:
         raise RuntimeError(run.stderr)
