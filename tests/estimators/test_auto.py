@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from scipy.special import softmax
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_limits
 
 from pelara import AutoClassifier, AutoRanker, PlackettLuceClassifier
 from pelara.estimators.auto import _lift_to_top
@@ -99,6 +100,15 @@ def test_a_class_of_one_row_does_not_spoil_the_blend(rng, hasty):
 def test_sparse_features_are_refused_without_being_densified(model, y):
     with pytest.raises((TypeError, ValueError), match="dense"):
         model().fit(csr_array((2, 10**12)), y)
+
+
+def test_a_fit_does_not_depend_on_the_number_of_threads(rng, hasty):
+    X, utilities, _ = curved(rng, 400)
+    weights = []
+    for n_threads in (1, 2):
+        with threadpool_limits(n_threads):
+            weights.append(AutoClassifier().fit(X, utilities.argmax(axis=1)).member_weights_)
+    assert weights[0] == weights[1]
 
 
 AWKWARD = {

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
+from threadpoolctl import threadpool_limits
 
 from pelara.arrays import Floats, Ints
 from pelara.distributions.consensus import consensus
@@ -48,7 +49,9 @@ class _AutoModel(BaseEstimator):
         effort: Effort,
     ) -> None:
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        self.ensemble_ = Ensemble(self._families, X, likelihood, questions, strata, effort, rng)
+        # The matrices are small. On a busy machine, threads would mostly wait for each other.
+        with threadpool_limits(1):
+            self.ensemble_ = Ensemble(self._families, X, likelihood, questions, strata, effort, rng)
         names = [name for family in self._families for name in family.names]
         self.member_weights_ = dict(zip(names, self.ensemble_.weights[0].tolist(), strict=True))
 
