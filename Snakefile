@@ -14,6 +14,7 @@ from pelara.study.plan import DOWNLOADS, RESULTS, STORE
 from pelara.study.versions import code_digest, report_digest
 
 plan = session.make_plan(workflow, config)
+START_OF_RECORDS = session.start_of_records(workflow)
 
 # `version` is a digest of the data set. Inputs must not be marked ancient(): when Snakemake redoes
 # an interrupted job, it then skips every job that comes after it, and reports success.

@@ -102,6 +102,16 @@ def test_a_renamed_file_is_reported_under_its_new_name_and_not_fitted_again(proj
     assert len(project.take_fits()) == 2
 
 
+def test_an_edit_is_noticed_without_the_hidden_folder_of_snakemake(project):
+    project.configure({"one": {"params": {"name": "one"}}}, folds=2)
+    project.score("--cores", "1")
+    project.take_fits()
+    shutil.rmtree(project.folder / ".snakemake")
+    project.configure({name: {"params": {"name": name}} for name in ("one", "two")}, folds=2)
+    assert len(project.score("--cores", "1")) == 4
+    assert project.take_fits() == ["two", "two"]
+
+
 def test_a_run_after_an_upgrade_leaves_the_earlier_results_whole(project, root):
     released = root / "tests/study/format-1"
     shutil.copytree(released, project.folder / "results")

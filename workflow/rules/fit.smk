@@ -9,16 +9,14 @@ rule fit_folds:
     params:
         failed_attempts=lambda wildcards: plan.failed_attempts(plan.batch(wildcards)),
     run:
-        if resources.get("give_up"):  # set by the cluster profile, for a job's last attempt
-            jobs.give_up_on_folds(plan, wildcards)
-        else:
-            jobs.fit_folds(plan, wildcards, session.is_forced(workflow, rule), log)
+        jobs.fit_folds(plan, wildcards, resources, session.is_forced(workflow, rule), log)
 
 
 rule score_folds:
     input:
         data=f"{DATASET}/data.parquet",
         receipts=lambda wildcards: [batch.receipt for batch in plan.scored(wildcards)],
+        records=START_OF_RECORDS,
     output:
         scores=f"{DATASET}/scores/{{study}}.parquet",
     log:

@@ -1,6 +1,7 @@
 rule aggregate_scores:
     input:
-        lambda wildcards: plan.scores(plan.study(wildcards.study)).values(),
+        scores=lambda wildcards: list(plan.scores(plan.study(wildcards.study)).values()),
+        records=START_OF_RECORDS,
     output:
         scores="results/{study,[^/]+}/scores.parquet",
         description="results/{study}/study.json",

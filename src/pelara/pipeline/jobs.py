@@ -48,7 +48,7 @@ def split_dataset(plan: Plan, wildcards: Any, data: str, splits: str, log: Any) 
         _run(plan, log, "split_dataset", Path(data), name, *numbers, Path(splits))
 
 
-def fit_folds(plan: Plan, wildcards: Any, refit: bool, log: Any) -> None:
+def fit_folds(plan: Plan, wildcards: Any, resources: Any, refit: bool, log: Any) -> None:
     """Fit each fold that has no stored predictions. A method's failure does not fail the job."""
     batch = plan.batch(wildcards)
     with plain_errors():
@@ -56,19 +56,14 @@ def fit_folds(plan: Plan, wildcards: Any, refit: bool, log: Any) -> None:
             predictions = plan.path(planned)
             if refit:
                 predictions.unlink(missing_ok=True)
-            if not predictions.exists():
-                _fit_fold(plan, batch, fold, predictions, log)
-        _write_receipt(plan, batch)
-
-
-def give_up_on_folds(plan: Plan, wildcards: Any) -> None:
-    """Record the folds that no attempt of this job has finished, so that the study can go on."""
-    batch = plan.batch(wildcards)
-    with plain_errors():
-        for predictions in map(plan.path, batch.folds.values()):
-            if not predictions.exists():
+            if predictions.exists():
+                continue
+            if resources.get("give_up"):  # set by the cluster profile, for a job's last attempt
                 failures.record(predictions, "killed", _KILLED)
-        _write_receipt(plan, batch)
+            else:
+                _fit_fold(plan, batch, fold, predictions, log)
+        # The content changes with each run, or Snakemake's checksums would hide a retry.
+        plan.path(batch.receipt).write_text(f"{time.time()}\n")
 
 
 def score_folds(plan: Plan, wildcards: Any, data: str, scores: str, log: Any) -> None:
@@ -132,11 +127,6 @@ def _fit_fold(plan: Plan, batch: Batch, fold: Fold, predictions: Path, log: Any)
         if batch.is_outdated():
             predictions.unlink(missing_ok=True)
             raise InputError(CHANGED)
-
-
-def _write_receipt(plan: Plan, batch: Batch) -> None:
-    # The content changes with each run, or Snakemake's checksums would hide a retry.
-    plan.path(batch.receipt).write_text(f"{time.time()}\n")
 
 
 def _run(plan: Plan, log: Any, task: str, *args: Any, timeout: float | None = None) -> None:

@@ -48,6 +48,20 @@ def _typed(value: Any) -> Any:
     return value
 
 
+def start_of_records(workflow: Any) -> list[str]:
+    """A file as old as `.snakemake`, as an input for rules whose older outputs must not count.
+
+    Without its records, Snakemake cannot tell that they came from other methods, data or code.
+    """
+    if not workflow.modifier.is_main_snakefile():
+        return []
+    marker = Path(".snakemake", "pelara-records")
+    if not marker.exists():
+        marker.parent.mkdir(exist_ok=True)
+        marker.touch()
+    return [str(marker)]
+
+
 def check_study_names(workflow: Any, plan: Plan) -> None:
     """Each study becomes a rule, so its name must be free."""
     with _exiting_on_mistakes():
