@@ -94,11 +94,7 @@ def _kullback_leibler(upper: Floats, K: int, weights: Floats) -> Floats:
 
 def _least_squares(upper: Floats, K: int, _: Floats) -> Floats:
     # The minimum of p'Qp on the simplex is proportional to (Q + 11')^-1 1, even if Q is singular.
-    halves = np.full((K, upper.shape[1]), 0.5)
-    losses = _rates(upper, np.ones(len(upper)), halves).transpose(2, 0, 1)  # [row, i, j] = r_ji
-    system = 1 - losses * losses.transpose(0, 2, 1)
-    system[:, range(K), range(K)] += (losses**2).sum(axis=2)
-    proba = np.maximum(np.linalg.solve(system, np.ones(K)), 0).T
+    proba = np.maximum(np.linalg.solve(_q_plus_ones(upper, K), np.ones(K)), 0).T
     return proba / proba.sum(axis=0)
 
 
@@ -113,6 +109,22 @@ def coupling_named(method: str) -> Callable[[Floats, int, Floats], Floats]:
     if method not in _COUPLINGS:
         raise InputError(f"coupling must be one of {', '.join(_COUPLINGS)}, not {method!r}.")
     return _COUPLINGS[method]
+
+
+@njit(cache=True)
+def _q_plus_ones(upper: Floats, K: int) -> Floats:
+    """Return Q + 11' for each row, where Q_ii = sum over j of r_ji^2 and Q_ij = -r_ij r_ji."""
+    systems = np.ones((upper.shape[1], K, K))
+    for row, system in enumerate(systems):
+        pair = 0
+        for i in range(K):
+            for j in range(i + 1, K):
+                wins, loses = max(upper[pair, row], _SMALLEST), max(1 - upper[pair, row], _SMALLEST)
+                system[i, j] = system[j, i] = 1 - wins * loses
+                system[i, i] += loses**2
+                system[j, j] += wins**2
+                pair += 1
+    return systems
 
 
 @njit(cache=True, error_model="numpy")

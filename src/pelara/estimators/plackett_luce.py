@@ -10,9 +10,10 @@ With two labels there is one row of coefficients, the second label's lead, as in
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit, log_softmax
+from scipy.special import log_softmax
 
 from pelara.arrays import Floats
+from pelara.distributions import plackett_luce
 from pelara.estimators.class_targets import class_likelihood, encode_classes
 from pelara.estimators.classifier import ProbabilityClassifierMixin
 from pelara.estimators.linear import LinearModel
@@ -82,14 +83,12 @@ class PlackettLuceRanker(RankerMixin, LinearModel):
 
     def predict_pairwise(self, X: Any) -> Floats:
         """Return [row, i, j], the probability that label i precedes label j."""
-        scores = self._from_scores(X, _log_skills)
-        return expit(scores[:, :, None] - scores[:, None, :])
+        return plackett_luce.pairwise_probabilities(self._from_scores(X, _log_skills))
 
     def predict_ranking_proba(self, X: Any, Y: Any) -> Floats:
         """Return the probability of each row's observation in Y, of any kind."""
-        scores = self._from_scores(X, _log_skills).T
-        likelihood = RankingLikelihood(self._query_rankings(Y, scores.shape[1]))
-        return np.exp(-likelihood.evaluate(scores)[0])
+        scores = self._from_scores(X, _log_skills)
+        return plackett_luce.probability(self._query_rankings(Y, len(scores)), scores)
 
     def decision_function(self, X: Any) -> Any:
         """Return the log skills, (n, K)."""

@@ -1,6 +1,6 @@
 """Rankings as pairwise comparisons."""
 
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ def from_comparisons(comparisons: Any, labels: Any = None) -> Any:
     if isinstance(rows, np.ndarray) and rows.shape[1:] == (2,):
         return from_orderings(comparisons, labels)
     rows = [_pairs(entry, row) for row, entry in enumerate(rows)]
-    cells = [name for pairs in rows for pair in pairs for name in pair]
+    cells = list(chain.from_iterable(chain.from_iterable(rows)))
     names = label_index(labels, cells)
     columns = names.get_indexer(pd.Index(cells, dtype=object)).reshape(-1, 2)
     bounds = np.cumsum([0, *map(len, rows)])
@@ -65,7 +65,9 @@ def _pairs(entry: Any, row: int) -> list[Any]:
     pairs = list(entry) if is_list_like(entry) else [entry]
     if pairs and not is_list_like(pairs[0]):
         pairs = [pairs]
-    if not all(is_list_like(pair, allow_sets=False) and len(pair) == 2 for pair in pairs):
+    one_of_each_type = dict(zip(map(type, pairs), pairs, strict=True)).values()
+    are_lists = all(is_list_like(pair, allow_sets=False) for pair in one_of_each_type)
+    if not are_lists or set(map(len, pairs)) - {2}:
         raise InputError(f"Row {row} is {entry!r}, not a (winner, loser) pair or a list of them.")
     return pairs
 

@@ -1,19 +1,48 @@
 """Rankings as text: `a>b=c>d` puts a first and ties b with c."""
 
 import re
-from itertools import chain
-from typing import Any
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from pelara.arrays import Bools, Ints
 from pelara.errors import InputError
 from pelara.rankings.labels import label_index, labels_of, named
 from pelara.rankings.positions import check_rankings, dense_positions
 
-Groups = list[list[str]]
-
 _OTHER_SEPARATORS = re.compile(r"\s*[,;<]\s*")
+
+
+class _Mentions(NamedTuple):
+    """Mention i gives `names[codes[i]]` the place `places[i]` in row `rows[i]`.
+
+    Python code only looks at the distinct names, which are few.
+    """
+
+    rows: Ints
+    places: Ints
+    codes: Ints
+    names: list[str]
+
+    def split(self, parts_of: Callable[[str], list[str]]) -> "_Mentions":
+        """Replace each name by its parts, which share its place."""
+        parts = pa.array(map(parts_of, self.names), pa.large_list(pa.large_string()))
+        sources, codes, names = _flatten(parts.take(self.codes))
+        return _Mentions(self.rows[sources], self.places[sources], codes, names)
+
+    def first_of(self, flagged: Bools | list[bool]) -> tuple[int, str]:
+        """Return the row and name of the first mention of a flagged name."""
+        first = np.take(flagged, self.codes).argmax()
+        return int(self.rows[first]), self.names[self.codes[first]]
+
+    def by_row(self) -> Iterator[list[str]]:
+        bounds = np.flatnonzero(np.diff(self.rows, prepend=-1, append=-1))
+        return ([self.names[code] for code in self.codes[a:b]] for a, b in pairwise(bounds))
 
 
 def from_strings(texts: Any, labels: Any = None) -> Any:
@@ -24,27 +53,29 @@ def from_strings(texts: Any, labels: Any = None) -> Any:
     """
     if isinstance(texts, str) or np.ndim(texts) != 1:
         raise InputError("Expected a sequence with one text per row, such as ['a>b', 'b>a'].")
-    codes, distinct = pd.factorize(pd.Series(texts, dtype=object).fillna(""))
-    first_rows = np.unique(codes, return_index=True)[1]
-    rankings = [_split(text, row) for text, row in zip(distinct, first_rows, strict=True)]
+    cells = pd.Series(texts, dtype=object).fillna("").tolist()
+    mentions = _read(cells)
     if labels is None:
-        seen = {name for groups in rankings for group in groups for name in group}
-        _refuse_other_separators(rankings, first_rows, seen)
-        labels = label_index(None, "".join(seen) if _spells_letters(rankings, seen) else seen)
+        _refuse_other_separators(mentions)
+        seen = "".join(mentions.names) if _spells_letters(mentions) else mentions.names
+        labels = label_index(None, seen)
     names = label_index(labels)
-    columns = {str(name): column for column, name in enumerate(names)}
-    if all(len(name) == 1 and name.isalpha() for name in columns):
-        rankings = [[list("".join(group)) for group in groups] for groups in rankings]
+    column_of = {str(name): column for column, name in enumerate(names)}
+    if all(len(name) == 1 and name.isalpha() for name in column_of):
+        mentions = mentions.split(list)
+    columns = np.array([column_of.get(name, -1) for name in mentions.names], np.intp)
+    if (columns < 0).any():
+        row, name = mentions.first_of(columns < 0)
+        raise InputError(f"Row {row} names {name!r}, which is not one of the labels.")
 
-    positions = np.full((len(rankings), len(names)), np.nan)
-    for target, groups, row in zip(positions, rankings, first_rows, strict=True):
-        places = {name: place for place, group in enumerate(groups, 1) for name in group}
-        if len(places) < sum(map(len, groups)):
-            raise InputError(f"Row {row} names a label twice: {distinct[codes[row]]!r}.")
-        if unknown := places.keys() - columns.keys():
-            raise InputError(f"Row {row} names {min(unknown)!r}, which is not one of the labels.")
-        target[[columns[name] for name in places]] = list(places.values())
-    return named(positions[codes], names, texts)
+    positions = np.full((len(cells), len(names)), np.nan)
+    positions[mentions.rows, columns[mentions.codes]] = mentions.places
+    n_mentions = np.bincount(mentions.rows, minlength=len(cells))
+    repeats = n_mentions > np.isfinite(positions).sum(axis=1)
+    if repeats.any():
+        row = int(repeats.argmax())
+        raise InputError(f"Row {row} names a label twice: {cells[row]!r}.")
+    return named(positions, names, texts)
 
 
 def to_strings(Y: Any, labels: Any = None) -> list[str]:
@@ -63,42 +94,61 @@ def to_strings(Y: Any, labels: Any = None) -> list[str]:
     return list(map("".join, spellings[order, forms].tolist()))
 
 
-def _split(text: Any, row: int) -> Groups:
-    if not isinstance(text, str):
-        raise InputError(f"Row {row} is {text!r}, not a ranking such as 'a>b>c'.")
-    if not text.strip():
-        return []
-    groups = [[name.strip() for name in group.split("=")] for group in text.split(">")]
-    if not all(map(all, groups)):
-        raise InputError(f"Row {row} lacks a label beside a '>' or '=': {text!r}.")
-    return groups
+def _read(texts: list[Any]) -> _Mentions:
+    for row, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise InputError(f"Row {row} is {text!r}, not a ranking such as 'a>b>c'.")
+    # A missing text splits into nothing.
+    filled = pa.array([text.strip() or None for text in texts], pa.large_string())
+    groups = pc.split_pattern(filled, ">")
+    rows, codes, ties = _flatten(groups)
+    places = np.arange(1, len(rows) + 1) - groups.offsets.to_numpy()[rows]
+    mentions = _Mentions(rows, places, codes, ties).split(_tied_names)
+    if "" in mentions.names:
+        row, _ = mentions.first_of([not name for name in mentions.names])
+        raise InputError(f"Row {row} lacks a label beside a '>' or '=': {texts[row]!r}.")
+    return mentions
 
 
-def _refuse_other_separators(rankings: list[Groups], rows: Any, names: set[str]) -> None:
+def _tied_names(group: str) -> list[str]:
+    return [name.strip() for name in group.split("=")]
+
+
+def _flatten(lists: pa.Array) -> tuple[Ints, Ints, list[str]]:
+    """Return each item's list and its code, and the distinct items."""
+    items = lists.flatten().dictionary_encode()
+    sources = pc.list_parent_indices(lists).to_numpy()
+    return sources, items.indices.to_numpy(), items.dictionary.to_pylist()
+
+
+def _refuse_other_separators(mentions: _Mentions) -> None:
     """Refuse `a,b` as a label if no row has a `>`, or if a and b are labels themselves."""
-    suspects = set(filter(_OTHER_SEPARATORS.search, names))
-    if any(len(groups) > 1 for groups in rankings):
-        suspects = {name for name in suspects if names.issuperset(_OTHER_SEPARATORS.split(name))}
-    if not suspects:
-        return
-    for groups, row in zip(rankings, rows, strict=True):
-        if found := suspects.intersection(chain(*groups)):
-            raise InputError(
-                f"Row {row} would make {min(found)!r} a label. Write rankings as a>b=c, "
-                "or state the `labels`."
-            )
+    names, orders_nothing = set(mentions.names), (mentions.places == 1).all()
+    suspects = [
+        len(parts) > 1 and (orders_nothing or names.issuperset(parts))
+        for parts in map(_OTHER_SEPARATORS.split, mentions.names)
+    ]
+    if any(suspects):
+        row, name = mentions.first_of(suspects)
+        raise InputError(
+            f"Row {row} would make {name!r} a label. Write rankings as a>b=c, "
+            "or state the `labels`."
+        )
 
 
-def _spells_letters(rankings: list[Groups], names: set[str]) -> bool:
+def _spells_letters(mentions: _Mentions) -> bool:
     """Tell whether `ab` means the labels a and b, tied, and not one label of that name."""
+    names = set(mentions.names)
     if not all(name.isalpha() for name in names) or all(len(name) == 1 for name in names):
         return False
-    rows = [[name for group in groups for name in group] for groups in rankings if groups]
-    if any(len(set("".join(row))) < len("".join(row)) for row in rows):
-        return False
-    same_letters = len({frozenset("".join(row)) for row in rows}) == 1
-    if same_letters:
-        return len({frozenset(row) for row in rows}) > 1
+    spellings = set()
+    for row in mentions.by_row():
+        letters = "".join(row)
+        if len(set(letters)) < len(letters):
+            return False
+        spellings.add(frozenset(row))
+    if len({frozenset("".join(row)) for row in spellings}) == 1:
+        return len(spellings) > 1
     for name in sorted(names):
         if len(name) > 1 and set(name) <= names:
             raise InputError(
