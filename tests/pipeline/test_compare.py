@@ -36,6 +36,12 @@ def test_only_suffixes_are_cut_from_the_name(run, file, name):
     assert Path("results", name).is_dir()
 
 
+@pytest.mark.parametrize("file", ["a.csv.tar.gz", "a.csv.tgz", "a.tar"])
+def test_a_table_in_a_tar_archive_keeps_its_name_and_so_its_folds(run, file):
+    assert run(file, "--target", "y") == 0
+    assert Path("results/a").is_dir()
+
+
 def test_a_file_may_have_the_name_of_a_built_in_data_set(run):
     assert run("housing.csv", "--target", "y") == 0
     assert run("wine.csv", "--ranking", "y") == 0
@@ -68,11 +74,22 @@ def write_results(folder, *tables):
 
 def test_a_delivery_replaces_earlier_ones_and_nothing_else(tmp_path):
     out = tmp_path / "out"
-    delivery.deliver(write_results(tmp_path / "first", "old.csv", "both.csv"), out)
+    delivery.deliver(write_results(tmp_path / "first", "old.csv", "both.csv"), out, {})
     (out / "tables/own.csv").write_text("theirs")
-    delivery.deliver(write_results(tmp_path / "second", "both.csv"), out)
+    earlier = delivery.originals(tmp_path / "first", out)
+    delivery.deliver(write_results(tmp_path / "second", "both.csv"), out, earlier)
+    assert not (out / "kept").exists()
     assert {file.name for file in out.glob("tables/*")} == {"both.csv", "own.csv"}
 
     with pytest.raises(InputError, match=r"own\.csv would be overwritten"):
-        delivery.deliver(write_results(tmp_path / "third", "own.csv"), out)
+        delivery.deliver(write_results(tmp_path / "third", "own.csv"), out, {})
     assert (out / "tables/own.csv").read_text() == "theirs"
+
+
+def test_a_delivered_table_that_was_edited_is_kept(tmp_path):
+    out, results = tmp_path / "out", write_results(tmp_path / "first", "a.tex", "b.tex")
+    delivery.deliver(results, out, {})
+    (out / "tables/a.tex").write_text("edited")
+    delivery.deliver(results, out, delivery.originals(results, out))
+    assert [file.read_text() for file in out.glob("kept/*/tables/*")] == ["edited"]
+    assert (out / "tables/a.tex").read_text() == "ours"

@@ -1,5 +1,4 @@
 import json
-import time
 
 from pelara.pipeline import keeping
 
@@ -7,17 +6,19 @@ from pelara.pipeline import keeping
 def test_only_files_that_came_after_the_report_are_moved(tmp_path):
     figures = tmp_path / "figures"
     figures.mkdir()
-    for file in ("figures/ours.png", "figures/edited.png", "older.svg"):
-        (tmp_path / file).write_text(file)
-    (figures / ".snakemake_timestamp").touch()
+    for file in ("ours.png", "edited.png"):
+        (figures / file).write_text(file)
+    keeping.record_report(tmp_path)
     keeping.move_own_files(tmp_path)
     assert not (tmp_path / "kept").exists()
 
-    time.sleep(0.05)  # a tick of the file system's clock
     (figures / "edited.png").write_text("edited")
-    (tmp_path / "older.svg").rename(figures / "older.svg")
+    (figures / "own.svg").touch()
+    (figures / "drafts").mkdir()
+    (figures / ".snakemake_timestamp").touch()  # the newest file, as it may be in a copied folder
     keeping.move_own_files(tmp_path)
-    assert {file.name for file in tmp_path.glob("kept/*/figures/*")} == {"edited.png", "older.svg"}
+    kept = {file.name for file in tmp_path.glob("kept/*/figures/*")}
+    assert kept == {"edited.png", "own.svg", "drafts"}
     assert (figures / "ours.png").exists()
 
 

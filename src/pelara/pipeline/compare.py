@@ -21,7 +21,7 @@ DEFAULT_METHODS = {
 # A large table has test sets so large that more folds would add time, but hardly any precision.
 LARGE_FILE_BYTES = 5_000_000
 _NEIGHBOUR_METHODS = ("ib-pl", "ib-m")  # their time grows with the square of the rows
-_SUFFIXES = re.compile(r"(\.[a-z]\w*)?(\.(gz|bz2|xz|zst|zip))?$", re.IGNORECASE)
+_SUFFIXES = re.compile(r"(\.[a-z]\w*)?(\.tar)?(\.(gz|tgz|bz2|xz|zst|zip))?$", re.IGNORECASE)
 _STUDY = "comparison"
 _STUDY_OPTIONS = ("folds", "repeats", "seed", "timeout")
 
@@ -100,9 +100,10 @@ def _run_into(out: Path, config: dict[str, Any], cores: str | None) -> int:
     configfile.write_text(yaml.safe_dump(config, sort_keys=False))
     page = results / "report.html"
     written_before = page.exists() and page.stat().st_mtime_ns
+    earlier = delivery.originals(results, out)
     exit_code = run_study(["--directory", str(work)], _STUDY, [configfile], cores=cores)
     # A run with failed folds has a report too; one that stopped earlier has none of its own.
     if page.exists() and (exit_code == 0 or page.stat().st_mtime_ns != written_before):
-        delivery.deliver(results, out)
+        delivery.deliver(results, out, earlier)
         print(f"Copied to {out / page.name}, with tables, figures and scores.")
     return exit_code

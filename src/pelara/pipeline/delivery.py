@@ -2,10 +2,11 @@
 
 import json
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pelara.errors import InputError
+from pelara.pipeline import keeping
 from pelara.study.files import atomic_path
 
 WORK = ".pelara"
@@ -22,11 +23,18 @@ def check_free(out: Path, names: Iterable[str] = ("report.html", *_SCORES)) -> N
             )
 
 
-def deliver(results: Path, out: Path) -> None:
+def originals(results: Path, out: Path) -> dict[str, str]:
+    """What the last delivery held. Ask before a run replaces it in `results`."""
+    return keeping.contents(results, _delivered(out))
+
+
+def deliver(results: Path, out: Path, earlier: Mapping[str, str]) -> None:
+    """Replace the last delivery. Its files that differ from the `earlier` originals are kept."""
     from pelara.study.aggregate import copy_scores  # pandas, which --help can do without
 
     names = {str(file.relative_to(results)) for file in results.rglob("[!.]*") if file.is_file()}
     check_free(out, names)
+    keeping.move_changed(out, _delivered(out).difference(_SCORES), earlier)
     for name in _delivered(out) - names:
         (out / name).unlink(missing_ok=True)
     # Recorded first, so that an interrupted copy is not taken for the user's files.

@@ -8,7 +8,7 @@ from typing import Any
 from snakemake.logging import logger
 
 from pelara.errors import InputError
-from pelara.pipeline import workers
+from pelara.pipeline import keeping, workers
 from pelara.pipeline.console import plain_errors
 from pelara.study import failures
 from pelara.study.files import atomic_path
@@ -84,11 +84,13 @@ def aggregate_scores(plan: Plan, wildcards: Any, scores: str, log: Any) -> None:
     }
     with plain_errors():
         _run(plan, log, "aggregate", plan.describe(study), parts, Path(scores).parent)
+        keeping.move_own_files(Path(scores).parent)  # those saved while the folds were fitted
 
 
 def write_report(plan: Plan, page: str, log: Any) -> None:
     with plain_errors():
         _run(plan, log, "write_report", Path(page).parent)
+        keeping.record_report(Path(page).parent)
 
 
 def check_study(descriptions: list[str], page: str, stamp: str) -> None:

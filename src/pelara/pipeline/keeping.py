@@ -1,14 +1,18 @@
-"""Saving what could not be made again, before Snakemake deletes the outputs of a study."""
+"""Saving what could not be made again, before a new report replaces the outputs of a study."""
 
 import json
 import shutil
+import sys
 import time
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 
-from snakemake.logging import logger
-
+from pelara.study.digests import file_digest
+from pelara.study.files import atomic_path
 from pelara.study.names import path_name
+
+_RECORD = ".written.json"
 
 
 def copy_other_release(results: Path) -> None:
@@ -24,22 +28,41 @@ def copy_other_release(results: Path) -> None:
         partial = copy.with_name(f".partial-{copy.name}")
         shutil.copytree(results, partial, dirs_exist_ok=True, ignore_dangling_symlinks=True)
         partial.rename(copy)
-        logger.warning(f"{results} is from pelara {release}. A copy of it stays in {copy}.")
+        record_report(results)  # all of it is safe now
+        print(f"The results of pelara {release} stay in {copy.absolute()}.", file=sys.stderr)
+
+
+def record_report(results: Path) -> None:
+    """Note the content of each table and figure. File times would not survive a copy."""
+    with atomic_path(results / _RECORD) as partial:
+        partial.write_text(json.dumps(contents(results, _tables_and_figures(results))))
 
 
 def move_own_files(results: Path) -> None:
     """Move to `kept` what was added to `tables` and `figures`, or edited, since their report."""
-    kept = results / "kept" / time.strftime("%Y-%m-%d-%H%M%S")
-    for folder in (results / "tables", results / "figures"):
-        stamp = folder / ".snakemake_timestamp"  # touched when the rule has ended
-        if not stamp.exists():
-            continue
-        # Unlike the modification time, this is also new for an old file that was moved here.
-        written = stamp.stat().st_ctime_ns
-        own = [file for file in folder.iterdir() if file.lstat().st_ctime_ns > written]
-        for file in own:
-            destination = kept / file.relative_to(results)
-            destination.parent.mkdir(parents=True, exist_ok=True)
-            file.rename(destination)
-    if kept.exists():
-        logger.warning(f"Moved the tables and figures that you added or edited to {kept}.")
+    record = results / _RECORD
+    written = json.loads(record.read_text()) if record.exists() else {}
+    move_changed(results, _tables_and_figures(results), written)
+
+
+def contents(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    """The digests of those of `names` that are files in `folder`."""
+    return {name: file_digest(folder / name) for name in names if (folder / name).is_file()}
+
+
+def move_changed(folder: Path, names: Iterable[str], written: Mapping[str, str]) -> None:
+    """Move to `kept` each of `names` that no longer has, or never had, a `written` content."""
+    kept = folder / "kept" / time.strftime("%Y-%m-%d-%H%M%S")
+    present = {name for name in names if (folder / name).exists()}
+    unchanged = contents(folder, present & written.keys()).items() & written.items()
+    own = present - dict(unchanged).keys()
+    for name in own:
+        (kept / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).rename(kept / name)
+    if own:
+        print(f"Moved the files that you added or edited to {kept}.", file=sys.stderr)
+
+
+def _tables_and_figures(results: Path) -> list[str]:
+    files = [*results.glob("tables/*"), *results.glob("figures/*")]
+    return [str(file.relative_to(results)) for file in files if file.name != ".snakemake_timestamp"]
