@@ -4,6 +4,8 @@
 Logs, splits and the report are left out. Never write it again: add a folder for a new format.
 """
 
+import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -50,3 +52,17 @@ def test_they_can_be_reported(tmp_path):
     assert "A classifier needs `predict_proba`" in page
     assert "Cells are separated by commas." in page
     assert "lr-gmm" in (tmp_path / "tables/ranking-scores.csv").read_text()
+
+
+def test_a_copy_from_before_an_upgrade_opens_with_its_own_companion(tmp_path):
+    def store(folder, name, **study):
+        description = json.loads((FOLDER / "study.json").read_text()) | {"name": name}
+        description["study"] |= study
+        shutil.copytree(FOLDER, tmp_path / folder)
+        (tmp_path / folder / "study.json").write_text(json.dumps(description))
+
+    store("mine-pelara-0.1.0", "mine", companion="other")
+    store("other", "other", title="Current")
+    assert load_results(tmp_path / "mine-pelara-0.1.0").companion.study["title"] == "Current"
+    store("other-pelara-0.1.0", "other", title="Earlier")
+    assert load_results(tmp_path / "mine-pelara-0.1.0").companion.study["title"] == "Earlier"

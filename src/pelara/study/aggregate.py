@@ -89,13 +89,21 @@ def load_results(folder: str | Path) -> StudyResults:
     if (version := description["format"]) != FORMAT_VERSION:
         raise InputError(f"{folder} has format {version}, not {FORMAT_VERSION}. Run it again.")
     scores = pd.read_parquet(folder / "scores.parquet")
-    companion = description["study"].get("companion")
     return StudyResults(
         **{key: description[key] for key in ("name", "study", "methods", "datasets", "provenance")},
         scores=scores.drop(columns="predictions"),
         predictions=_prediction_reader(folder, description, scores),
-        companion=load_results(folder.parent / path_name(companion)) if companion else None,
+        companion=_load_companion(folder, description),
     )
+
+
+def _load_companion(folder: Path, description: dict[str, Any]) -> StudyResults | None:
+    """A copy such as `ranking-pelara-0.1.0` goes with the like copy of its companion."""
+    if not (companion := description["study"].get("companion")):
+        return None
+    ending = folder.name.removeprefix(path_name(description["name"]))
+    like = folder.parent / (path_name(companion) + ending)
+    return load_results(like if like.exists() else folder.parent / path_name(companion))
 
 
 def _prediction_reader(
