@@ -38,3 +38,11 @@ def test_columns_of_one_name_are_all_kept(read):
 def test_an_id_with_a_gap_cannot_give_sorted_classes_away(read, name):
     rows = [f"{row or ''},{row % 7},{'ab'[row > 14]}" for row in range(30)]
     assert list(read("\n".join([f"{name},x,y", *rows])).features) == ["x"]
+
+
+@pytest.mark.parametrize(
+    "name", ["id_score", "case number", "number of rooms", "No. of children", "fluid"]
+)
+def test_a_measurement_stays_though_its_name_recalls_an_id(read, name):
+    rows = [f"{row * 37 % 101},{row % 7},{'ab'[row > 14]}" for row in range(30)]
+    assert list(read("\n".join([f"{name},x,y", *rows])).features) == [name, "x"]

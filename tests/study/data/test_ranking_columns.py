@@ -98,3 +98,10 @@ def test_a_remark_on_a_label_makes_no_new_label(read):
     with pytest.raises(InputError, match=r"row 5.* would make 'tea \(if hot\)' a label"):
         read(content, ranking="r")
     assert len(read(content, ranking="r", labels=["tea", "juice", "tea (if hot)"]).labels) == 3
+
+
+@pytest.mark.parametrize("rare", [["juice>tea (green)"] * 2, ["tea>juice>tea (green)"]])
+def test_a_longer_name_is_a_label_if_it_recurs_or_meets_the_shorter(read, rare):
+    rankings = ["tea>juice", "juice>tea", "juice=tea", *rare]
+    content = "x,r\n" + "".join(f"{x},{text}\n" for x, text in enumerate(rankings))
+    assert set(read(content, ranking="r").labels) == {"tea", "juice", "tea (green)"}

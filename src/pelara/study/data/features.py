@@ -17,9 +17,13 @@ from pelara.study.data.numbers import Notation, read_numbers
 from pelara.study.data.table import Column, Table
 
 _ID_NAME = re.compile(
-    r"(?i:(.*[ _.-])?id|id[ _.-].*|idx|index|key|row|unnamed:? \d+|__index_level_\d+__"
-    r"|n[or]\.?|#|(row|case|record|sample|serial|subject|patient)[ _.-]?(n[or]\.?|#|num|number))"
+    r"(?i:(.*[ _.-])?id|idx|index|key|n[or]\.?|row|#|unnamed:? \d+|__index_level_\d+__)"
     r"|.*[a-z]I[dD]"
+)
+# These may also name a measurement, as `id_score` does, so the values must show the rest.
+_COUNTER_NAME = re.compile(
+    r"id[ _.-].*|(row|case|record|sample|serial|subject|patient)[ _.-]?(n[or]\.?|#|num|number)",
+    re.IGNORECASE,
 )
 _ENOUGH_TO_TELL = 10  # rows, for "all different" to mean something
 _NEARLY_ALL = 0.95
@@ -81,11 +85,20 @@ def _useless(name: str, values: Floats | pd.Categorical, is_categorical: bool) -
         is_free = not is_categorical and _all_different(len(values.categories), n_filled)
         return "names or free text, different in nearly every row" if is_free else None
     # In a file sorted by class, a row number would give the class away.
-    if _ID_NAME.fullmatch(name):
-        numbers = values[~np.isnan(values)]
-        if np.all(numbers % 1 == 0) and _all_different(len(pd.unique(numbers)), n_filled):
-            return "a row number or id; rename it if it is a measurement"
+    if _is_id(name, values):
+        return "a row number or id; rename it if it is a measurement"
     return None
+
+
+def _is_id(name: str, values: Floats) -> bool:
+    if not (_ID_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(name)):
+        return False
+    numbers = pd.Series(values).dropna()
+    if (numbers % 1).any() or not _all_different(numbers.nunique(), len(numbers)):
+        return False
+    is_sorted = numbers.is_monotonic_increasing or numbers.is_monotonic_decreasing
+    has_few_gaps = numbers.max() - numbers.min() < 2 * len(numbers)
+    return bool(_ID_NAME.fullmatch(name) or is_sorted or has_few_gaps)
 
 
 def _all_different(n_distinct: int, n_filled: int) -> bool:

@@ -95,26 +95,27 @@ def _from_text(column: Column, entry: Entry, notes: list[str]) -> tuple[Floats, 
     with _rows_of_file(column.name, rows):
         positions = from_strings(["".join(parts) for parts in pieces], stated or None)
     if not stated:
-        _check_found_labels(
-            positions, Column(column.name, pa.chunked_array([texts.names]), rows), entry
-        )
+        distinct = Column(column.name, pa.chunked_array([texts.names]), rows)
+        _check_found_labels(positions, distinct, texts.counts, entry)
     return positions.to_numpy()[texts.codes], positions.columns.tolist()
 
 
-def _check_found_labels(positions: pd.DataFrame, texts: Column, entry: Entry) -> None:
+def _check_found_labels(positions: pd.DataFrame, texts: Column, counts: Ints, entry: Entry) -> None:
     """Refuse "labels" that are or hold a remark, or that are several labels run together."""
     observed = positions.notna().to_numpy()
     compared = observed[observed.sum(axis=1) > 1].any(axis=0) | (entry.get("unranked") == "last")
-    labels, n_texts = set(positions.columns), observed.sum(axis=0)
-    usual = set(positions.columns[2 * n_texts > len(observed)])
+    labels, n_rows = set(positions.columns), counts @ observed
+    is_usual = 2 * n_rows > counts.sum()
     for index, label in enumerate(positions.columns):
         parts = re.split(r"\s*[,;|~<≻/]\s*|\s+", label)
         is_joined = len(parts) > 1 and labels.issuperset(filter(None, parts))
-        words = re.findall(r"\w+", label)
-        has_remark = n_texts[index] == 1 and not (usual - {label}).isdisjoint(words)
+        # "tea (if hot)" stands in for the usual "tea". Ranked beside it, it is another label.
+        first = observed[:, index].argmax()
+        lacking = set(positions.columns[is_usual & ~observed[first]])
+        has_remark = n_rows[index] == 1 and not lacking.isdisjoint(re.findall(r"\w+", label))
         if is_joined or has_remark or not compared[index]:
             raise InputError(
-                f"{texts.quote(observed[:, index].argmax())} would make {label!r} a label. Write "
+                f"{texts.quote(first)} would make {label!r} a label. Write "
                 "rankings as a>b=c, list remarks under `missing_values`, or state the `labels`."
             )
 
