@@ -8,13 +8,12 @@
 
 import math
 from contextlib import nullcontext
-from functools import cache
 
 import numpy as np
 from numba import njit
-from threadpoolctl import ThreadpoolController
 
 from pelara.arrays import Floats, Ints
+from pelara.threads import one_thread
 
 _MAX_TREE_FEATURES = 12  # With more, a tree visits so many leaves that a scan is faster.
 _MIN_TREE_ROWS = 1000  # Fewer do not repay the building of a tree.
@@ -199,9 +198,8 @@ class _Scan:
         self.rounded = _rounded(points, origin)
 
     def fill(self, queries: Floats, squares: Floats, rows: Ints) -> None:
-        # A tile is too small to share: on a busy machine, threads would spend their time waiting.
         is_threaded = len(queries) * self.rounded.size > _LEAST_THREADED_PRODUCT
-        with _thread_pools().limit(limits=1, user_api="blas") if is_threaded else nullcontext():
+        with one_thread() if is_threaded else nullcontext():  # A tile is too small to share.
             self._fill_by_tiles(queries, squares, rows)
 
     def _fill_by_tiles(self, queries: Floats, squares: Floats, rows: Ints) -> None:
@@ -222,11 +220,6 @@ class _Scan:
                     squares[part],
                     rows[part],
                 )
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 @njit(cache=True, fastmath={"reassoc", "contract", "nnan", "nsz"})

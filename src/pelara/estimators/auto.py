@@ -12,7 +12,6 @@ import numpy as np
 from scipy.special import expit
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from threadpoolctl import threadpool_limits
 
 from pelara.arrays import Floats, Ints
 from pelara.distributions.consensus import consensus
@@ -28,6 +27,7 @@ from pelara.nonlinear.ensemble import Effort, Ensemble
 from pelara.nonlinear.folds import class_strata
 from pelara.nonlinear.members import ForestMember, KernelMember, LinearMember, Member, NetworkMember
 from pelara.nonlinear.questions import FirstLabel, LabelOrder, PairOrder, Question
+from pelara.threads import one_thread
 
 _MOST_LABELS_FOR_PAIRS = 20  # Beyond this, a score per pair costs too much time and memory.
 _CLASS_EFFORT = Effort(epochs=30, held_out=2400)
@@ -49,8 +49,7 @@ class _AutoModel(BaseEstimator):
         effort: Effort,
     ) -> None:
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        # The matrices are small. On a busy machine, threads would mostly wait for each other.
-        with threadpool_limits(1):
+        with one_thread():
             self.ensemble_ = Ensemble(self._families, X, likelihood, questions, strata, effort, rng)
         names = [name for family in self._families for name in family.names]
         self.member_weights_ = dict(zip(names, self.ensemble_.weights[0].tolist(), strict=True))
