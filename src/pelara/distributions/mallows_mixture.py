@@ -4,6 +4,7 @@ P(ranking) = sum_k  weights[k] exp(-theta D(ranking, centers[k])) / phi(theta)
 """
 
 import math
+from functools import cached_property
 from itertools import permutations
 
 import numpy as np
@@ -33,8 +34,6 @@ class MallowsMixture:
 
     def __init__(self, centers: Floats, theta: float) -> None:
         self.centers, self.theta = centers, theta
-        tops = mallows.top_label_probabilities(centers, theta)
-        self._tops = np.maximum(tops.T, _LEAST_FACTOR, dtype=np.float32)
 
     def probability(self, weights: Floats, positions: Floats) -> Floats:
         """Return the probability of each row's ranking."""
@@ -43,7 +42,7 @@ class MallowsMixture:
 
     def top_label_probabilities(self, weights: Floats) -> Floats:
         """Return each label's probability of being first."""
-        return _by_row(self._tops @ weights)
+        return _by_row(self._tops_by_label @ weights)
 
     def pairwise_probabilities(self, weights: Floats) -> Floats:
         """Return the probability that label i precedes label j at [row, i, j]."""
@@ -77,6 +76,12 @@ class MallowsMixture:
         )
         return rankings
 
+    @cached_property
+    def _tops_by_label(self) -> Floats:
+        """The probability that each label is first in each component, (K, M)."""
+        tops = mallows.top_label_probabilities(self.centers, self.theta)
+        return np.maximum(tops.T, _LEAST_FACTOR, dtype=np.float32)
+
     def _clear_winner(self, weights: Floats) -> tuple[Ints, Bools]:
         """Of weights by center or by top label, return the heaviest, and if it is surely likeliest.
 
@@ -87,7 +92,7 @@ class MallowsMixture:
 
     def _first(self, weights: Floats) -> Ints:
         """Return the label that is most likely to be first."""
-        return heaviest_in_columns(self._tops @ weights)[0].astype(np.intp)
+        return heaviest_in_columns(self._tops_by_label @ weights)[0].astype(np.intp)
 
     def _enumerate(self, weights: Floats) -> Floats:
         n_labels, n_rows = self.centers.shape[1], weights.shape[1]
