@@ -95,6 +95,12 @@ def test_mallows_parameters_may_differ_by_row():
     assert_array_equal(mallows.sample(centers, 40, random_state=0), centers)
 
 
+def test_mallows_reads_positions_by_their_order_alone():
+    Y, center = np.array([[3, 1, 4, 2], [2, 1, 2, 3], [2, 1, np.nan, 1]]), np.array([2, 4, 1, 3])
+    expected = mallows.log_probability(Y, center, 0.7)
+    assert_allclose(mallows.log_probability(2.5 * Y - 6, 4 * center, 0.7), expected)
+
+
 def test_mallows_estimate_maximises_the_likelihood():
     Y = mallows.sample(CENTER, 0.5, size=300, random_state=0)
     center, theta = mallows.estimate(Y)

@@ -17,7 +17,6 @@ from pelara.distributions.consensus import consensus, pair_signs
 from pelara.distributions.sampling import count_draws
 from pelara.errors import InputError
 from pelara.metrics.averaging import as_weights
-from pelara.metrics.rankings import kendall_distance
 from pelara.rankings.labels import in_label_order, parameter_labels
 from pelara.rankings.positions import check_rankings, dense_positions
 
@@ -29,7 +28,7 @@ _LEAST_Q, _VANISHING_PRIOR = 1e-12, 1e-9  # Each keeps an estimate of theta fini
 
 def log_probability(Y: Any, center: Any, theta: Any) -> Floats:
     """Return the log probability of each row: a complete, incomplete, top-k or tied ranking."""
-    positions = dense_positions(check_rankings(in_label_order(Y, parameter_labels(center))))
+    positions = check_rankings(in_label_order(Y, parameter_labels(center)))
     n_rows, n_labels = positions.shape
     center, theta = _check(center, theta)
     if center.shape[-1] != n_labels or theta.size not in (1, n_rows):
@@ -37,10 +36,11 @@ def log_probability(Y: Any, center: Any, theta: Any) -> Floats:
     center, theta = np.broadcast_to(center, positions.shape), np.atleast_1d(theta)
     log_phi = np.broadcast_to(_log_normalisers(theta, n_labels), (n_rows, n_labels + 1))
     theta = np.broadcast_to(theta, n_rows)
-    log_total = -theta * np.nan_to_num(kendall_distance(positions, center, per_row=True))
+    n_ordered, distances = _compare(positions, center)
+    log_total = -theta * distances
 
     # The orders within a tied group of m labels add up to the normaliser of m labels.
-    partial = np.flatnonzero(~(positions == n_labels).any(axis=1))
+    partial = np.flatnonzero(n_ordered < n_labels * (n_labels - 1) // 2)
     log_total[partial] += log_phi[partial[:, None], _tie_sizes(positions[partial])].sum(axis=1)
 
     incomplete = partial[np.isnan(positions[partial]).any(axis=1)]
@@ -75,21 +75,17 @@ def top_label_probabilities(center: Any, theta: Any) -> Floats:
     """Return each label's probability of being first, which falls by a factor q with each place."""
     center, theta = _check(center, theta)
     odds = np.exp(-theta[..., None] * (center - 1))
-    return odds / odds.sum(axis=-1, keepdims=True)
+    return odds / np.einsum("...j->...", odds)[..., None]  # Quicker than sum on short rows.
 
 
 def pairwise_probabilities(center: Any, theta: Any) -> Floats:
     """Return the probability that label i precedes label j at [..., i, j]."""
     center, theta = _check(center, theta)
-    n_labels = center.shape[-1]
-    powers = _powers(theta, n_labels)
-    totals = powers.cumsum(axis=-1)
-    # Two labels keep their order with a probability that depends only on their gap in the center.
-    kept = (powers * np.arange(1, n_labels + 1)).cumsum(axis=-1)[..., :-1]
-    kept /= totals[..., :-1] * totals[..., 1:]
-    by_gap = np.concatenate([1 - kept[..., ::-1], np.full_like(kept[..., :1], 0.5), kept], axis=-1)
-    gaps = center[..., None, :] - center[..., :, None]
-    return np.take_along_axis(by_gap[..., None, :], gaps + n_labels - 1, axis=-1)
+    precedes = np.empty((*center.shape, center.shape[-1]))
+    _fill_pairwise(
+        np.atleast_2d(center), np.exp(-theta.ravel()), precedes.reshape(-1, *precedes.shape[-2:])
+    )
+    return precedes
 
 
 def estimate(Y: Any, sample_weight: Any = None) -> tuple[Floats, float]:
@@ -149,16 +145,18 @@ def _log_normalisers(theta: Floats, n_labels: int) -> Floats:
 def _tie_sizes(positions: Floats) -> Ints:
     """Return how many labels of each row share each dense position."""
     n_rows, n_labels = positions.shape
-    cells = np.nan_to_num(positions - 1).astype(np.intp) + n_labels * np.arange(n_rows)[:, None]
+    cells = np.nan_to_num(dense_positions(positions) - 1).astype(np.intp)
+    cells += n_labels * np.arange(n_rows)[:, None]
     return np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape)
 
 
 def _check(center: Any, theta: Any) -> tuple[Ints, Floats]:
     """Return centers as integer positions, and one theta for each of them."""
     places = dense_positions(np.atleast_2d(center))
-    strict = (places == places.shape[1]).any(axis=1)
-    if not strict.all():
-        raise InputError(f"The center in row {np.argmin(strict)} has tied or unobserved labels.")
+    is_last = places == places.shape[1]  # Only a strict and complete ranking has this position.
+    if np.count_nonzero(is_last) < len(places):
+        row = is_last.any(axis=1).argmin()
+        raise InputError(f"The center in row {row} has tied or unobserved labels.")
     theta = np.asarray(theta, dtype=np.float64)
     if not (np.isfinite(theta) & (theta >= 0)).all():
         raise InputError("theta must be finite and not negative.")
@@ -166,6 +164,47 @@ def _check(center: Any, theta: Any) -> tuple[Ints, Floats]:
         raise InputError(f"There are {len(places)} centers, but theta has shape {theta.shape}.")
     places, theta = np.broadcast_arrays(places.reshape(np.shape(center)), theta[..., None])
     return places.astype(np.intp), theta[..., 0]
+
+
+@njit(cache=True)
+def _compare(positions: Floats, centers: Ints) -> tuple[Ints, Ints]:
+    """Per row: how many pairs it puts in order, and how many of them against the center."""
+    n_rows, n_labels = positions.shape
+    n_ordered, distances = np.empty(n_rows, np.intp), np.empty(n_rows, np.intp)
+    in_order = np.empty(n_labels)
+    for row in range(n_rows):
+        for j in range(n_labels):
+            in_order[np.uint64(centers[row, j] - 1)] = positions[row, j]
+        agreed = opposed = 0
+        for j in range(n_labels):
+            for i in range(j):
+                agreed += in_order[i] < in_order[j]
+                opposed += in_order[i] > in_order[j]
+        n_ordered[row], distances[row] = agreed + opposed, opposed
+    return n_ordered, distances
+
+
+@njit(cache=True, error_model="numpy")
+def _fill_pairwise(centers: Ints, qs: Floats, precedes: Floats) -> None:
+    """Two labels keep their order with a probability that depends only on their gap g.
+
+    It is (1 + 2 q + ... + g q^(g-1)) / ((1 + ... + q^(g-1)) (1 + ... + q^g)).
+    """
+    n_rows, n_labels = centers.shape
+    no_gap = n_labels - 1
+    by_gap = np.full(2 * n_labels - 1, 0.5)
+    for row in range(n_rows):
+        power, total, moment = 1.0, 1.0, 0.0
+        for gap in range(1, n_labels):
+            moment += gap * power
+            power *= qs[row]
+            kept = moment / (total * (total + power))
+            by_gap[no_gap + gap], by_gap[no_gap - gap] = kept, 1 - kept
+            total += power
+        for i in range(n_labels):
+            offset = no_gap - centers[row, i]
+            for j in range(n_labels):
+                precedes[row, i, j] = by_gap[np.uint64(offset + centers[row, j])]
 
 
 @njit(cache=True, fastmath={"reassoc", "nsz"})

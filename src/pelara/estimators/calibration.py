@@ -179,7 +179,7 @@ class CalibratedRanker(RankerMixin, _Calibrated):
         useful = informative_rows(positions, weights)
         tops, pairs = [], []
         for training, held_out in self._splits(X, (positions == 1).argmax(axis=1), weights):
-            if not len(rows := np.intersect1d(held_out, useful)):
+            if not len(rows := useful[np.isin(useful, held_out)]):
                 continue
             model = self._fit_on_rows(training, X, y, None if sample_weight is None else weights)
             # Of an incomplete ranking we know only which of the observed labels is first.

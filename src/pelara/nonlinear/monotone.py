@@ -50,7 +50,9 @@ class IsotonicMap:
         # What never happened in the held-out rows is unlikely, and not impossible.
         floor = 1 / (cell_weights.sum() + 2)
         self.regression = IsotonicRegression(y_min=floor, y_max=1 - floor)
-        self.regression.fit(proba[offered], outcomes[offered], cell_weights)
+        cells = proba[offered]
+        rising = cells.argsort()  # The regression's own sort is slow unless the cells are in order.
+        self.regression.fit(cells[rising], outcomes[offered][rising], cell_weights[rising])
 
     def __call__(self, proba: Floats) -> Floats:
         levels = np.interp(proba, self.regression.X_thresholds_, self.regression.y_thresholds_)
