@@ -30,10 +30,12 @@ def test_search_is_exact(n_rows, n_features, kind, rng):
         assert np.diff(np.sort(rows)).all()
 
 
-def test_a_scan_prefers_the_earlier_of_equally_distant_rows(rng):
-    queries, points = np.split(rng.integers(2, size=(2500, 20)).astype(float), [30])
-    expected = cdist(queries, points).argsort(kind="stable")[:, :9]
-    assert_array_equal(NeighborIndex(points).query(queries, 9)[1], expected)
+@pytest.mark.parametrize(("n_rows", "n_features"), [(900, 2), (5000, 4), (5000, 20)])
+def test_equally_distant_rows_come_from_all_over_the_file(n_rows, n_features, rng):
+    points = np.zeros((n_rows, n_features))
+    points[:, :4] = rng.integers(2, size=points[:, :4].shape)
+    rows = NeighborIndex(points).query(np.unique(points, axis=0), 30)[1]
+    assert_allclose(np.quantile(rows / n_rows, [0.25, 0.5, 0.75]), [0.25, 0.5, 0.75], atol=0.15)
 
 
 @pytest.mark.parametrize("n_rows", [200, 1200])

@@ -18,6 +18,7 @@ from pelara.threads import one_thread
 _MAX_TREE_FEATURES = 12  # With more, a tree visits so many leaves that a scan is faster.
 _MIN_TREE_ROWS = 1000  # Fewer do not repay the building of a tree.
 _ROWS_FOR_UNIT = 32
+_GOLDEN_STRIDE = 2654435769  # 2^32 over the golden ratio, whose multiples spread most evenly.
 # Coordinates are clipped here, in units, so that their squares are finite.
 _FARTHEST, _FARTHEST_IN_FLOAT32 = 1e150, 1e15
 
@@ -76,10 +77,19 @@ def _middle_and_unit(points: Floats) -> tuple[Floats, float]:
 
 
 @njit(cache=True, inline="always")
+def _lot(row: int) -> int:
+    """Break ties of distance. By row number, a file sorted by its labels would favour one end."""
+    return row * _GOLDEN_STRIDE % 2**32
+
+
+@njit(cache=True, inline="always")
 def _offer(squares: Floats, rows: Ints, q: int, square: float, row: int) -> None:
-    """Put a row into query q's sorted list, if it is near enough. Earlier rows win ties."""
+    """Put a row into query q's sorted list, if it is near enough."""
     k = place = squares.shape[1]
-    while place and (square, row) < (squares[q, place - 1], rows[q, place - 1]):
+    while place:
+        ahead = squares[q, place - 1]
+        if square > ahead or (square == ahead and _lot(row) > _lot(rows[q, place - 1])):
+            break
         if place < k:
             squares[q, place], rows[q, place] = squares[q, place - 1], rows[q, place - 1]
         place -= 1
