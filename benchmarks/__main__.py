@@ -17,6 +17,7 @@ from benchmarks import (
     couplings,
     decisions,
     distributions,
+    first_use,
     growth,
     linear,
     neighbors,
@@ -31,7 +32,7 @@ from benchmarks import (
 )
 from benchmarks.harness import Job, Unavailable
 
-_ESTIMATORS = (linear, predictions, neighbors, nonlinear, calibration, growth)
+_ESTIMATORS = (linear, predictions, neighbors, nonlinear, calibration, growth, first_use)
 _FUNCTIONS = (converters, scores, distributions, couplings, decisions, significance)
 _PIPELINE = (readers, stages, workflow)
 JOBS = [job for module in (*_ESTIMATORS, *_FUNCTIONS, *_PIPELINE) for job in module.JOBS]

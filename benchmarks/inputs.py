@@ -112,3 +112,10 @@ SHAPES: dict[str, Callable[[], tuple[Features, Ints]]] = {
     "sparse": text_like,
     "tall": partial(dense, 1_000_000, 50, 5),
 }
+# Two classes make the peers' problem a single vector, which leaves the least to gain.
+MORE_SHAPES: dict[str, Callable[[], tuple[Features, Ints]]] = {
+    "800 x 4,000, 2 classes": partial(dense, 800, 4_000, 2),
+    "60,000 x 25, 2 classes": partial(dense, 60_000, 25, 2),
+    "sparse 20,000 x 30,000, 2 classes": partial(text_like, 20_000, 30_000, 2),
+    "3,000 x 400, 30 classes": partial(dense, 3_000, 400, 30),
+}

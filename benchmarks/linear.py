@@ -15,7 +15,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 
 from benchmarks.harness import Case, Job
-from benchmarks.inputs import SHAPES, real_sets
+from benchmarks.inputs import MORE_SHAPES, SHAPES, real_sets
 from benchmarks.plain_ranker import ScipyRanker
 from benchmarks.tolerances import at_equal_accuracy
 from pelara import (
@@ -48,6 +48,11 @@ def softmax_on_real_sets() -> Iterator[Case]:
 def softmax_on_shapes() -> Iterator[Case]:
     for name, make in SHAPES.items():
         yield replace(_softmax(name, *make(), C=1), trace_memory=True)
+
+
+def softmax_on_more_shapes() -> Iterator[Case]:
+    for name, make in MORE_SHAPES.items():
+        yield _softmax(name, *make(), C=1)
 
 
 def binary_classifiers(kind: type, wrapper: type, C: float = 100) -> Iterator[Case]:
@@ -188,6 +193,13 @@ JOBS = [
         "Fastest scikit-learn solver",
         softmax_on_shapes,
         "2x, never slower, at most 1.5 times the memory",
+        itemised=True,
+    ),
+    Job(
+        "shapes",
+        "The same, four more shapes",
+        "Fastest scikit-learn solver",
+        softmax_on_more_shapes,
         itemised=True,
     ),
     Job(

@@ -6,7 +6,10 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
 from scipy.special import expit, softmax
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 
@@ -38,6 +41,23 @@ def of_classes(ours: Any, peer: Any, n_rows: int) -> Iterator[Case]:
             _SAME_MODEL,
             f"{n_features} features, {n_classes} classes",
         )
+
+
+def of_other_inputs(n_rows: int) -> Iterator[Case]:
+    X, y = dense(2000, 30, 3)
+    forms = {
+        "DataFrame": lambda X: pd.DataFrame(X).add_prefix("x"),
+        "float32": np.float32,
+        "sparse": lambda X: csr_array(X * (X > 1)),
+        "list": np.ndarray.tolist,
+    }
+    for name, form in forms.items():
+        ours, peer = (
+            model.fit(form(X), y).predict_proba
+            for model in (PlackettLuceClassifier(C=1, tol=1e-10), clone(_EXACT))
+        )
+        queries = form(np.resize(X, (n_rows, X.shape[1])))
+        yield same_result(ours, (queries,), {"LogisticRegression": peer}, _SAME_MODEL, name)
 
 
 def coupled() -> Iterator[Case]:
@@ -110,6 +130,18 @@ JOBS = [
         "`LogisticRegression`",
         partial(_softmax, MILLION),
         "Never slower",
+    ),
+    Job(
+        "one-row",
+        "One row of a DataFrame, float32, sparse or a list",
+        "`LogisticRegression`",
+        partial(of_other_inputs, 1),
+    ),
+    Job(
+        "many-rows",
+        "200,000 rows of those",
+        "`LogisticRegression`",
+        partial(of_other_inputs, 200_000),
     ),
     Job(
         "predict",

@@ -63,6 +63,7 @@ def test_every_documented_function_has_a_benchmark(path):
         "distributions.of_listed_rankings",
         "couplings.couplings",
         "decisions.decide",
+        "predictions.of_other_inputs",
         "predictions.of_plackett_luce_ranker",
         "predictions.of_pairwise_ranker",
     ],
