@@ -1,5 +1,6 @@
 """What happens once in a run: reading the config, and getting ready for the first job."""
 
+import atexit
 import contextlib
 import fcntl
 import gc
@@ -31,6 +32,7 @@ def make_plan(workflow: Any, config: dict[str, Any]) -> Plan:
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     home = Path(workflow.current_basedir.get_path_or_uri(secret_free=True))
     if workflow.modifier.is_main_snakefile():
+        atexit.register(gc.freeze)  # Collecting the job graph at exit would take as long again.
         update_config(config, _typed(workflow.config_settings.config))
     with _exiting_on_mistakes():
         loaded = load_config(home, config, workflow.config_settings.configfiles)
