@@ -60,8 +60,8 @@ class NeighborIndex:
         return np.sqrt(squares), rows
 
     def _in_units(self, points: Floats) -> Floats:
-        scaled = np.array(points, np.float64, order="C")
-        scaled.clip(-_FARTHEST * self.unit, _FARTHEST * self.unit, out=scaled)
+        farthest = np.float64(_FARTHEST * self.unit)
+        scaled = points.clip(-farthest, farthest, out=np.empty(points.shape))
         scaled /= self.unit
         return scaled
 

@@ -63,8 +63,9 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
         positions = self._fit_rankings(y, X.shape[0])
         row_weights = check_weights(sample_weight, X.shape[0])
         kept = informative_rows(positions, row_weights)
-        X, self._positions = X.take(kept, axis=0), positions.take(kept, axis=0)
-        self._row_weights = row_weights[kept]
+        if len(kept) < len(positions):
+            X, positions = X.take(kept, axis=0), positions.take(kept, axis=0)
+        self._positions, self._row_weights = np.ascontiguousarray(positions), row_weights[kept]
         self._index = NeighborIndex(X)
         if isinstance(self.n_neighbors, str):
             self.n_neighbors_ = self._choose_n_neighbors(X)
