@@ -99,7 +99,9 @@ def _grow(
     return nodes[:, :n_nodes].copy(), cuts[:n_nodes].copy()
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+# Called and not inlined, these two round differently in the process that compiles them than when
+# they are loaded from the cache. One other split then changes the rest of the tree.
+@njit(cache=True, fastmath=True, error_model="numpy", forceinline=True)
 def _centre(targets: Floats, weights: Floats, rows: Ints, residuals: Floats) -> tuple[float, float]:
     """Fill in the weighted residuals, then the shares of the weight. Return weight and variance."""
     total, variance, shares = 0.0, np.float32(0), len(targets)
@@ -120,7 +122,7 @@ def _centre(targets: Floats, weights: Floats, rows: Ints, residuals: Floats) -> 
     return total, float(variance)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@njit(cache=True, fastmath=True, error_model="numpy", forceinline=True)
 def _try_cut(
     columns: Floats, feature: int, rows: Ints, residuals: Floats, values: Floats
 ) -> tuple[float, float]:
