@@ -51,11 +51,11 @@ def contents(folder: Path, names: Iterable[str]) -> dict[str, str]:
 
 
 def move_changed(folder: Path, names: Iterable[str], written: Mapping[str, str]) -> None:
-    """Move to `kept` each of `names` that no longer has, or never had, a `written` content."""
+    """Move to `kept` each of `names` that `written` lacks, or lists with another digest."""
     kept = folder / "kept" / time.strftime("%Y-%m-%d-%H%M%S")
     present = {name for name in names if (folder / name).exists()}
-    unchanged = contents(folder, present & written.keys()).items() & written.items()
-    own = present - dict(unchanged).keys()
+    digests = contents(folder, present & written.keys())
+    own = present - {name for name, digest in digests.items() if digest == written[name]}
     for name in own:
         (kept / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).rename(kept / name)
