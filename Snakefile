@@ -7,11 +7,12 @@ from snakemake.utils import min_version
 
 min_version("9.27")
 
-from pelara.pipeline import jobs, session
-from pelara.study.digests import digest
+from pelara.pipeline import jobs
+from pelara.pipeline import session
+from pelara.study.planning.digests import digest
 from pelara.study.names import path_name
-from pelara.study.plan import DOWNLOADS, RESULTS, STORE
-from pelara.study.versions import code_digest, report_digest
+from pelara.study.planning.plan import DOWNLOADS, RESULTS, STORE
+from pelara.study.planning.versions import code_digest, report_digest
 
 plan = session.make_plan(workflow, config)
 START_OF_RECORDS = session.start_of_records(workflow)

@@ -16,10 +16,10 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from benchmarks.harness import Unavailable
 from pelara.arrays import Features, Floats, Ints
 from pelara.distributions import plackett_luce
-from pelara.study.config import load_config
+from pelara.study.config.loading import load_config
 from pelara.study.data.download import download
 from pelara.study.data.sources import read_dataset
-from pelara.study.preprocessing import Preprocessor
+from pelara.study.fitting.preprocessing import Preprocessor
 
 ROOT = Path(__file__).parents[1]
 MILLION = 1_000_000

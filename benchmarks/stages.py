@@ -22,8 +22,8 @@ from benchmarks.inputs import ROOT, fetch, mirror
 from pelara.pipeline import tasks
 from pelara.report.plots.style import SETTINGS
 from pelara.study import aggregate
-from pelara.study.config import load_config
-from pelara.study.plan import Plan
+from pelara.study.config.loading import load_config
+from pelara.study.planning.plan import Plan
 
 _DATASETS = ["iris", "vehicle", "segment", "satimage", "pendigits"]
 _STUDY = {"datasets": _DATASETS, "repeats": 1, "folds_per_job": 10, "sections": []}

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from pelara.study.config import load_config
-from pelara.study.config_files import read_yaml
+from pelara.study.config.loading import load_config
+from pelara.study.config.yaml_files import read_yaml
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -4,8 +4,10 @@ import argparse
 import sys
 from pathlib import Path
 
+from pelara.commands import compare
+from pelara.commands.file_options import add_file_options
 from pelara.errors import InputError
-from pelara.pipeline import compare, launch
+from pelara.pipeline import launch
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -36,34 +38,12 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--configfile", type=Path, nargs="+", help="default: config.yaml, if present")
     run.add_argument("--profile", help="slurm, or the folder of a Snakemake profile")
     own = commands.add_parser("compare", help="from your data file to a report, with no config")
-    _add_data_options(own)
+    own.add_argument("file", help="path or URL: CSV, TSV, xlsx, parquet, LIBSVM, ARFF or xarff")
+    add_file_options(own)
     _add_study_options(own)
     for command in (run, own):
         command.add_argument("-c", "--cores", metavar="N", help="default: all")
     return parser
-
-
-def _add_data_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", help="path or URL: CSV, TSV, xlsx, parquet, LIBSVM, ARFF or xarff")
-    group = parser.add_argument_group("what the file holds")
-    group.add_argument("--target", metavar="COL", help="the column of classes")
-    group.add_argument("--group", metavar="COL", help="rows with one value here share a fold")
-    group.add_argument("--fold-column", metavar="COL", help="your own folds")
-    for flag, metavar, meaning in [
-        ("--ranking", "COL", "one column such as a>b>c, or one column per label"),
-        ("--drop", "COL", "columns to leave out"),
-        ("--categorical", "COL", "columns that are categories although they hold numbers"),
-        ("--labels", "NAME", "the valid classes or labels, in order"),
-        ("--missing-values", "TEXT", "cells that count as empty"),
-    ]:
-        group.add_argument(flag, nargs="+", action="extend", metavar=metavar, help=meaning)
-    group.add_argument("--encoding", help="of ranking columns: positions, orderings or scores")
-    group.add_argument("--unranked", help="labels that a ranking leaves out: unobserved or last")
-    group.add_argument("--format", help="default: told from the content")
-    group.add_argument("--sheet", help="of a workbook")
-    group.add_argument("--decimal", metavar="MARK", help="the decimal mark, where it is ambiguous")
-    group.add_argument("--text-encoding", metavar="NAME", help="such as cp1252")
-    group.add_argument("--sha256", metavar="HASH", help="of the file behind a URL")
 
 
 def _add_study_options(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pelara.study.results import Predictions, StudyResults
+from pelara.study.evaluation.results import Predictions, StudyResults
 
 
 def summary(task):

@@ -12,8 +12,8 @@ from pelara.report.document import Table, Verdict
 from pelara.report.plots.reliability import merge_sparse_bins, top_label_curve
 from pelara.report.sections import failures, general
 from pelara.report.sections.coverage import tau_by_coverage
+from pelara.study.evaluation.results import Predictions
 from pelara.study.published.tables import best_published_tau, paper_results, published_tau
-from pelara.study.results import Predictions
 
 PAPER = paper_results().pivot(index="dataset", columns="method", values="brier")
 PAPER = PAPER[["pelara", "pc", "pc-ht", "ovr"]]

@@ -14,8 +14,8 @@ import pytest
 from pelara.metrics import kendall_tau
 from pelara.report.build import write_report
 from pelara.study.aggregate import load_results
-from pelara.study.protocol import Fold
-from pelara.study.scoring import score_folds
+from pelara.study.evaluation.scoring import score_folds
+from pelara.study.folds.fold import Fold
 
 FOLDER = Path(__file__).with_name("format-1") / "mine"
 

@@ -22,6 +22,6 @@ rule score_folds:
     log:
         f"{DATASET}/scores/{{study}}.log",
     params:
-        code=lambda wildcards: code_digest("pelara.study.scoring"),
+        code=lambda wildcards: code_digest("pelara.study.evaluation.scoring"),
     run:
         jobs.score_folds(plan, wildcards, input.data, output.scores, log)

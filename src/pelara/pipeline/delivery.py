@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pelara.errors import InputError
 from pelara.pipeline import keeping
-from pelara.study.files import atomic_path
+from pelara.study.storage.atomic import atomic_path
 
 WORK = ".pelara"
 _RECORD = f"{WORK}/delivered.json"

@@ -10,10 +10,10 @@ from snakemake.logging import logger
 from pelara.errors import InputError
 from pelara.pipeline import keeping, workers
 from pelara.pipeline.console import plain_errors
-from pelara.study import failures
-from pelara.study.files import atomic_path
-from pelara.study.plan import CHANGED, Batch, Plan
-from pelara.study.protocol import Fold
+from pelara.study.folds.fold import Fold
+from pelara.study.planning.plan import CHANGED, Batch, Plan
+from pelara.study.storage import failures
+from pelara.study.storage.atomic import atomic_path
 
 _MOST_FAILURES_LISTED = 20
 _KILLED = (

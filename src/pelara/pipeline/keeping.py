@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 
-from pelara.study.digests import file_digest
-from pelara.study.files import atomic_path
 from pelara.study.names import path_name
+from pelara.study.planning.digests import file_digest
+from pelara.study.storage.atomic import atomic_path
 
 _RECORD = ".written.json"
 

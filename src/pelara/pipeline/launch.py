@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pelara
 from pelara.errors import InputError
-from pelara.study.config_files import read_yaml
+from pelara.study.config.yaml_files import read_yaml
 from pelara.study.names import nearest
 
 

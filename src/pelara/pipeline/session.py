@@ -18,8 +18,8 @@ from snakemake.utils import update_config
 from pelara.errors import InputError
 from pelara.pipeline import keeping, workers
 from pelara.pipeline.console import ProgressFilter
-from pelara.study.config import load_config
-from pelara.study.plan import STORE, Plan
+from pelara.study.config.loading import load_config
+from pelara.study.planning.plan import STORE, Plan
 
 _CHECK_SECONDS = 60
 # The job graph is many small objects that stay alive. Searching them for garbage as often as Python
@@ -99,7 +99,7 @@ def _start_workers(plan: Plan) -> None:
     logger.info("Starting the workers. A first run also compiles their kernels.")
     workers.start_server(plan.workload)
     with contextlib.suppress(workers.WorkerLostError):  # the method's own folds will report it
-        check = "pelara.study.methods:check_methods"
+        check = "pelara.study.config.methods:check_methods"
         workers.call(check, methods, timeout=_CHECK_SECONDS, start_method="spawn")
 
 

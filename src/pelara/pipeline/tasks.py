@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from pelara.study import failures
 from pelara.study.aggregate import aggregate, load_results
+from pelara.study.config.methods import Method
 from pelara.study.data import sources
 from pelara.study.data.dataset import Dataset
-from pelara.study.environment import environment
-from pelara.study.files import atomic_path
-from pelara.study.fold import run_fold
-from pelara.study.methods import Method
-from pelara.study.predict import InvalidPredictionError
-from pelara.study.protocol import Fold
-from pelara.study.scoring import score_folds
-from pelara.study.splits import assign_folds
-from pelara.study.store import save_predictions
+from pelara.study.evaluation.scoring import score_folds
+from pelara.study.fitting.environment import environment
+from pelara.study.fitting.predict import InvalidPredictionError
+from pelara.study.fitting.run import run_fold
+from pelara.study.folds.fold import Fold
+from pelara.study.folds.splits import assign_folds
+from pelara.study.storage import failures
+from pelara.study.storage.atomic import atomic_path
+from pelara.study.storage.predictions import save_predictions
 
 __all__ = ["aggregate", "fit_fold", "read_dataset", "score_folds", "split_dataset", "write_report"]
 

@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any
 
 from pelara.pipeline.workers import WARM_UP_VARIABLE
-from pelara.study.methods import Method
-from pelara.study.protocol import Fold
+from pelara.study.config.methods import Method
+from pelara.study.folds.fold import Fold
 
 # Rows, features, labels and shares of deleted labels. Estimators choose their kernels by these.
 _SMALL_SAMPLES = [(120, 4, 4, (0.0, 0.5))]

@@ -24,7 +24,7 @@ from pathlib import Path
 from typing import Any
 
 from pelara.errors import InputError
-from pelara.study.methods import Method
+from pelara.study.config.methods import Method
 
 WARM_UP_VARIABLE = "PELARA_WARM_UP"
 

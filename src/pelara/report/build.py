@@ -24,8 +24,8 @@ from pelara.report.sections import (
     simulation,
     supervision,
 )
-from pelara.study.files import atomic_path
-from pelara.study.results import StudyResults
+from pelara.study.evaluation.results import StudyResults
+from pelara.study.storage.atomic import atomic_path
 
 OPTIONAL_SECTIONS: dict[str, Callable[[StudyResults], Section]] = {
     "paper": paper.section,

@@ -14,7 +14,7 @@ import pandas as pd
 from pelara.arrays import Bools, Floats, Ints
 from pelara.report.wording import METRICS, percent
 from pelara.study import statistics
-from pelara.study.results import StudyResults
+from pelara.study.evaluation.results import StudyResults
 
 TIE_DIGITS = 4
 """Means that agree to this many significant digits tie, so that solver noise wins nothing."""

@@ -11,11 +11,11 @@ import pandas as pd
 
 from pelara.errors import InputError
 from pelara.study.data.dataset import Dataset
-from pelara.study.files import atomic_path
+from pelara.study.evaluation.results import PredictionReader, Predictions, StudyResults
 from pelara.study.names import path_name
-from pelara.study.protocol import FORMAT_VERSION
-from pelara.study.results import PredictionReader, Predictions, StudyResults
-from pelara.study.store import load_predictions
+from pelara.study.storage import FORMAT_VERSION
+from pelara.study.storage.atomic import atomic_path
+from pelara.study.storage.predictions import load_predictions
 
 
 def aggregate(study: dict[str, Any], parts: dict[str, tuple[Path, Path]], folder: Path) -> None:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from pelara.metrics.probabilities import ReliabilityCurve, reliability_curve
 from pelara.report.comparison import Comparison
 from pelara.report.plots.style import FAINT, Look, add_legend, panels, title_panel
-from pelara.study.results import Predictions, StudyResults
+from pelara.study.evaluation.results import Predictions, StudyResults
 
 Curves = dict[str, dict[str, ReliabilityCurve]]
 """By data set, then by method."""

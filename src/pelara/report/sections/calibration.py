@@ -8,7 +8,7 @@ from pelara.report.document import Block, Chart, Finding, Section, Table
 from pelara.report.plots import reliability
 from pelara.report.plots.style import looks
 from pelara.report.wording import METRICS, count, times
-from pelara.study.results import StudyResults
+from pelara.study.evaluation.results import StudyResults
 from pelara.study.statistics import sign_test, tally
 
 CALIBRATIONS = ("isotonic", "temperature")

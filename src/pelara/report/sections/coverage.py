@@ -9,7 +9,7 @@ from pelara.report.comparison import main_comparison
 from pelara.report.document import Chart, Finding, Section, Table
 from pelara.report.plots.style import GREY, add_legend, looks, panels
 from pelara.report.wording import count, naming, percent, score
-from pelara.study.results import StudyResults
+from pelara.study.evaluation.results import StudyResults
 
 COVERAGES = np.arange(10, 0, -1) / 10
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from pelara.report.document import Finding, Section, Table
 from pelara.report.wording import count, listing, percent
-from pelara.study.results import StudyResults
+from pelara.study.evaluation.results import StudyResults
 
 _SETTING = ["dataset", "method", "missing", "train_rows"]
 _LONGEST_MESSAGE = 500

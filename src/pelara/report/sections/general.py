@@ -16,7 +16,7 @@ from pelara.report.plots.learning_curves import draw_learning_curves
 from pelara.report.plots.style import add_legend, looks, panels, use_log_scale
 from pelara.report.sections import significance
 from pelara.report.wording import METRICS, count, listing
-from pelara.study.results import StudyResults
+from pelara.study.evaluation.results import StudyResults
 
 _MOST_CURVES = 8
 _COSTS = {

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pelara.report.document import Section, Table
 from pelara.report.wording import count, listing, percent
-from pelara.study.results import StudyResults
+from pelara.study.evaluation.results import StudyResults
 
 _MOST_NAMES = 30  # Longer lists of columns or labels are cut short.
 _MOST_OPEN_DATASETS = 3  # With more, their details are folded away.

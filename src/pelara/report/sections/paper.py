@@ -9,8 +9,8 @@ from pelara.report import tables, wording
 from pelara.report.comparison import Comparison, best_cells, main_comparison
 from pelara.report.document import Finding, Section, Table, Verdict
 from pelara.report.wording import count, naming
+from pelara.study.evaluation.results import StudyResults
 from pelara.study.published.tables import PELARA_PAPER, paper_results
-from pelara.study.results import StudyResults
 from pelara.study.statistics import ALPHA, sign_test, tally
 
 NAMES = {"pc": "PC", "pc-ht": "PC-HT", "ovr": "OVR", "pelara": "PELARA"}

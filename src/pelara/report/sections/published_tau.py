@@ -8,8 +8,8 @@ from pelara.report import tables, wording
 from pelara.report.comparison import Comparison, best_cells, comparisons
 from pelara.report.document import Finding, Section, Table
 from pelara.report.wording import count, percent
+from pelara.study.evaluation.results import StudyResults
 from pelara.study.published.tables import SOURCES, best_published_tau, published_tau
-from pelara.study.results import StudyResults
 
 # Our method, then for each kind of column the source and the name of the method there.
 _COUNTERPARTS = {

@@ -9,8 +9,8 @@ from pelara.report.plots.margins import draw_margins, label_rows
 from pelara.report.plots.style import panels
 from pelara.report.sections.published_tau import best_for, deletion, source_table
 from pelara.report.wording import count, naming, score, signed
+from pelara.study.evaluation.results import StudyResults
 from pelara.study.published.tables import SOURCES
-from pelara.study.results import StudyResults
 
 CONTENDER = "auto-rank"
 

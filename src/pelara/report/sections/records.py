@@ -8,8 +8,8 @@ from pelara.report.document import Chart, Finding, Section, Table
 from pelara.report.plots.margins import draw_margins, label_rows
 from pelara.report.plots.style import BAD, INK, add_legend, looks, panels, use_log_scale
 from pelara.report.wording import count, duration, listing, naming, times
+from pelara.study.evaluation.results import StudyResults
 from pelara.study.published.tables import paper_results
-from pelara.study.results import StudyResults
 from pelara.study.statistics import tally
 
 CONTENDER, LINEAR, PAPER = "auto", "pelara", "Paper's best"

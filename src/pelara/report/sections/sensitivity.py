@@ -9,7 +9,7 @@ from pelara.report.plots.margins import label_rows
 from pelara.report.plots.style import GREY, INK, Look, add_legend, looks, panels
 from pelara.report.sections.inputs import design
 from pelara.report.wording import count, signed
-from pelara.study.results import StudyResults
+from pelara.study.evaluation.results import StudyResults
 
 METHOD = "lr-gmm"
 ASPECTS = {"init": "Initial centres", "width": "Widths", "clusterer": "Clusterer"}

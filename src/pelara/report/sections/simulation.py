@@ -6,8 +6,13 @@ import pandas as pd
 from pelara.report.document import Chart, Finding, Section, Table, Verdict
 from pelara.report.plots.style import GREY, add_legend, looks, panels
 from pelara.report.wording import listing, score
-from pelara.study.results import StudyResults
-from pelara.study.simulation import LABEL_COUNTS, N_DRAWS, N_VECTORS, simulate_reconstruction
+from pelara.study.evaluation.results import StudyResults
+from pelara.study.evaluation.simulation import (
+    LABEL_COUNTS,
+    N_DRAWS,
+    N_VECTORS,
+    simulate_reconstruction,
+)
 
 SHOWN_NOISE = 0.1
 _LOOKS = dict(zip(LABEL_COUNTS, looks(map(str, LABEL_COUNTS)).values(), strict=True))

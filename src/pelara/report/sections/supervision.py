@@ -7,9 +7,9 @@ from pelara.report.comparison import as_losses, best_cells, learning_curves
 from pelara.report.document import Chart, Finding, Section, Table
 from pelara.report.plots.learning_curves import draw_learning_curves
 from pelara.report.wording import METRICS, count, naming, percent, times
-from pelara.study.results import StudyResults
+from pelara.study.evaluation.results import StudyResults
+from pelara.study.folds.supervision import DELETED_SHARE, DISTRACTOR_SHARE
 from pelara.study.statistics import sign_test, tally
-from pelara.study.supervision import DELETED_SHARE, DISTRACTOR_SHARE
 
 PREFIX, BASELINE, FULL = "pl/", "class", "full"
 _KINDS = (

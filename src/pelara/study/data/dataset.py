@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
-from pelara.study.files import atomic_path
+from pelara.study.storage.atomic import atomic_path
 
 FORMAT_VERSION = 1
 _ARRAYS = ("target", "groups", "folds", "truth")

@@ -11,7 +11,7 @@ import tenacity
 
 from pelara.errors import InputError
 from pelara.study.data import limits
-from pelara.study.files import atomic_path
+from pelara.study.storage.atomic import atomic_path
 
 _TIMEOUTS = (4, 60)  # seconds to connect, and to wait for more of the body
 _CHUNK_BYTES = 1 << 20

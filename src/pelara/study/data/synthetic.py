@@ -7,7 +7,7 @@ from pelara.distributions import mallows, plackett_luce
 from pelara.rankings import from_scores
 from pelara.study.data.dataset import Dataset
 from pelara.study.data.table import check_label_count, check_shape
-from pelara.study.seeds import seed_from
+from pelara.study.folds.seeds import seed_from
 
 SCORE_SPREAD = 1.5
 MALLOWS_THETA = 1.0

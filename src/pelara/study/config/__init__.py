@@ -1,0 +1,1 @@
+"""From YAML files to checked entries of data sets, methods and studies."""

@@ -1,0 +1,1 @@
+"""Fitting one method on one fold."""

@@ -1,0 +1,1 @@
+"""Which rows and labels each fold trains and tests on."""

@@ -1,0 +1,106 @@
+"""What a method is shown of its training fold: fewer rows, fewer labels or weaker labels.
+
+Test rows are never touched.
+"""
+
+import numpy as np
+
+from pelara.arrays import Bools, Floats, Ints
+from pelara.errors import InputError
+from pelara.rankings import dense_positions
+from pelara.study.folds.seeds import seed_from
+
+KINDS = ("class", "top-2", "top-3", "full", "deleted", "pair", "candidates")
+DELETED_SHARE = 0.5
+DISTRACTOR_SHARE = 0.3
+
+
+def training_view(
+    target: np.ndarray,
+    rows: Ints,
+    seed: int,
+    *,
+    missing: float = 0,
+    train_rows: int = 0,
+    supervision: str | None = None,
+) -> tuple[Ints, np.ndarray]:
+    """Return the rows that a method trains on, and the target that it sees for them.
+
+    `target` is the whole data set's and `rows` is the training fold. `seed` must name the fold
+    but not the method, so that all methods see the same. `train_rows=0` keeps every row. A smaller
+    subset lies within each larger one, with the same targets.
+    """
+    seen = target[rows]
+    if target.ndim == 1 and (missing or supervision not in (None, "class")):
+        raise InputError("Deleting or weakening labels needs rankings, not class labels.")
+    if missing:
+        seen = delete_labels(seen, missing, _rng(seed, "deletion"))
+    if supervision and target.ndim == 2:
+        seen = weaken(seen, supervision, _rng(seed, "supervision"))
+    if 0 < train_rows < len(rows):
+        kept = np.sort(_rng(seed, "subset").permutation(len(rows))[:train_rows])
+        return rows[kept], seen[kept]
+    return rows, seen
+
+
+def holds_rankings(y: np.ndarray) -> bool:
+    """Whether a training target is for a ranker, as opposed to classes or candidate sets."""
+    return y.ndim == 2 and y.dtype != bool
+
+
+def delete_labels(positions: Floats, share: float, rng: np.random.Generator) -> Floats:
+    """Delete each label with probability `share`, and close the gaps that would betray it."""
+    return dense_positions(np.where(rng.random(positions.shape) < share, np.nan, positions))
+
+
+def weaken(positions: Floats, kind: str, rng: np.random.Generator) -> np.ndarray:
+    """Derive one of `KINDS` from rankings.
+
+    "class" gives label indices (n,), "candidates" a mask (n, K), and the others positions (n, K).
+    """
+    match kind:
+        case "full":
+            return positions
+        case "class":
+            return _top_label(positions, rng)
+        case "top-2" | "top-3":
+            return _top_k(positions, int(kind[-1]))
+        case "deleted":
+            return delete_labels(positions, DELETED_SHARE, rng)
+        case "pair":
+            return _one_pair(positions, rng)
+        case "candidates":
+            return _candidates(positions, rng)
+    raise InputError(f"Unknown supervision {kind!r}. Choose from {', '.join(KINDS)}.")
+
+
+def _rng(seed: int, purpose: str) -> np.random.Generator:
+    return np.random.default_rng(seed_from(seed, purpose))
+
+
+def _top_label(positions: Floats, rng: np.random.Generator) -> Ints:
+    """The best observed label; one at random where several tie for it."""
+    is_best = positions == np.fmin.reduce(positions, axis=1, keepdims=True)
+    return (is_best + rng.random(positions.shape)).argmax(axis=1)
+
+
+def _top_k(positions: Floats, k: int) -> Floats:
+    """Tie everything behind the k-th label, which stays ahead along with its own ties."""
+    k = min(k, positions.shape[1])
+    kth = np.sort(positions, axis=1)[:, k - 1 : k]
+    return dense_positions(np.where(positions > kth, kth + 1, positions))
+
+
+def _one_pair(positions: Floats, rng: np.random.Generator) -> Floats:
+    """Two observed labels, drawn without regard to their positions."""
+    lots = rng.random(positions.shape) + np.isnan(positions)
+    second = np.partition(lots, 1, axis=1)[:, 1:2]
+    return dense_positions(np.where(lots <= second, positions, np.nan))
+
+
+def _candidates(positions: Floats, rng: np.random.Generator) -> Bools:
+    """The top label among distractors, each drawn on its own, so the set hints at no member."""
+    top = _top_label(positions, rng)
+    mask = rng.random(positions.shape) < DISTRACTOR_SHARE
+    mask[np.arange(len(top)), top] = True
+    return mask

@@ -1,0 +1,1 @@
+"""Which jobs a study needs, and the digests that decide what runs again."""

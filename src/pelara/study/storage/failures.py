@@ -1,0 +1,29 @@
+"""Notes on failed folds. Each attempt leaves one, beside the predictions that it did not make."""
+
+import json
+import time
+from collections import Counter
+from pathlib import Path
+
+from pelara.study.storage import FORMAT_VERSION
+from pelara.study.storage.atomic import atomic_path
+
+
+def record(predictions: Path, status: str, message: str) -> None:
+    note = {"format": FORMAT_VERSION, "status": status, "message": message}
+    with atomic_path(predictions.with_suffix(f".{time.time_ns()}.failed")) as partial:
+        partial.write_text(json.dumps(note))
+
+
+def latest(predictions: Path) -> dict[str, str] | None:
+    """The status and message of the fold's last failure, if it had one."""
+    notes = sorted(predictions.parent.glob(f"{predictions.stem}.*.failed"))
+    if not notes:
+        return None
+    note = json.loads(notes[-1].read_text())
+    return {"status": note["status"], "message": note["message"]}
+
+
+def count_in(folder: Path) -> Counter[str]:
+    """The number of failed attempts, by the stem of the predictions' file name."""
+    return Counter(note.name.partition(".")[0] for note in folder.glob("[!.]*.failed"))

@@ -1,0 +1,124 @@
+from pathlib import Path
+
+import pytest
+import yaml
+
+from pelara.errors import InputError
+from pelara.report.build import OPTIONAL_SECTIONS
+from pelara.study.config.loading import load_config
+from pelara.study.config.methods import check_methods
+from pelara.study.config.yaml_files import read_yaml
+from pelara.study.folds.supervision import KINDS
+
+ROOT = Path(__file__).parents[3]
+
+
+def load(text):
+    return load_config(ROOT, yaml.safe_load(text))
+
+
+def test_every_built_in_method_can_be_built():
+    for study in load("{}").studies.values():
+        for method in study.methods.values():
+            assert hasattr(method.build(0), "fit")
+
+
+def test_the_schema_knows_every_section_and_kind_of_supervision():
+    kinds = read_yaml(ROOT / "workflow" / "config.schema.yaml")["$defs"]
+    assert kinds["study"]["properties"]["sections"]["items"]["enum"] == list(OPTIONAL_SECTIONS)
+    assert kinds["method"]["properties"]["supervision"]["enum"] == list(KINDS)
+
+
+def test_only_the_paper_fixes_c_and_a_method_can_overrule_it():
+    studies = load("methods: {pc: {params: {C: 1e-2}}}").studies
+    assert studies["paper"].methods["pelara"].entry["params"] == {"C": 100}
+    assert studies["paper"].methods["pc"].entry["params"] == {"C": 0.01, "coupling": "wu-lin-weng"}
+    assert "params" not in studies["records"].methods["pelara"].entry
+
+
+def test_complete_entries_replace_and_partial_ones_amend():
+    config = load("""
+        datasets: {iris: {embedded: iris}}
+        methods: {svc: {estimator: sklearn.svm.SVC}}
+        studies:
+          quick: {repeats: 2}
+          paper: {datasets: [iris], methods: [svc]}
+    """)
+    assert config.datasets["iris"] == {"embedded": "iris"}
+    assert config.studies["paper"].methods["svc"].entry == {"estimator": "sklearn.svm.SVC"}
+    assert "sections" not in config.studies["paper"].entry
+    assert config.studies["quick"].entry["sections"] == ["simulation"]
+
+
+def test_variants_inherit_and_a_star_selects_them():
+    config = load("""
+        methods:
+          m:
+            estimator: sklearn.svm.SVC
+            params: {C: 2, degree: 4}
+            variants: {a: {params: {C: 3}, timeout: 9}, b: {estimator: sklearn.svm.NuSVC}}
+        studies: {s: {datasets: [iris], methods: [m/*], timeout: 5}}
+    """)
+    assert {key: method.entry for key, method in config.studies["s"].methods.items()} == {
+        "m/a": {"estimator": "sklearn.svm.SVC", "params": {"C": 3, "degree": 4}, "timeout": 9},
+        "m/b": {"estimator": "sklearn.svm.NuSVC", "timeout": 5},
+    }
+
+
+def test_paths_start_at_the_file_that_holds_them(tmp_path, monkeypatch):
+    monkeypatch.delenv("PELARA_MIRROR", raising=False)
+    (tmp_path / "data.csv").touch()
+    file = tmp_path / "mine.yaml"
+    file.write_text("{datasets: {d: {path: data.csv, target: y}}, mirror: copies}")
+    config = load_config(ROOT, read_yaml(file), [file])
+    assert config.datasets["d"]["path"] == str(tmp_path / "data.csv")
+    assert config.mirror == str(tmp_path / "copies")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("study: {}", "study: unknown key. Did you mean 'studies'?"),
+        ("datasets: {d: {Path: x}}", "datasets.d.Path: unknown key. Did you mean 'path'?"),
+        ("datasets: {d: {path: nowhere.csv}}", "datasets.d: there is no file"),
+        ("datasets: {d: {embedded: irs}}", "datasets.d.embedded: 'irs' is not allowed. Did you"),
+        ("datasets: {d: {target: y}}", "datasets.d: Give exactly one of"),
+        ("datasets: [a]", "datasets: ['a'] must be a mapping"),
+        ("methods: {m: }", "methods.m: None must be a mapping"),
+        ("methods: {m: {params: {}}}", "methods.m: `estimator` is missing"),
+        ("methods: {m: {estimator: M, file: no.py}}", "methods.m: there is no file"),
+        ("methods: {pc: {variants: {v: {C: 1}}}}", "methods.pc.variants.v.C: unknown key."),
+        ("studies: {s: {datasets: [iris]}}", "studies.s: `methods` is missing"),
+        ("studies: {paper: {folds: 1}}", "studies.paper.folds: 1 is less than the minimum of 2"),
+        ("studies: {paper: {folds: ten}}", "studies.paper.folds: 'ten' must be a whole number"),
+        ("studies: {paper: {folds: 5.0}}", "studies.paper.folds: 5.0 must be a whole number"),
+        ("studies: {paper: {datasets: [wines]}}", "no data set 'wines'. Did you mean 'wine'?"),
+        ("studies: {paper: {methods: [pelera]}}", "no method 'pelera'. Did you mean 'pelara'?"),
+        ("studies: {paper: {methods: [pc, rpc]}}", "'rpc' is a ranking method"),
+        ("studies: {quick: {methods: [pc]}}", "no method is for ranking"),
+        ("studies: {paper: {missing: [0.3]}}", "`missing` deletes labels from rankings"),
+        ("studies: {paper: {companion: paper}}", "a companion cannot have a companion"),
+    ],
+)
+def test_mistakes_are_named(text, message):
+    with pytest.raises(InputError) as error:
+        load(text)
+    assert message in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("estimator: sklearn.svm.Svc", "sklearn.svm has no estimator 'Svc'. Did you mean 'SVC'?"),
+        ("estimator: sklern.svm.SVC", "there is no module 'sklern'"),
+        ("estimator: SVC", "`estimator` needs its module"),
+        ("estimator: sklearn.svm.SVC, grid: {gama: [1]}", "Did you mean 'gamma'?"),
+    ],
+)
+def test_misspelt_estimators_are_named(entry, message):
+    study = "studies: {s: {datasets: [iris], methods: [m]}}"
+    methods = load(f"methods: {{m: {{{entry}}}}}\n{study}").studies["s"].methods
+    with pytest.raises(InputError) as error:
+        check_methods(list(methods.values()))
+    assert str(error.value).startswith("methods.m: ")
+    assert message in str(error.value)

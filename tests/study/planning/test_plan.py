@@ -1,0 +1,206 @@
+"""Which stored predictions survive which edit. A fold is refitted exactly if its path is new."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from pelara.study.config.loading import load_config
+from pelara.study.names import path_name
+from pelara.study.planning import digests, versions
+from pelara.study.planning.plan import Plan
+
+ROOT = Path(__file__).parents[3]
+CLASSIFIERS = {"pelara", "pc", "pc-ht", "ovr"}
+OWN = """
+datasets: {a: {path: a.csv, target: y}, b: {path: b.csv, target: y}}
+methods:
+  filed: {file: filed.py, estimator: Model}
+  imported: {estimator: imported.Model}
+  tuned: {estimator: sklearn.svm.SVC, grid: {C: [1, 2]}}
+studies:
+  mine: {datasets: [a, b], methods: [filed, imported, tuned, pelara], repeats: 1, folds: 2}
+"""
+
+
+def forget_sources():
+    """A run reads each file once; these tests stand for several runs."""
+    for cached in (
+        digests._inspect,
+        digests._module_file,
+        digests._source_root,
+        digests.read_source,
+        versions.code_digest,
+        versions.report_digest,
+    ):
+        cached.cache_clear()
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """A user's files, and a copy of the package that can be edited."""
+    shutil.copytree(digests.PACKAGE, tmp_path / "pelara", ignore=shutil.ignore_patterns("__pyc*"))
+    for module in (digests, versions):
+        monkeypatch.setattr(module, "PACKAGE", tmp_path / "pelara")
+    files = {
+        "a.csv": "x,y\n",
+        "b.csv": "x,y\n",
+        "filed.py": "import helper\n",
+        "helper.py": "",
+        "imported.py": "from pelara import OneVsRestLogisticClassifier as Model\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.chdir(tmp_path)
+    yield tmp_path
+    forget_sources()
+
+
+def planned(study, own=OWN):
+    forget_sources()
+    plan = Plan(load_config(ROOT, yaml.safe_load(own)))
+    return {
+        path: (batch.method.id, fold)
+        for dataset in plan.config.studies[study].datasets
+        for batch in plan.batches(study, dataset)
+        for fold, path in batch.folds.items()
+    }
+
+
+def refitted(study, file, addition="# edited\n"):
+    before = planned(study)
+    with Path(file).open("a") as edited:
+        edited.write(addition)
+    return [job for path, job in planned(study).items() if path not in before]
+
+
+def test_the_studies_have_their_sizes_and_share_folds(folder):
+    paper = planned("paper")
+    assert len(paper) == 2800
+    assert len(planned("ranking")) == 24 * 5 * 3 * 50
+    assert len(paper.keys() & planned("calibration").keys()) == 14 * 4 * 10
+
+
+@pytest.mark.parametrize(
+    ("file", "methods"),
+    [
+        ("estimators/one_vs_rest.py", {"ovr"}),
+        ("coupling.py", {"pc", "pc-ht", "rpc"}),
+        ("estimators/gaussian_mixture.py", {"lr-gmm"}),
+        ("study/fitting/preprocessing.py", CLASSIFIERS | {"lin-pl", "rpc", "lr-gmm", "ib-pl", "ib-m"}),
+        ("report/build.py", set()),
+        ("study/evaluation/scoring.py", set()),
+        ("study/fitting/tuning.py", set()),
+    ],
+)
+def test_editing_source_refits_its_users(folder, file, methods):
+    assert {method for method, _ in refitted("quick", f"pelara/{file}")} == methods
+
+
+def test_editing_the_solver_refits_the_linear_methods(folder):
+    before = planned("quick")
+    for file in folder.glob("pelara/solver/*.py"):
+        file.write_text(file.read_text() + "# edited\n")
+    methods = {method for path, (method, _) in planned("quick").items() if path not in before}
+    assert methods == CLASSIFIERS | {"lin-pl", "rpc"}
+
+
+@pytest.mark.parametrize("file", ["rankings.py", "probabilities.py", "__init__.py"])
+def test_a_new_metric_refits_nothing(folder, file):
+    for study in ("quick", "mine"):
+        assert not refitted(study, f"pelara/metrics/{file}", f"def {study}(y, p):\n    return 0\n")
+
+
+def test_editing_a_metric_scores_again_and_refits_only_what_tunes_by_it(folder):
+    forget_sources()
+    before = versions.code_digest("pelara.study.evaluation.scoring")
+    jobs = refitted("mine", "pelara/metrics/probabilities.py", "def brier_score():\n    pass\n")
+    assert {method for method, _ in jobs} == {"tuned"}
+    assert versions.code_digest("pelara.study.evaluation.scoring") != before
+
+
+@pytest.mark.parametrize("file", ["report/build.py", "report/templates/*", "study/published/*.csv"])
+def test_editing_the_report_renders_it_again(folder, file):
+    forget_sources()
+    before = versions.report_digest()
+    refitted("mine", next(folder.glob(f"pelara/{file}")))
+    assert versions.report_digest() != before
+
+
+@pytest.mark.parametrize(
+    ("file", "methods"),
+    [
+        ("filed.py", {"filed"}),
+        ("helper.py", {"filed"}),
+        ("imported.py", {"imported"}),
+        ("pelara/estimators/one_vs_rest.py", {"imported"}),
+    ],
+)
+def test_editing_an_own_method_refits_only_it(folder, file, methods):
+    assert {method for method, _ in refitted("mine", file)} == methods
+
+
+@pytest.mark.parametrize("file", ["own/tools/__init__.py", "own/tools/inner.py", "own/shared.py"])
+def test_helpers_count_wherever_a_method_finds_them(folder, file):
+    (folder / "own/tools").mkdir(parents=True)
+    (folder / "own/model.py").write_text("from tools.inner import fit\n")
+    (folder / "own/tools/inner.py").write_text("import shared\n")
+    (folder / "own/tools/__init__.py").touch()
+    (folder / "own/shared.py").touch()
+    config = OWN.replace("filed.py", "own/model.py")
+    before = planned("mine", config)
+    (folder / file).write_text("SCALE = 2\n")
+    after = planned("mine", config)
+    assert {after[path][0] for path in after.keys() - before.keys()} == {"filed"}
+
+
+def test_the_libraries_that_own_code_imports_are_reported(folder):
+    (folder / "helper.py").write_text("import json\nfrom jinja2 import Template\n")
+    plan = Plan(load_config(ROOT, yaml.safe_load(OWN)))
+    libraries = plan.describe(plan.study("mine"))["libraries"]
+    assert {name.lower() for name in libraries} == {"jinja2", "scikit-learn"}
+
+
+def test_editing_a_data_file_refits_only_it(folder):
+    jobs = refitted("mine", "a.csv", "1,2\n")
+    assert {fold.dataset for _, fold in jobs} == {"a"}
+    assert len(jobs) == 8
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "count"),
+    [
+        ("C: [1, 2]", "C: [1, 3]", 4),
+        ("[a, b]", "[iris, b, a]", 8),
+        ("[filed,", "[ovr, filed,", 4),
+        ("repeats: 1", "repeats: 2", 16),
+        ("repeats: 1", "repeats: 1, seed: 1", 16),
+        ("repeats: 1", "repeats: 1, folds_per_job: 7, timeout: 5", 0),
+        ("Model}", "Model, citation: A paper}", 0),
+        ("target: y", "target: y, title: Same", 0),
+    ],
+)
+def test_editing_the_config_adds_only_the_new_folds(folder, old, new, count):
+    assert len(planned("mine", OWN.replace(old, new)).keys() - planned("mine").keys()) == count
+
+
+def test_unsafe_names_get_distinct_safe_paths():
+    names = ["a b", "a/b", "a;b", "..", "-rf", "_store", "{x}", "é", "ü", "x" * 500, "a\n"]
+    paths = [path_name(name) for name in names]
+    assert len(set(paths)) == len(names)
+    assert [path_name(path) for path in paths] == paths
+    assert path_name("pc-ht") == "pc-ht"
+
+
+def test_planning_imports_no_numerical_library():
+    code = f"""
+import pathlib, sys
+from pelara.study.config.loading import load_config
+from pelara.study.planning.plan import Plan
+Plan(load_config(pathlib.Path({str(ROOT)!r}), {{}})).batches("paper", "iris")
+sys.exit(len({{"numpy", "pandas", "sklearn", "numba"}} & sys.modules.keys()))
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
