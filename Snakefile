@@ -25,6 +25,12 @@ DATASET = f"{STORE}/{{dataset}}/{{version}}"
 report: "workflow/report/workflow.rst"
 
 
+# Snakemake takes its default target from the first rule of this file, never from an included one.
+rule default_study:
+    input:
+        lambda wildcards: [f"results/paper/{file}" for file in RESULTS],
+
+
 include: "workflow/rules/data.smk"
 include: "workflow/rules/fit.smk"
 include: "workflow/rules/report.smk"

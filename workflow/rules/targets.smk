@@ -11,7 +11,6 @@ for study in plan.config.studies:
     rule:
         name:
             study
-        default_target: study == "paper"
         input:
             [f"results/{path_name(study)}/{file}" for file in RESULTS],
 
@@ -21,7 +20,6 @@ for study, reason in plan.config.unusable.items():
     rule:
         name:
             study
-        default_target: study == "paper"
         localrule: True
         params:
             reason=lambda wildcards, reason=reason: reason,
