@@ -1,0 +1,149 @@
+"""How many independent observations some weighted, possibly copied rows are worth.
+
+Every model that tunes itself asks here. A weight of 40, or 40 equal rows, may be 40 draws (a table
+of counts) or one draw that is stressed (survey weights, oversampling, a bootstrap sample). Rows
+with equal features form a *cell*, which is pure if they have one target. Those with equal features
+and target form a *pattern*, and a pattern's weight counts draws unless
+
+- the data show that one draw weighs more than 1 (`_weight_of_one_draw`), or
+- its features would not recur that often by chance (`_chance_repeats`), and other targets with the
+  same features do not show that they recur.
+
+The draws then give Kish's effective sample size. The rule is continuous in the weights, and treats
+whole weights and copies alike.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from pelara.arrays import Features, Floats, Ints
+
+_MOST_PIECES = 10  # of a count, so that each inner fold can get one
+_MOST_LEVELS = 20  # A column with more values is a measurement.
+_MOST_SPARSE_COLUMNS = 200  # The fullest ones, which tell rows apart best.
+_CELLS_PER_BLOCK = 1 << 16
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What each row is worth.
+
+    weights: shape (n,), in the given ratios, summing to the effective number of observations. Only
+        a lone draw that would outweigh all others is cut back.
+    patterns: shape (n,), equal for rows with equal features and target.
+    draws: the number of independent draws behind each pattern, at least 1.
+    """
+
+    weights: Floats
+    patterns: Ints
+    draws: Floats
+
+    def for_folds(self) -> tuple[Ints, Floats, Ints]:
+        """Return row indices, their weights, and groups that must share an inner fold.
+
+        Copies of one draw share a group. A row that counts many draws is cut into several.
+        """
+        n_rows, draws = len(self.patterns), np.rint(self.draws).astype(np.intp)
+        if len(draws) == n_rows == draws.sum():
+            return np.arange(n_rows), self.weights, np.arange(n_rows)
+        copies = np.bincount(self.patterns)
+        pieces = np.maximum(np.minimum(draws, _MOST_PIECES) // copies, 1)[self.patterns]
+        rows = np.repeat(np.arange(n_rows), pieces)
+        patterns = self.patterns[rows]
+        turn = np.argsort(np.argsort(patterns, kind="stable")) % draws[patterns]
+        groups = np.unique(patterns * len(rows) + turn % len(rows), return_inverse=True)[1]
+        return rows, (self.weights / pieces)[rows], groups
+
+
+def weigh_evidence(X: Features, target: np.ndarray, sample_weight: Floats | None) -> Evidence:
+    """Weigh rows with features X, and a target of shape (n,) or (n, K) that holds numbers."""
+    n_rows = X.shape[0]
+    weights = np.ones(n_rows) if sample_weight is None else np.asarray(sample_weight, float)
+    cells = equal_rows(X)
+    all_differ = cells.max() + 1 == n_rows
+    patterns = cells if all_differ else equal_rows(np.column_stack([cells, target]))
+    totals = np.bincount(patterns, weights)
+    # Rows lighter than 1 are still a draw each, so weights may be scaled down at will.
+    face_value = np.bincount(patterns, np.maximum(weights, weights > 0))
+    draws = np.ones(len(totals))
+    if face_value.max() > 1:
+        present = np.flatnonzero(face_value)
+        example = np.empty(len(totals), np.intp)
+        example[patterns] = np.arange(n_rows)
+        draws[present] = _count_draws(X, example[present], cells, face_value[present])
+
+    each = totals / totals.max() / draws
+    trimmed = np.minimum(each, np.sqrt(np.count_nonzero(each)) * _third_largest(each))
+    trimmed *= (draws @ trimmed) / (draws @ trimmed**2)
+    shares = np.divide(weights, totals[patterns], out=np.zeros(n_rows), where=weights > 0)
+    return Evidence(shares * (trimmed * draws)[patterns], patterns, draws)
+
+
+def _count_draws(X: Features, rows: Ints, cells: Ints, counts: Floats) -> Floats:
+    """The draws behind each pattern, given one of its `rows` and its count at face value."""
+    _, first, cell = np.unique(cells[rows], return_index=True, return_inverse=True)
+    is_pure = np.bincount(cell) == 1
+    draws = np.maximum(counts / _weight_of_one_draw(counts, int(is_pure.sum())), 1)
+    in_cell = np.bincount(cell, draws)
+    # One heavy row must not make its own features look common.
+    trusted = np.where(is_pure, np.minimum(in_cell, _third_largest(in_cell)), in_cell)
+    # Twice the chance allows for dependent columns. Copying never brings another target, so the
+    # trust that other targets earn grows faster than their number.
+    plausible = 2 * _chance_repeats(X, rows[first], trusted)[cell] + (in_cell[cell] - draws) ** 2
+    return np.minimum(draws, 1 + plausible)
+
+
+def _weight_of_one_draw(counts: Floats, n_pure_cells: int) -> float:
+    """After Good and Turing: true counts that are often 0 are also often 1.
+
+    In each pure cell, the other targets have a count of 0. So if many cells are pure, the lighter
+    patterns are single draws, whatever they weigh. Up to 15 pure cells prove nothing.
+    """
+    n_single = n_pure_cells // 2 - 7
+    return float(np.partition(counts, n_single - 1)[n_single - 1]) if n_single > 0 else 1.0
+
+
+def _chance_repeats(X: Features, rows: Ints, draws: Floats) -> Floats:
+    """How often each of these distinct rows would be drawn if the columns were independent."""
+    expected = np.full(len(rows), draws.sum())
+    for column in _columns(X, rows):
+        _, level, n_cells = np.unique(column, return_inverse=True, return_counts=True)
+        shares = np.bincount(level, draws) / draws.sum()
+        if len(shares) > _MOST_LEVELS:
+            shares[n_cells == 1] = 0
+        expected *= shares[level]
+        if expected.max() < 1e-9:
+            break
+    return expected
+
+
+def _columns(X: Features, rows: Ints) -> Iterator[Floats]:
+    if not issparse(X):
+        return (X[rows, j] for j in range(X.shape[1]))
+    by_column = csr_array(X)[rows].tocsc()
+    fullest = np.argsort(-np.diff(by_column.indptr), kind="stable")[:_MOST_SPARSE_COLUMNS]
+    return (by_column[:, [j]].toarray().ravel() for j in fullest)
+
+
+def _third_largest(values: Floats) -> float:
+    return float(np.sort(values[values > 0])[-3:][0])
+
+
+def equal_rows(X: Features) -> Ints:
+    """Number the distinct rows of a dense or sparse matrix, told apart by a 64-bit hash."""
+    keys = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) * 2 + 1
+    if issparse(X):
+        X = csr_array(X)
+        hashes = csr_array((_bits(X.data), X.indices, X.indptr), X.shape) @ keys
+    else:
+        step = _CELLS_PER_BLOCK // max(X.shape[1], 1) + 1
+        hashes = np.concatenate([_bits(X[i : i + step]) @ keys for i in range(0, len(X), step)])
+    return np.unique(hashes, return_inverse=True)[1]
+
+
+def _bits(values: np.ndarray) -> np.ndarray:
+    """Round numbers differ in their high bits, which a product would lose. Adding 0 mends -0."""
+    return np.add(values, 0.0, dtype=np.float64).view(np.uint64).byteswap()
