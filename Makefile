@@ -2,7 +2,9 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: quick paper test test-kills test-install test-slurm lint format
+SUITES := $(addprefix test-,conda install kills release slurm tutorial)
+
+.PHONY: quick paper test $(SUITES) lint format
 
 quick paper: .venv/.installed  ## Run a study. `quick` needs no download
 	$(BIN)/snakemake $@ --cores $(CORES)
@@ -10,9 +12,9 @@ quick paper: .venv/.installed  ## Run a study. `quick` needs no download
 test: .venv/.installed-dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 8
 
-# Slow or demanding tests: 20 kills, installs from a wheel and from git, a real SLURM on loopback.
-test-kills test-install test-slurm: test-%: .venv/.installed-dev
-	$(BIN)/pytest -m $* tests/workflow
+# Slow or demanding tests. The markers in pyproject.toml say what each suite does.
+$(SUITES): test-%: .venv/.installed-dev
+	$(BIN)/pytest -m $* tests
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
@@ -35,5 +37,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[dev,slurm]"
+	$(BIN)/python -m pip install --quiet --editable ".[dev,openml,search,slurm]"
 	touch $@ .venv/.installed

@@ -5,14 +5,15 @@ channels:
   - nodefaults
 dependencies:
   - python >=3.11,<3.14
-  - matplotlib-base >=3.10
-  - numba >=0.61
-  - numpy >=2.0
-  - pandas >=2.2
-  - pyarrow >=17
-  - scikit-learn >=1.8
-  - scipy >=1.15
+  - matplotlib-base
+  - numba
+  - numpy
+  - pandas
+  - pyarrow
+  - scikit-learn
+  - scipy
   - pip
   - pip:
       # Brings Snakemake, which conda-forge does not carry, and the small libraries.
+      # pyproject.toml holds the lowest versions.
       - --editable .

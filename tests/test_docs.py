@@ -2,26 +2,44 @@
 
 A block whose first line is a comment with a file name is saved under that name, and any other YAML
 block as config.yaml. Commands that need the network, a cluster or hours are planned but not run.
+A comment `<!-- data: FILE ... -->` names the mirror's files that the reader has downloaded,
+and `<!-- needs: MODULE ... -->` the libraries beyond pelara's own.
 """
 
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
+from pelara.study.aggregate import load_results
 from pelara.study.config.loading import load_config
 from pelara.study.config.yaml_files import read_yaml
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-FILE_NAME = re.compile(r"# (Snakefile|[\w-]+\.(py|yaml))\n")
+FILE_NAME = re.compile(r"# (Snakefile|[\w-]+\.(py|yaml|R))\n")
 # Installing needs the network, and is covered by `make test-install`.
-SET_UP = {"git", "cd", "pip", "micromamba", "conda", "source", ".", "export", "apt-get", "sudo"}
+SET_UP = {
+    "curl",
+    "git",
+    "cd",
+    "pip",
+    "micromamba",
+    "conda",
+    "source",
+    ".",
+    "export",
+    "apt-get",
+    "sudo",
+}
 
 
 def studies_that_run():
@@ -69,14 +87,45 @@ def runnable(words):
 def run_commands(text):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for line in text.replace("\\\n", " ").replace("&&", "\n").splitlines():
-        if command := runnable(shlex.split(line, comments=True)):
+        if command := [*map(str, runnable(shlex.split(line, comments=True)))]:
             environment = os.environ | {"PATH": path}
             run = subprocess.run(command, env=environment, capture_output=True, text=True)
-            assert run.returncode == 0, f"{line}\n{run.stdout}{run.stderr}"
+            output = f"{line}\n{run.stdout}{run.stderr}"
+            assert run.returncode == 0, output
+            check_result(command, output)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_snippets_run(page, tmp_path, monkeypatch):
+def check_result(command, output):
+    """An exit code of 0 is not enough: Snakemake also gives it when it finds nothing to do."""
+    if command[0] not in ("snakemake", "pelara"):
+        return
+    options = dict(pairwise(command))
+    if "--dry-run" in command:
+        assert re.search(r"^(fit_folds|download_file) +[1-9]", output, re.MULTILINE), output
+    elif "--report" in options:
+        assert any(name.endswith("report.html") for name in ZipFile(options["--report"]).namelist())
+    elif command[1] in ("export", "leaderboard", "predict"):
+        out = Path(options["--out"])
+        tables = [out] if out.is_file() else [*out.rglob("*.csv")]
+        assert tables and all(len(table.read_text().splitlines()) > 1 for table in tables)
+    else:
+        pages = [page for page in Path().rglob("report.html") if str(page) in output]
+        assert pages, output
+        for page in pages:
+            assert set(load_results(page.parent).scores.status) == {"ok"}
+
+
+def declared(what, page):
+    return " ".join(re.findall(rf"<!-- {what}: (.*?) -->", page.read_text())).split()
+
+
+# The tutorial has a test of its own, which also compiles its page.
+@pytest.mark.parametrize("page", [p for p in PAGES if p.stem != "tutorial"], ids=lambda p: p.name)
+def test_snippets_run(page, tmp_path, monkeypatch, request):
+    for module in declared("needs", page):
+        pytest.importorskip(module)
+    for file in declared("data", page):
+        shutil.copy(request.getfixturevalue("mirror") / file, tmp_path)
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
     for language, text in BLOCK.findall(page.read_text()):
@@ -102,6 +151,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_config_reference_names_every_key():
     schema = read_yaml(ROOT / "workflow" / "config.schema.yaml")
-    entries = [schema, *(schema["$defs"][kind] for kind in ("dataset", "method", "study"))]
-    text = (ROOT / "docs" / "config.md").read_text()
+    entries = [schema, read_yaml(ROOT / "workflow" / "dataset.schema.yaml")]
+    entries += [schema["$defs"][kind] for kind in ("method", "study")]
+    text = "".join((ROOT / "docs" / page).read_text() for page in ("config.md", "datasets.md"))
     assert [key for entry in entries for key in entry["properties"] if f"`{key}`" not in text] == []
