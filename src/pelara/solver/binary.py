@@ -9,8 +9,9 @@ from numba import njit
 
 from pelara.arrays import Bools, Features, Floats, Ints
 from pelara.likelihoods.binary import BinaryLikelihood
-from pelara.solver.features import Block, split_into_blocks, standardisation
+from pelara.solver.features import Block, split_into_blocks
 from pelara.solver.objective import Detail, Objective, Solve
+from pelara.solver.scaling import standardisation
 
 
 class RowGroup(NamedTuple):

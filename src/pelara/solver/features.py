@@ -6,19 +6,17 @@ features as given. Blocks are small enough to stay in the cache between two matr
 
 from functools import cached_property
 from math import ceil
-from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from scipy.sparse import issparse
 
 from pelara.arrays import Features, Floats
-from pelara.errors import InputError
 from pelara.solver.grams import weighted_grams
 from pelara.solver.products import times_columns, times_rows
+from pelara.solver.scaling import Scaling
 
 WIDEST_DENSE_ROW = 2048  # Wider sparse rows are never expanded, not even a block at a time.
-_ROUNDING = 1e-14  # A spread this small, relative to the mean, is no spread.
 # These sizes count numbers.
 _BLOCK_CELLS = 2**17
 _MOST_SCORES = 2**22
@@ -27,38 +25,11 @@ _LARGEST_OUTER_PRODUCTS = 2**16
 _LARGEST_OFFSET = 1e3  # In standard deviations. Beyond it, centring after the product loses digits.
 
 
-class Scaling(NamedTuple):
-    """Standardised features are (x - mean) * scale."""
-
-    mean: Floats
-    scale: Floats
-
-    def to_given(self, parameters: Floats) -> tuple[Floats, Floats]:
-        """Return the coefficients and intercepts for the features as given."""
-        coef = parameters[:, :-1] * self.scale
-        return coef, parameters[:, -1] - coef @ self.mean
-
-
-def standardisation(X: Features, weights: Floats) -> Scaling:
-    shares = weights / weights.sum()
-    if isinstance(X, np.ndarray):
-        mean, variance = _moments(X, shares)
-    else:
-        mean, variance = _sparse_moments(X.data, X.indices, X.indptr, shares, X.shape[1])
-    if not np.isfinite(variance).all():
-        column = np.argmax(variance)
-        raise InputError(f"Column {column} of X holds values too large to square; rescale it.")
-    varies = variance > _ROUNDING**2 * mean**2 + 1e-200
-    if not varies.all():  # A constant column borrows a typical scale.
-        variance[~varies] = np.median(variance[varies]) if varies.any() else 1.0
-    return Scaling(mean, variance**-0.5)
-
-
 class CopiedBlock:
     """Rows that are standardised once and kept: the least work per product."""
 
     def __init__(self, X: Features, scaling: Scaling) -> None:
-        self.rows = _standardise(X, *scaling)
+        self.rows = _standardise(X, scaling.mean, scaling.scale)
 
     def scores(self, parameters: Floats, out: Floats) -> None:
         times_rows(parameters, self.rows, out)
@@ -92,11 +63,12 @@ class BorrowedBlock:
         out += intercept[:, None]
 
     def pull_back(self, gradient: Floats) -> Floats:
-        return _rescale(times_columns(gradient, self.X), gradient.sum(axis=1), *self.scaling)
+        mean, scale, _ = self.scaling
+        return _rescale(times_columns(gradient, self.X), gradient.sum(axis=1), mean, scale)
 
     def grams(self, curvature: Floats, budget: int) -> Floats:
         dense = self.X if isinstance(self.X, np.ndarray) else self.X.toarray()
-        return weighted_grams(_standardise(dense, *self.scaling), curvature, budget)
+        return weighted_grams(_standardise(dense, *self.scaling[:2]), curvature, budget)
 
 
 Block = CopiedBlock | BorrowedBlock
@@ -126,42 +98,6 @@ def _is_worth_copying(X: Features, scaling: Scaling) -> bool:
     # A copy is in double precision, which would undo what single precision saves.
     small = X.size <= (_LARGEST_COPY if X.dtype == np.float64 else _BLOCK_CELLS)
     return small or np.abs(scaling.mean * scaling.scale).max() > _LARGEST_OFFSET
-
-
-@njit(cache=True, fastmath={"contract"})
-def _moments(X: Floats, shares: Floats) -> tuple[Floats, Floats]:
-    # Sums are taken around a row of the data, so a large offset costs no precision.
-    anchor = 0
-    while shares[anchor] == 0:
-        anchor += 1
-    width = X.shape[1]
-    mean, variance = np.zeros(width), np.zeros(width)
-    for i in range(len(X)):
-        share = shares[i]
-        for j in range(width):
-            deviation = np.float64(X[i, j]) - X[anchor, j]
-            mean[j] += share * deviation
-            variance[j] += share * deviation * deviation
-    for j in range(width):
-        variance[j] -= mean[j] ** 2
-        mean[j] += X[anchor, j]
-    return mean, variance
-
-
-@njit(cache=True)
-def _sparse_moments(
-    data: Floats, indices: np.ndarray, indptr: np.ndarray, shares: Floats, width: int
-) -> tuple[Floats, Floats]:
-    mean, variance = np.zeros(width), np.zeros(width)
-    for i in range(len(shares)):
-        for entry in range(indptr[i], indptr[i + 1]):
-            mean[indices[entry]] += shares[i] * data[entry]
-            variance[indices[entry]] += shares[i] * data[entry] * data[entry]
-    for j in range(width):
-        variance[j] -= mean[j] ** 2
-        if variance[j] < 1e-12 * mean[j] ** 2:  # A constant column, up to rounding.
-            variance[j] = 0.0
-    return mean, variance
 
 
 @njit(cache=True)

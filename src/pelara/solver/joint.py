@@ -16,8 +16,9 @@ from numba import njit
 from pelara.arrays import Bools, Features, Floats, Ints
 from pelara.likelihoods.base import Likelihood
 from pelara.solver.cholesky import CholeskyFactors
-from pelara.solver.features import Block, Scaling, split_into_blocks, standardisation
+from pelara.solver.features import Block, split_into_blocks
 from pelara.solver.objective import Detail, Objective, Solve
+from pelara.solver.scaling import Scaling, standardisation
 
 # The size of a sketch: enough for its optimum and its Hessian to be close, and worth setting up.
 # It is a copy, so it takes more than a tenth of the rows only if the parameters need them.

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.sparse import issparse
 
 from pelara.arrays import Bools, Features, Floats
-from pelara.solver.features import WIDEST_DENSE_ROW, Scaling
+from pelara.solver.features import WIDEST_DENSE_ROW
+from pelara.solver.scaling import Scaling
 
 Solve = Callable[[Floats], Floats]
 
