@@ -1,11 +1,13 @@
 """Everything that a finished study hands to its report."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import pandas as pd
 
 from pelara.arrays import Floats, Ints
+from pelara.study.data.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,9 @@ class Predictions:
     proba: Floats | None  # (n, K); None for a ranker that has no predict_proba
     positions: Floats | None = None  # (n, K), rankers only
     reliability: Floats | None = None  # (n,), methods with predict_reliability only
+    rows: Ints | None = None  # (n,), the row of the data set, from 0
+    repeat: Ints | None = None  # (n,)
+    fold: Ints | None = None  # (n,), the fold in which the row was tested
 
 
 class PredictionReader(Protocol):
@@ -32,6 +37,8 @@ class StudyResults:
     ``invalid``, ``timeout``, ``memory``, ``crash`` or ``killed``), ``message``, ``converged``,
     ``fit_seconds``, ``predict_seconds``, ``model_bytes``, ``n_train``, ``n_test`` and one column
     per metric, NaN where it does not apply. A method runs only on the data sets of its own task.
+    Results of older releases lack ``fit_cpu_seconds``, ``predict_cpu_seconds`` and ``chosen``,
+    the settings that a method's tuning picked, as JSON.
     """
 
     name: str
@@ -42,3 +49,4 @@ class StudyResults:
     scores: pd.DataFrame
     predictions: PredictionReader = field(repr=False)
     companion: "StudyResults | None" = None  # a side study, kept out of this one's ranks and tests
+    dataset: Callable[[str], Dataset] | None = field(default=None, repr=False)  # by shown name
