@@ -3,7 +3,11 @@ type: object
 additionalProperties: false
 properties:
   path: {type: string}
-  url: {type: string, pattern: "^https?://"}
+  url:
+    type: [string, array]
+    pattern: "^https?://"
+    items: {type: string, pattern: "^https?://"}
+    minItems: 1
   sha256: {type: string, pattern: "^[0-9a-fA-F]{64}$"}
   mirror_name: {type: string}
   embedded: {enum: [iris, wine, digits, iris-ranking, diabetes-ranking]}

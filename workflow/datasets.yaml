@@ -1,8 +1,11 @@
 # The built-in data sets. docs/datasets.md explains the keys.
 datasets:
-  # Class labels: the 14 sets of Cheng and Hüllermeier (2012), Table 2.
+  # Class labels: the 14 sets of Cheng and Hüllermeier (2012), Table 2. Each second URL is a
+  # copy of the same bytes, pinned to a commit.
   iris:
-    url: https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/iris.scale
+    url:
+      - https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/iris.scale
+      - https://raw.githubusercontent.com/innerlee/CTMCEnsemble.jl/d7e67126e473c11bd203fc27886dd4e67694577e/test/data/iris.scale
     sha256: c03bd66fd6c48fb954d237fa0bf808ace2b9e0149bcba5fd1058d80fc117f92a
     mirror_name: classification/iris.scale
     format: libsvm
@@ -10,55 +13,73 @@ datasets:
       LIBSVM data collection (csie.ntu.edu.tw/~cjlin/libsvmtools/datasets), which names the source
       of each data set
   glass:
-    url: https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/glass.scale
+    url:
+      - https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/glass.scale
+      - https://raw.githubusercontent.com/innerlee/CTMCEnsemble.jl/d7e67126e473c11bd203fc27886dd4e67694577e/test/data/glass.scale
     sha256: 7c847cf67bc3dceda40890c37044cc569b2603c2ca4508e01faeaa0d521e52e5
     mirror_name: classification/glass.scale
     format: libsvm
     citation: *libsvm
   wine:
-    url: https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/wine.scale
+    url:
+      - https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/wine.scale
+      - https://raw.githubusercontent.com/innerlee/CTMCEnsemble.jl/d7e67126e473c11bd203fc27886dd4e67694577e/test/data/wine.scale
     sha256: 36c20cc5a687694cce444e01c0cc6d2957ab73fbdea7ba33aae414f86183e927
     mirror_name: classification/wine.scale
     format: libsvm
     citation: *libsvm
   vowel:
-    url: https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/vowel.scale
+    url:
+      - https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/vowel.scale
+      - https://raw.githubusercontent.com/innerlee/CTMCEnsemble.jl/d7e67126e473c11bd203fc27886dd4e67694577e/test/data/vowel.scale
     sha256: 89ecbd4590cabc23b001cbd2d90128efe3c8ad02540ce1a08ef367b98d765585
     mirror_name: classification/vowel.scale
     format: libsvm
     citation: *libsvm
   vehicle:
-    url: https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/vehicle.scale
+    url:
+      - https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/vehicle.scale
+      - https://raw.githubusercontent.com/innerlee/CTMCEnsemble.jl/d7e67126e473c11bd203fc27886dd4e67694577e/test/data/vehicle.scale
     sha256: f5bcfc5545c0f674b372e8dc3e41752efa287d4e04cb920150c51cd9c3df7b86
     mirror_name: classification/vehicle.scale
     format: libsvm
     citation: *libsvm
   segment:
-    url: https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/segment.scale
+    url:
+      - https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/segment.scale
+      - https://raw.githubusercontent.com/innerlee/CTMCEnsemble.jl/d7e67126e473c11bd203fc27886dd4e67694577e/test/data/segment.scale
     sha256: 7c25c4529b8c84d047bc546e1e1f9a3f671c36d77f5469fb845b6e4a15bdd629
     mirror_name: classification/segment.scale
     format: libsvm
     citation: *libsvm
   dna:
-    url: https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/dna.scale
+    url:
+      - https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/dna.scale
+      - https://raw.githubusercontent.com/innerlee/CTMCEnsemble.jl/d7e67126e473c11bd203fc27886dd4e67694577e/test/data/dna.scale
     sha256: 03d39477c5e48415e9cd18e006efc8f7a3b5c3deaee8289a72511c35070e3cfe
     mirror_name: classification/dna.scale
     format: libsvm
     citation: *libsvm
   satimage:
-    url: https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/satimage.scale
+    url:
+      - https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/satimage.scale
+      - https://raw.githubusercontent.com/innerlee/CTMCEnsemble.jl/d7e67126e473c11bd203fc27886dd4e67694577e/test/data/satimage.scale
     sha256: b7150252d3117712588d9d5dfeb1a409234340313a93b458f66449a2678d5542
     mirror_name: classification/satimage.scale
     format: libsvm
     citation: *libsvm
   letter:
-    url: https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/letter.scale
+    url:
+      - https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/letter.scale
+      - https://raw.githubusercontent.com/innerlee/CTMCEnsemble.jl/d7e67126e473c11bd203fc27886dd4e67694577e/test/data/letter.scale
     sha256: ce2c7df15cc5742dc4382d59079181c97c21e0beaa0af53c84cc5745c69f1020
     mirror_name: classification/letter.scale
     format: libsvm
     citation: *libsvm
   pendigits:
-    url: https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/pendigits
+    url:
+      - https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/pendigits
+      - https://raw.githubusercontent.com/baowj-678/Machine-Learning/7880388edd7ada9dcea2ba60fa0c7e27202b6d42/LibSVM/dataset/pendigits/pendigits
     sha256: 6e8a2f318a24d97d26a9c381642621dc955fed73ec44c4d417bd7afbb47ed67c
     mirror_name: classification/pendigits
     format: libsvm
@@ -70,19 +91,25 @@ datasets:
     format: libsvm
     citation: *libsvm
   svmguide4:
-    url: https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/svmguide4
+    url:
+      - https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/svmguide4
+      - https://raw.githubusercontent.com/nicolaspanel/node-svm/4575624d43ac733f41a6e68b60ba6fcce193dbf6/examples/datasets/svmguide4.ds
     sha256: 7dc2209e8453447c39b58ffc8c1f0ce1aaa8b29caa13c6871eb4a6ec3838212f
     mirror_name: classification/svmguide4
     format: libsvm
     citation: *libsvm
   svmguide2:
-    url: https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/svmguide2
+    url:
+      - https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/svmguide2
+      - https://raw.githubusercontent.com/nicolaspanel/node-svm/4575624d43ac733f41a6e68b60ba6fcce193dbf6/examples/datasets/svmguide2.ds
     sha256: 31087ba93efedc3604187e306f2c9f819f3dc10502c1eb5f92a5736a3edd1523
     mirror_name: classification/svmguide2
     format: libsvm
     citation: *libsvm
   shuttle:
-    url: https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/shuttle.scale
+    url:
+      - https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/shuttle.scale
+      - https://raw.githubusercontent.com/innerlee/CTMCEnsemble.jl/d7e67126e473c11bd203fc27886dd4e67694577e/test/data/shuttle.scale
     sha256: f9f8ba4159949a451d11f625085c92065e72cce657e7df0633de3aa45ecbc9ba
     mirror_name: classification/shuttle.scale
     format: libsvm

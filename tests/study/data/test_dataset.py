@@ -13,6 +13,11 @@ def test_a_table_survives_its_file(tmp_path):
     )
     positions = np.array([[2.0, 3, 1], [1, np.nan, 2], [1, 1, 2]])
     arrays = {"groups": np.array([0, 0, 1]), "folds": np.array([1, 0, 1]), "truth": np.eye(3)}
+    arrays |= {
+        "folds": np.array([[0, -1], [-1, 0], [0, 0]]),
+        "time": np.ones(3),
+        "costs": positions,
+    }
     Dataset("ranking", features, positions, list("abc"), **arrays, summary={"rows": 3}).save(
         tmp_path / "data.parquet"
     )
@@ -37,3 +42,13 @@ def test_another_format_version_is_refused(tmp_path):
     pd.DataFrame({"x": [1]}).to_parquet(tmp_path / "data")
     with pytest.raises(InputError, match="format version 1"):
         Dataset.load(tmp_path / "data")
+
+
+def test_the_digest_follows_the_content_and_not_the_summary(tmp_path):
+    def digest(x=(1.0, np.nan), y=(0, 1), **more):
+        features = pd.DataFrame({"x": x})
+        Dataset("classification", features, np.array(y), ["a", "b"], **more).save(tmp_path / "d")
+        return Dataset.load(tmp_path / "d").digest
+
+    assert digest() == digest(summary={"source": "elsewhere"})
+    assert len({digest(), digest(x=(1.0, 2.0)), digest(y=(1, 0)), digest(time=np.ones(2))}) == 4

@@ -1,6 +1,9 @@
+import gzip
 import hashlib
 import socket
 import threading
+import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -17,19 +20,24 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.paths.append(self.path)
         answer = self.server.answers.pop(0)
+        answer, headers = answer if isinstance(answer, tuple) else (answer, {})
+        body = answer if isinstance(answer, bytes) else BODY
         self.send_response(answer if isinstance(answer, int) else 200)
-        self.send_header("Content-Length", str(len(BODY)))
+        for name, value in {"Content-Length": len(body), **headers}.items():
+            self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write({"cut": BODY[:3], "wrong": BODY.upper()}.get(answer, BODY))
+        self.wfile.write({"cut": BODY[:3], "wrong": BODY.upper()}.get(answer, body))
 
     def log_message(self, *arguments):
         pass
 
 
 @pytest.fixture(autouse=True)
-def direct_and_without_pauses(monkeypatch):
+def pauses(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    pauses = []
+    monkeypatch.setattr("time.sleep", pauses.append)
+    return pauses
 
 
 @pytest.fixture
@@ -60,7 +68,9 @@ def test_passing_faults_are_retried(server, tmp_path):
         ([404], None, "HTTP 404"),
         ([500] * 3, None, "HTTP 500"),
         (["cut"] * 3, None, "cut off"),
-        (["wrong"], SHA256, f"not the expected {SHA256}"),
+        (["wrong"], SHA256, f"not the expected {SHA256}\n.*copy its entry"),
+        ([(429, {"Retry-After": 3600})], None, "again in 3,600 seconds"),
+        ([(b"plain", {"Content-Encoding": "gzip"})] * 3, None, "damaged"),
     ],
 )
 def test_a_failure_leaves_no_file(server, tmp_path, answers, sha256, message):
@@ -100,3 +110,25 @@ def test_a_file_beyond_the_limit_is_refused(server, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_BYTES", 4)
     with pytest.raises(InputError, match="limit of 4 bytes"):
         download(server.url, tmp_path / "out")
+
+
+def test_urls_are_tried_in_order_under_one_hash(server, dead_url, tmp_path):
+    server.answers = ["wrong", 200]
+    download([dead_url, *(f"{server.url}/{name}" for name in "abc")], tmp_path / "out", SHA256)
+    assert ((tmp_path / "out").read_bytes(), server.paths) == (BODY, ["/a", "/b"])
+
+
+def test_the_pause_that_a_server_asks_for_is_kept(server, tmp_path, pauses):
+    date = formatdate(time.time() + 60, usegmt=True)
+    server.answers = [(429, {"Retry-After": 7}), (503, {"Retry-After": date}), 200]
+    download(server.url, tmp_path / "out", SHA256)
+    assert pauses == [7, pytest.approx(55, abs=5)]
+
+
+@pytest.mark.parametrize("is_published_packed", [False, True])
+def test_content_encoding_gives_the_file_as_published(server, tmp_path, is_published_packed):
+    packed = gzip.compress(BODY)
+    published = packed if is_published_packed else BODY
+    server.answers = [(packed, {"Content-Encoding": "gzip"})]
+    download(server.url, tmp_path / "out", hashlib.sha256(published).hexdigest())
+    assert (tmp_path / "out").read_bytes() == published

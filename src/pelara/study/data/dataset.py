@@ -1,9 +1,10 @@
 """A data set as every method sees it, and its parquet file."""
 
+import hashlib
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,11 @@ from scipy.sparse import csr_array
 
 from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
+from pelara.study.data.entries import Task
 from pelara.study.storage.atomic import atomic_path
 
 FORMAT_VERSION = 1
-_ARRAYS = ("target", "groups", "folds", "truth")
+_ARRAYS = ("target", "groups", "folds", "truth", "time", "costs", "cases", "items")
 # Every fold reads the file again, and measurements hardly compress.
 _FAST_TO_READ = {"compression": "none", "use_dictionary": False, "write_statistics": False}
 
@@ -26,14 +28,22 @@ class Dataset:
     """Features and targets, before anything has been learned from them.
 
     features: floats (NaN is an empty cell) and categories, or a sparse matrix.
-    target: indices into `labels`, shape (n,), or positions of the labels, shape (n, K).
+    target: for classes, indices into `labels`, shape (n,). For rankings, positions of the labels,
+        shape (n, K). For items, each row's position in its case, shape (n,): a chosen item has 1
+        and the others 2. An unobserved position is NaN.
     groups: equal for rows that must share a fold.
-    folds: the user's own test fold of each row, counted from 0.
+    folds: the given test fold of each row, counted from 0, shape (n,) or (n, repeats). A row with
+        -1 is only ever trained on.
     truth: each label's probability of being first, shape (n, K), where it is known.
     summary: what was read, for the report.
+    time: numbers that order the rows.
+    costs: what each label costs, shape (n, K), with NaN where that is unknown.
+    cases, items: of a long table, each row's case, counted from 0, and its index into `labels`.
+        A case lies within one group, one fold and one time.
+    digest: a hash of all but the summary, once loaded from a file that has one.
     """
 
-    task: Literal["classification", "ranking"]
+    task: Task
     features: pd.DataFrame | csr_array
     target: np.ndarray
     labels: list[str]
@@ -41,6 +51,11 @@ class Dataset:
     folds: Ints | None = None
     truth: Floats | None = None
     summary: dict[str, Any] = field(default_factory=dict)
+    time: Floats | None = None
+    costs: Floats | None = None
+    cases: Ints | None = None
+    items: Ints | None = None
+    digest: str = ""
 
     def __len__(self) -> int:
         return len(self.target)
@@ -57,7 +72,6 @@ class Dataset:
             "version": FORMAT_VERSION,
             "task": self.task,
             "labels": self.labels,
-            "summary": self.summary,
         }
         if isinstance(self.features, pd.DataFrame):
             header["names"] = list(self.features.columns)
@@ -74,6 +88,7 @@ class Dataset:
             if (array := getattr(self, name)) is not None:
                 columns[name] = _to_arrow(array)
         table = pa.table(columns)
+        header |= {"digest": _digest(header, columns), "summary": self.summary}
         with (
             atomic_path(path) as partial,
             pq.ParquetWriter(partial, table.schema, **_FAST_TO_READ) as writer,
@@ -99,9 +114,20 @@ class Dataset:
         arrays = {name: _to_numpy(table[name]) for name in _ARRAYS if name in stored}
         del table
         pa.default_memory_pool().release_unused()
-        return cls(
-            header["task"], features, labels=header["labels"], summary=header["summary"], **arrays
-        )
+        facts = {
+            key: header[key] for key in ("task", "labels", "summary", "digest") if key in header
+        }
+        return cls(features=features, **facts, **arrays)
+
+
+def _digest(header: dict[str, Any], columns: dict[str, pa.Array]) -> str:
+    digest = hashlib.sha256(json.dumps([header, list(columns)]).encode())
+    for column in columns.values():
+        if pa.types.is_large_list(column.type):
+            digest.update(column.offsets.to_numpy())
+        values = column.values if pa.types.is_nested(column.type) else column
+        digest.update(values.to_numpy(zero_copy_only=False))
+    return digest.hexdigest()
 
 
 def _frame_columns(frame: pd.DataFrame) -> tuple[dict[str, list[str]], dict[str, pa.Array]]:

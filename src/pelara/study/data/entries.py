@@ -1,62 +1,147 @@
 """What a data set's config entry says by itself, before any file is opened."""
 
+import glob
+import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 from urllib.parse import urlsplit
 
 from pelara.errors import InputError
 
 Entry: TypeAlias = Mapping[str, Any]
+Task: TypeAlias = Literal["classification", "ranking", "items"]
 
-COLUMN_KEYS = ("target", "ranking", "group", "fold_column", "drop", "categorical")
-_SOURCES = ("path", "url", "embedded", "synthetic")
-_FOR_ANY_SOURCE = {*_SOURCES, "title", "citation"}
+VOTE_KEYS = ("left", "right", "winner")
+TARGET_KEYS = ("target", "ranking", "winner")
+SPLIT_KEYS = ("group", "fold_column", "holdout", "time")
+ROLE_KEYS = ("target", "ranking", "case", "item", *VOTE_KEYS, "neutral", "count", *SPLIT_KEYS)
+COLUMN_KEYS = (*ROLE_KEYS, "drop", "categorical")
+
+_FOR_ANY_SOURCE = ("title", "citation")
+_FOR_OPENML = ("official", "drop", "categorical", "missing_values")
+# Each source, and the further keys that it takes if it does not take all.
+_SOURCES: dict[str, tuple[str, ...] | None] = {
+    "path": None,
+    "url": None,
+    "embedded": (),
+    "synthetic": (),
+    "openml_task": _FOR_OPENML,
+    "openml_suite": _FOR_OPENML,
+}
+_EXCLUDE_EACH_OTHER = [
+    (TARGET_KEYS, "each says what is to be predicted"),
+    (("case", "ranking", "winner"), "a long table has a `target`"),
+    (("group", "fold_column"), "your folds are used as given"),
+    (("holdout", "fold_column"), "your folds are used as given"),
+    (("time", "fold_column"), "your folds are used as given"),
+]
+_NEEDS = {
+    "case": ("item", "target"),
+    "item": ("case",),
+    "neutral": VOTE_KEYS,
+    **dict.fromkeys(VOTE_KEYS, VOTE_KEYS),
+}
+_SUFFIXES = re.compile(r"(\.[a-z]\w*)?(\.tar)?(\.(gz|tgz|bz2|xz|zst|zip))?$", re.IGNORECASE)
 
 
 def check_entry(entry: Entry) -> None:
     """Refuse keys that contradict each other."""
-    if sum(key in entry for key in _SOURCES) != 1:
-        raise InputError("Give exactly one of `path`, `url`, `embedded` and `synthetic`.")
-    if ("embedded" in entry or "synthetic" in entry) and (extra := entry.keys() - _FOR_ANY_SOURCE):
+    sources = [key for key in _SOURCES if key in entry]
+    if len(sources) != 1:
+        raise InputError(f"Give exactly one of `{'`, `'.join(_SOURCES)}`.")
+    allowed = _SOURCES[sources[0]]
+    if allowed is not None and (extra := entry.keys() - {*sources, *_FOR_ANY_SOURCE, *allowed}):
         raise InputError(f"`{min(extra)}` applies only to data from a `path` or `url`.")
-    if "target" in entry and "ranking" in entry:
-        raise InputError("Give `target` for class labels or `ranking` for rankings, not both.")
-    if "group" in entry and "fold_column" in entry:
-        raise InputError("Give `group` or `fold_column`, not both: your folds are used as given.")
-    several = len(names_under(entry, "ranking")) > 1
-    if several and "encoding" not in entry:
-        raise InputError(
-            "A `ranking` of several columns needs an `encoding`: `positions` (each column is a "
-            "label and holds its place), `orderings` (each column is a place and holds its label) "
-            "or `scores` (each column is a label, and higher is better). The cells cannot tell."
-        )
-    if "encoding" in entry and "ranking" not in entry:
-        raise InputError("`encoding` applies to a `ranking`. A character set is `text_encoding`.")
+    if len(names_under(entry, "url")) > 1 and "sha256" not in entry:
+        raise InputError("Several URLs need a `sha256`, which shows that they hold the same file.")
+    for keys, reason in _EXCLUDE_EACH_OTHER:
+        if len(given := [key for key in keys if key in entry]) > 1:
+            raise InputError(f"Give `{given[0]}` or `{given[1]}`, not both: {reason}.")
+    for key, needed in _NEEDS.items():
+        if key in entry and (lacking := [other for other in needed if other not in entry]):
+            raise InputError(f"`{key}` needs `{'` and `'.join(lacking)}` too.")
+    if "holdout" in entry and not (isinstance(held := entry["holdout"], dict) and len(held) == 1):
+        raise InputError("`holdout` names one column and its value in test rows: {part: test}.")
+    _check_ranking_keys(entry)
     try:
         "".encode(entry.get("text_encoding", "utf-8"))
     except LookupError:
         raise InputError(
             f"`text_encoding` is {entry['text_encoding']!r}, not a name such as cp1251."
         ) from None
-    if "unranked" in entry and task_of(entry) != "ranking":
-        raise InputError("`unranked` applies only to rankings.")
 
 
-def task_of(entry: Entry) -> Literal["classification", "ranking"]:
+def _check_ranking_keys(entry: Entry) -> None:
+    if len(names_under(entry, "ranking")) > 1 and "encoding" not in entry:
+        raise InputError(
+            "A `ranking` of several columns needs an `encoding`: `positions` (each column is a "
+            "label and holds its place), `orderings` (each column is a place and holds its label), "
+            "`scores` (each column is a label, and higher is better) or `costs` (lower is better). "
+            "The cells cannot tell."
+        )
+    if "encoding" in entry and not entry.keys() & {"ranking", "case"}:
+        raise InputError("`encoding` applies to a `ranking`. A character set is `text_encoding`.")
+    if "case" in entry and entry.get("encoding") == "orderings":
+        raise InputError("The `encoding` of a long table is `positions`, `scores` or `costs`.")
+    for key in ("unranked", "unranked_values"):
+        if key in entry and task_of(entry) == "classification":
+            raise InputError(f"`{key}` applies only to rankings.")
+
+
+def task_of(entry: Entry) -> Task:
     """Tell which methods suit the data set."""
-    name = str(entry.get("path") or urlsplit(entry.get("url", "")).path).lower()
+    embedded = entry.get("embedded", "")
+    if entry.keys() & {"case", "winner"} or embedded.endswith("-items"):
+        return "items"
+    urls = names_under(entry, "url") or [""]
+    name = str(entry.get("path") or urlsplit(urls[0]).path).lower()
     is_xarff = entry.get("format") == "xarff" or "xarff" in name.split(".")[-2:]
     ranks = (
         "ranking" in entry
         or "synthetic" in entry
-        or entry.get("embedded", "").endswith("-ranking")
+        or embedded.endswith("-ranking")
         or (is_xarff and "target" not in entry)
     )
     return "ranking" if ranks else "classification"
 
 
 def names_under(entry: Entry, *keys: str) -> list[str]:
-    """The names given under these keys, each of which holds one name or a list."""
+    """The names given under these keys, each of which holds one name, a list or a mapping."""
     values = [entry[key] for key in keys if key in entry]
-    lists = [value if isinstance(value, list | tuple) else [value] for value in values]
+    lists = [value if isinstance(value, list | tuple | dict) else [value] for value in values]
     return [str(name) for names in lists for name in names]
+
+
+def expand_entry(name: str, entry: Entry, folder: Path) -> dict[str, dict[str, Any]]:
+    """The data sets that an entry stands for: itself, the files of a glob, or OpenML's tasks.
+
+    Relative paths start at `folder`, which also keeps what OpenML has said of its tasks.
+    """
+    if entry.keys() & {"openml_task", "openml_suite"}:
+        from pelara.study.data.openml_tasks import expand_tasks
+
+        return expand_tasks(name, entry, folder)
+    pattern = str(Path(entry.get("path", "")).expanduser())
+    if not glob.has_magic(pattern) or (folder / pattern).is_file():
+        return {name: dict(entry)}
+    if extra := entry.keys() & {"sha256", "title"}:
+        raise InputError(f"`{min(extra)}` belongs to one file, but `path` is a pattern.")
+    found = sorted(glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
+    entries: dict[str, dict[str, Any]] = {}
+    for file in filter(Path.is_file, (folder.absolute() / each for each in found)):
+        if (stem := stem_of(file.name)) in entries:
+            raise InputError(f"{entries[stem]['path']} and {file} would both be named {stem!r}.")
+        entries[stem] = {**entry, "path": str(file)}
+    if not entries:
+        raise InputError(f"No file matches {folder / pattern}.")
+    return entries
+
+
+def stem_of(file_name: str) -> str:
+    """The name without the suffixes of format and compression.
+
+    >>> stem_of("wine.csv.gz")
+    'wine'
+    """
+    return _SUFFIXES.sub("", file_name, count=1) or "data"

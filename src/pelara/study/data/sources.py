@@ -13,7 +13,7 @@ from pelara.study.data.assemble import assemble
 from pelara.study.data.dataset import Dataset
 from pelara.study.data.download import public_url
 from pelara.study.data.embedded import embedded_dataset
-from pelara.study.data.entries import Entry, check_entry, task_of
+from pelara.study.data.entries import Entry, check_entry, names_under, task_of
 from pelara.study.data.formats.arff import read_arff
 from pelara.study.data.formats.delimited import read_delimited
 from pelara.study.data.formats.libsvm import read_libsvm
@@ -47,7 +47,9 @@ def read_dataset(spec: Entry, path: Path | None = None) -> Dataset:
         dataset = synthetic_dataset(**spec["synthetic"])
         origin = _generated(dataset, "synthetic", f"{spec['synthetic']['model']} model")
     else:
-        source = public_url(spec["url"]) if "url" in spec else Path(spec["path"]).name
+        source = (
+            public_url(names_under(spec, "url")[0]) if "url" in spec else Path(spec["path"]).name
+        )
         try:
             dataset, origin = _read_file(Path(path or spec["path"]), spec)
         except InputError as error:
