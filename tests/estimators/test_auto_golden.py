@@ -1,0 +1,27 @@
+"""The auto models' test scores on small real sets, as release 0.2.0 reached them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_svmlight_file
+
+from pelara import AutoClassifier, AutoRanker
+from pelara.metrics import brier_score
+
+
+@pytest.mark.parametrize(
+    ("name", "brier"), [("glass", 0.440), ("vowel", 0.0273), ("vehicle", 0.229)]
+)
+def test_classes_are_predicted_no_worse(mirror, name, brier):
+    X, y = load_svmlight_file(mirror / "classification" / f"{name}.scale")
+    X, test = X.toarray(), np.random.default_rng(0).random(len(y)) < 0.5
+    model = AutoClassifier().fit(X[~test], y[~test])
+    assert brier_score(y[test], model.predict_proba(X[test]), labels=model.classes_) < 1.05 * brier
+
+
+@pytest.mark.parametrize(("name", "deleted", "tau"), [("housing", 0, 0.817), ("stock", 0.6, 0.855)])
+def test_rankings_are_predicted_no_worse(mirror, rng, name, deleted, tau):
+    table = pd.read_csv(mirror / "ranking" / f"{name}.csv")
+    X, Y = table.filter(like="A"), table.filter(like="L")
+    test, seen = rng.random(len(X)) < 0.5, Y.mask(rng.random(Y.shape) < deleted)
+    assert AutoRanker().fit(X[~test], seen[~test]).score(X[test], Y[test]) > tau - 0.01
