@@ -1,0 +1,1 @@
+"""From a table with text, dates and gaps to a matrix of finite numbers."""

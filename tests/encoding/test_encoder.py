@@ -1,0 +1,122 @@
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+from sklearn.preprocessing import MaxAbsScaler, StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from pelara.encoding import encoder
+from pelara.encoding.encoder import TableEncoder
+from pelara.errors import InputError
+
+
+@pytest.fixture
+def mixed():
+    colours = ["red", "red", "blue", "blue", "rare", None, None, "new", "red", None]
+    sizes = [1, 3, 1, 3, np.nan, np.nan, np.nan, 5, np.nan, 2]
+    return pd.DataFrame({"colour": pd.Categorical(colours), "size": sizes})
+
+
+def test_numbers_agree_with_standard_scaler(rng):
+    X = rng.normal(size=(50_000, 4)) * [1e-9, 1, 1e6, 1e-2] + [0, 0, 0, 1e6]
+    ours = TableEncoder().fit(pd.DataFrame(X[100:])).transform(pd.DataFrame(X[:100]))
+    np.testing.assert_allclose(ours, StandardScaler().fit(X[100:]).transform(X[:100]), atol=1e-4)
+    assert ours.flags.c_contiguous
+
+
+def test_constant_and_empty_training_columns_become_zero():
+    train = np.tile([0.1, 0, np.nan], (30, 1))
+    assert TableEncoder().fit(train).transform([[5, 5, 5]]).tolist() == [[0, 0, 0, 0]]
+
+
+@pytest.mark.parametrize("dense_cells", [10**6, 0])
+def test_empty_cells_and_categories(mixed, monkeypatch, dense_cells):
+    monkeypatch.setattr(encoder, "MAX_DENSE_INDICATORS", dense_cells)
+    result = TableEncoder().fit(mixed[:7]).transform(mixed[7:])
+    assert sparse.issparse(result) == (dense_cells == 0)
+    # size, size is empty, blue, red, colour is empty
+    expected = [[3, 0, 0, 0, 0], [0, 1, 0, 1, 0], [0, 0, 0, 0, 1]]
+    assert sparse.csr_array(result).toarray().tolist() == expected
+
+
+def test_only_the_most_frequent_levels_get_columns():
+    codes = np.r_[np.repeat(np.arange(5000), 2), [4999] * 3]
+    result = TableEncoder().fit_transform(pd.DataFrame({"zip": pd.Categorical(codes)}))
+    assert result.shape[1] == encoder.MAX_LEVELS
+    assert result.sum(axis=0).max() == 5
+
+
+def test_sparse_input_stays_sparse_and_unchanged(rng):
+    X = sparse.random_array((60, 500), density=0.02, format="csr", rng=rng) * -7
+    expected = MaxAbsScaler().fit(X[:40]).transform(X).toarray()
+    before = X.data.copy()
+    np.testing.assert_allclose(TableEncoder().fit(X[:40]).transform(X).toarray(), expected)
+    np.testing.assert_array_equal(X.data, before)
+
+
+@parametrize_with_checks([TableEncoder()])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+EVERY_KIND = {
+    "job": ["cook", "vet", None, "cook"] * 10,
+    "visits": [1, None, 3, 7] * 10,
+    "member": [True, False, None, True] * 10,
+    "joined": [date(2024, 1, 1), date(2024, 3, 3), date(2025, 1, 2), None] * 10,
+    "waited": [timedelta(hours=hours) for hours in (1, 30, 2, 9)] * 10,
+}
+CONTAINERS = {
+    "pandas": pd.DataFrame,
+    "nullable": lambda cells: pd.DataFrame(cells).convert_dtypes(),
+    "arrow": lambda cells: pl.DataFrame(cells).to_pandas(use_pyarrow_extension_array=True),
+    "objects": lambda cells: pd.DataFrame(cells, dtype=object),
+    "typed": lambda cells: pd.DataFrame(cells).astype({"job": "category", "joined": "M8[s]"}),
+    "dates as text": lambda cells: pl.DataFrame(cells).cast({"joined": pl.String}),
+    "polars": lambda cells: pl.DataFrame(cells).cast({"job": pl.Categorical}),
+    "rows": lambda cells: list(map(list, zip(*cells.values(), strict=True))),
+}
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_every_container_and_any_number_of_rows_give_the_same_numbers(container):
+    reference = TableEncoder().fit(pd.DataFrame(EVERY_KIND))
+    expected, table = (
+        reference.transform(pd.DataFrame(EVERY_KIND)),
+        CONTAINERS[container](EVERY_KIND),
+    )
+    np.testing.assert_allclose(TableEncoder().fit_transform(table), expected)
+    np.testing.assert_allclose(reference.transform(table), expected)
+    for row in range(4):
+        np.testing.assert_allclose(reference.transform(table[row : row + 1])[0], expected[row])
+
+
+def test_a_date_gives_its_place_in_the_year_and_the_week():
+    days = pd.Series(pd.date_range("2023-12-25", periods=30, freq="31h"))
+    result = TableEncoder().set_output(transform="pandas").fit_transform(days.to_frame("on"))
+    parts = {"on_day_of_year": "day_of_year", "on_weekday": "day_of_week", "on_hour": "hour"}
+    for name, part in parts.items():
+        assert result[name].corr(getattr(days.dt, part)) == pytest.approx(1)
+
+
+def test_columns_are_found_by_name_and_levels_by_their_spelling():
+    model = TableEncoder().fit(pd.DataFrame({"days": ["3", "3", "5+", "5+"], "age": [1, 1, 3, 3]}))
+    new = pd.DataFrame({"id": [7, 8], "age": [3, 1], "days": [3.0, np.nan]})
+    assert model.transform(new).tolist() == [[1, 1, 0], [-1, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ({"job": ["a"]}, "lacks .* 'age'"),
+        ({"job": ["a"], "age": ["old"]}, "'age' .* number.*old"),
+        ({"job": ["a", "b"], "age": [1, np.inf]}, "infinity at row 1, column 'age'"),
+    ],
+)
+def test_a_column_that_does_not_fit_is_named(cells, message):
+    model = TableEncoder().fit(pd.DataFrame({"job": ["a", "b"], "age": [1, 2]}))
+    with pytest.raises(InputError, match=message):
+        model.transform(pd.DataFrame(cells))
