@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python >=3.11,<3.14
+  - lightgbm
   - matplotlib-base
   - numba
   - numpy

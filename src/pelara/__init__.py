@@ -21,6 +21,7 @@ _HOMES = {
     "PairwiseRanker": "pelara.estimators.pairwise_ranker",
     "PlackettLuceClassifier": "pelara.estimators.plackett_luce",
     "PlackettLuceRanker": "pelara.estimators.plackett_luce",
+    "TableEncoder": "pelara.encoding.encoder",
 }
 
 __all__ = list(_HOMES)

@@ -1,4 +1,5 @@
 # What `__init__.py` loads on first use, for type checkers and editors.
+from pelara.encoding.encoder import TableEncoder as TableEncoder
 from pelara.estimators.auto import AutoClassifier as AutoClassifier
 from pelara.estimators.auto import AutoRanker as AutoRanker
 from pelara.estimators.auto_parts import ForestRanker as ForestRanker
