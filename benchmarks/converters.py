@@ -46,6 +46,40 @@ def text_and_pairs(n_rows: int = 20_000) -> Iterator[Case]:
     yield same_result(rankings.to_comparisons, (positions,), {"NumPy": _list_pairs})
 
 
+def long_tables(n_rows: int = MILLION) -> Iterator[Case]:
+    """Names are text. Ours come out as codes, and the peers leave that work to the fit."""
+    rng = np.random.default_rng(0)
+    names = pd.Series([f"player {i}" for i in range(1000)])
+    left = rng.integers(1000, size=n_rows)
+    sides = (names.take(i % 1000) for i in (left, left + rng.integers(1, 1000, n_rows)))
+    scores = pd.DataFrame(random_scores(n_rows // 10), columns=_NAMES)
+    wide = scores.add_prefix("price.").assign(choice=scores.idxmax(axis=1))
+    for function, arguments, peer in (
+        (rankings.from_matches, (*sides, rng.integers(3, size=n_rows) / 2), _stack_matches),
+        (rankings.from_rankings, (rankings.from_scores(scores),), _stack_rankings),
+        (rankings.from_wide, (wide, "choice"), _stack_choices),
+    ):
+        np.testing.assert_array_equal(function(*arguments)[1], peer(*arguments)[1])
+        ours, peers = partial(function, *arguments), {"pandas": partial(peer, *arguments)}
+        yield Case(function.__name__, ours, peers)
+
+
+def _stack_matches(left: pd.Series, right: pd.Series, won: Floats) -> tuple[pd.Series, Floats]:
+    items = pd.DataFrame({"left": left.array, "right": right.array}).stack()
+    return items, np.c_[1 + (won == 0), 1 + (won == 1)].ravel()
+
+
+def _stack_rankings(Y: pd.DataFrame) -> tuple[pd.DataFrame, Floats]:
+    long = Y.stack().reset_index(name="position")
+    return long, long.pop("position")
+
+
+def _stack_choices(wide: pd.DataFrame, target: str) -> tuple[pd.DataFrame, Floats]:
+    prices = wide.set_index(target, append=True).rename(columns=lambda name: name.split(".")[1])
+    long = prices.rename_axis(columns="item").stack().reset_index(name="price")
+    return long, long["item"] == long.pop(target)
+
+
 def _place(lists: Ints, n_labels: int) -> Floats:
     n_listed = lists.shape[1]
     positions = np.full((len(lists), n_labels), n_listed + 1.0)
@@ -96,6 +130,13 @@ JOBS = [
         "Converters of text and pairs, 20,000 rankings",
         "Plain NumPy and pandas, for complete rankings only",
         text_and_pairs,
+        itemised=True,
+    ),
+    Job(
+        "converters",
+        "Converters to long tables, a million matches or rows",
+        "pandas' `stack`, which checks nothing",
+        long_tables,
         itemised=True,
     ),
 ]

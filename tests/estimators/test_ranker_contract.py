@@ -132,7 +132,7 @@ def test_names_survive(ranker):
         expected = ranker.predict_ranking_proba(X, Y.to_numpy())
         assert_allclose(ranker.predict_ranking_proba(X, reordered), expected)
     with pytest.raises(ValueError, match="feature names"):
-        ranker.predict(X[["size", "age"]])
+        ranker.predict(X.rename(columns={"age": "years"}))
 
 
 def test_grid_search_over_a_pipeline_with_incomplete_rankings(ranker, rng):
@@ -208,6 +208,6 @@ def test_bad_features_are_refused(ranker, fitted):
     with pytest.raises(NotFittedError):
         ranker.predict([[0.0, 0.0]])
     with pytest.raises(InputError, match="row 1, column 0"):
-        ranker.fit([[0.0], [nan]], [[1, 2], [2, 1]])
+        ranker.fit([[0.0], [np.inf]], [[1, 2], [2, 1]])
     with pytest.raises(ValueError, match="3 features"):
         fitted.predict(np.zeros((1, 3)))

@@ -17,7 +17,7 @@ from pelara.distributions.consensus import consensus, pair_signs
 from pelara.distributions.sampling import count_draws
 from pelara.errors import InputError
 from pelara.metrics.averaging import as_weights
-from pelara.rankings.labels import in_label_order, parameter_labels
+from pelara.rankings.labels import column_names, in_label_order
 from pelara.rankings.positions import check_rankings, dense_positions
 
 # Summing over the places of unobserved labels visits every subset of the labels.
@@ -28,7 +28,7 @@ _LEAST_Q, _VANISHING_PRIOR = 1e-12, 1e-9  # Each keeps an estimate of theta fini
 
 def log_probability(Y: Any, center: Any, theta: Any) -> Floats:
     """Return the log probability of each row: a complete, incomplete, top-k or tied ranking."""
-    positions = check_rankings(in_label_order(Y, parameter_labels(center)))
+    positions = check_rankings(in_label_order(Y, column_names(center)))
     n_rows, n_labels = positions.shape
     center, theta = _check(center, theta)
     if center.shape[-1] != n_labels or theta.size not in (1, n_rows):

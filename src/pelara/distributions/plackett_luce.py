@@ -14,7 +14,7 @@ from pelara.arrays import Floats
 from pelara.distributions.sampling import count_draws
 from pelara.errors import InputError
 from pelara.likelihoods.rankings import RankingLikelihood
-from pelara.rankings.labels import in_label_order, parameter_labels
+from pelara.rankings.labels import column_names, in_label_order
 from pelara.rankings.positions import check_rankings, from_scores
 
 _CELLS_PER_BATCH = 2**14  # Larger batches fall out of the processor's cache.
@@ -22,7 +22,7 @@ _CELLS_PER_BATCH = 2**14  # Larger batches fall out of the processor's cache.
 
 def log_probability(Y: Any, scores: Any) -> Floats:
     """Return the log probability of each row: a complete, incomplete, top-k or tied ranking."""
-    Y = in_label_order(Y, parameter_labels(scores))
+    Y = in_label_order(Y, column_names(scores))
     positions, scores = check_rankings(Y), _check_scores(scores)
     if scores.shape not in (positions.shape, positions.shape[1:], (1, positions.shape[1])):
         raise InputError(f"The rankings have shape {positions.shape}, the scores {scores.shape}.")

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
 from pelara.metrics.rankings import kendall_tau
-from pelara.rankings.labels import in_label_order, labels_of
+from pelara.rankings.labels import as_frame, frame_library, in_label_order, labels_of
 from pelara.rankings.positions import check_rankings, dense_positions, from_scores
 
 
@@ -23,7 +23,7 @@ class RankerMixin:
     """
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the mean Kendall's tau over the label pairs that y puts in order."""
+        """Return the weighted mean Kendall's tau over the pairs that the (n, K) y puts in order."""
         return kendall_tau(y, self.predict(X), sample_weight=sample_weight)  # type: ignore[attr-defined]
 
     def __sklearn_tags__(self) -> Tags:
@@ -38,7 +38,7 @@ class RankerMixin:
         positions = _one_per_row(Y, n_rows)
         self.n_labels_ = positions.shape[1]
         self.labels_ = labels_of(Y, self.n_labels_).to_numpy()
-        self._has_label_names = isinstance(Y, pd.DataFrame)
+        self._frame_library = frame_library(Y)
         return positions
 
     def _query_rankings(self, Y: Any, n_rows: int) -> Floats:
@@ -57,11 +57,8 @@ class RankerMixin:
         return positions
 
     def _labelled(self, values: Floats, X: Any = None) -> Any:
-        """Name the columns if the training target did, and the rows as X does."""
-        if not self._has_label_names:
-            return values
-        rows = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.DataFrame(values, index=rows, columns=self.labels_, copy=False)
+        """Return a frame like the training target if that was one, with the rows of X."""
+        return as_frame(values, self.labels_, self._frame_library, X)
 
     def _ranked(self, scores: Floats, X: Any = None) -> Any:
         """Turn (n, K) scores into what `predict` returns: complete rankings without ties."""

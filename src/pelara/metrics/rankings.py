@@ -1,28 +1,32 @@
 """Agreement between true and predicted rankings, both given as positions.
 
-Each score looks only at the labels that the true ranking observes, and is a mean over rows. A row
-that leaves nothing to judge is left out; with `per_row`, its value is NaN.
+Each score looks only at the labels that the true ranking observes, and is a mean over the n rows,
+weighted by the (n,) `sample_weight`. A row that leaves nothing to judge is left out. `per_row`
+gives the (n,) values instead, with NaN for such a row.
 """
 
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from pelara.arrays import Floats
+from pelara.compiled import kernel
 from pelara.errors import InputError
 from pelara.metrics.averaging import average
-from pelara.rankings.labels import in_label_order
+from pelara.rankings.labels import column_names, in_label_order
 from pelara.rankings.positions import check_rankings
 
 
 def kendall_tau(
     Y_true: Any, Y_pred: Any, *, sample_weight: Any = None, per_row: bool = False
 ) -> Any:
-    """Concordant minus discordant pairs, as a share of the pairs that the truth puts in order.
+    """Concordant minus discordant pairs of (n, K) positions, as a share of those in true order.
 
     On complete rankings this is 1 - 4 D / (K (K - 1)). A pair that the truth ties is not judged,
     and one that only the prediction ties counts as 0.
+
+    >>> kendall_tau([[1, 2, 3], [1, 2, 2]], [[3, 2, 1], [1, 2, 3]], per_row=True)
+    array([-1.,  1.])
     """
     ordered, agreement = _count_pairs(*_check(Y_true, Y_pred), False)
     return average(agreement / ordered, sample_weight, per_row)
@@ -36,9 +40,12 @@ def kendall_distance(
     sample_weight: Any = None,
     per_row: bool = False,
 ) -> Any:
-    """Number D of discordant pairs, or with `normalize` their share of the ordered pairs.
+    """Number D of discordant pairs of (n, K) positions, or with `normalize` their share.
 
     A pair that only the prediction ties counts as half.
+
+    >>> kendall_distance([[1, 2, 3]], [[2, 1, 3]])
+    1.0
     """
     ordered, agreement = _count_pairs(*_check(Y_true, Y_pred), False)
     distance = (ordered - agreement) / 2
@@ -46,7 +53,11 @@ def kendall_distance(
 
 
 def tau_x(Y_true: Any, Y_pred: Any, *, sample_weight: Any = None, per_row: bool = False) -> Any:
-    """Emond and Mason's tau, which takes a tie as a statement and rewards predicting it."""
+    """Emond and Mason's tau of (n, K) positions, which rewards predicting a tie.
+
+    >>> tau_x([[1, 1, 2]], [[1, 1, 2]])
+    1.0
+    """
     observed, agreement = _count_pairs(*_check(Y_true, Y_pred), True)
     return average(agreement / observed, sample_weight, per_row)
 
@@ -54,18 +65,26 @@ def tau_x(Y_true: Any, Y_pred: Any, *, sample_weight: Any = None, per_row: bool 
 def spearman_rho(
     Y_true: Any, Y_pred: Any, *, sample_weight: Any = None, per_row: bool = False
 ) -> Any:
-    """Correlation of the ranks, where tied labels share their mean rank."""
+    """Correlation of the ranks of (n, K) positions. Tied labels share their mean rank.
+
+    >>> spearman_rho([[1, 2, 3]], [[2, 1, 3]])
+    0.5
+    """
     return average(_compare_ranks(*_check(Y_true, Y_pred))[0], sample_weight, per_row)
 
 
 def footrule(Y_true: Any, Y_pred: Any, *, sample_weight: Any = None, per_row: bool = False) -> Any:
-    """Sum of the absolute differences of the ranks, where tied labels share their mean rank."""
+    """Summed absolute difference of the ranks of (n, K) positions. Ties share their mean rank.
+
+    >>> footrule([[1, 2, 3]], [[2, 1, 3]])
+    2.0
+    """
     return average(_compare_ranks(*_check(Y_true, Y_pred))[1], sample_weight, per_row)
 
 
 def _check(Y_true: Any, Y_pred: Any) -> tuple[Floats, Floats]:
     truth = check_rankings(Y_true)
-    predicted = check_rankings(in_label_order(Y_pred, getattr(Y_true, "columns", None)))
+    predicted = check_rankings(in_label_order(Y_pred, column_names(Y_true)))
     if truth.shape != predicted.shape:
         raise InputError(f"Y_true has shape {truth.shape}, and Y_pred {predicted.shape}.")
     unranked = np.isnan(predicted)
@@ -75,7 +94,7 @@ def _check(Y_true: Any, Y_pred: Any) -> tuple[Floats, Floats]:
     return truth, predicted
 
 
-@njit(cache=True)
+@kernel
 def _count_pairs(truth: Floats, predicted: Floats, judge_ties: bool) -> tuple[Floats, Floats]:
     """Per row: the number of judged pairs (NaN for none), and agreements minus disagreements."""
     n_rows, n_labels = truth.shape
@@ -97,7 +116,7 @@ def _count_pairs(truth: Floats, predicted: Floats, judge_ties: bool) -> tuple[Fl
     return judged, agreement
 
 
-@njit(cache=True)
+@kernel
 def _compare_ranks(truth: Floats, predicted: Floats) -> tuple[Floats, Floats]:
     """Per row: Spearman's rho and the footrule."""
     n_rows, n_labels = truth.shape

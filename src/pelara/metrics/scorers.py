@@ -1,10 +1,10 @@
 """The metrics as `scoring=` arguments for scikit-learn's searches and cross-validation."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from pelara.errors import InputError
 from pelara.metrics import probabilities, rankings
@@ -41,14 +41,42 @@ _SCORERS: dict[str, tuple[Any, Any, int]] = {
 }
 
 
-def get_scorer(name: str) -> Callable[..., float]:
-    """Return `scorer(estimator, X, y)`. Higher is better, so the names of losses start `neg_`."""
+def get_scorer(name: str) -> "Scorer":
+    """Return `scorer(estimator, X, y)`. Higher is better, so the names of losses start `neg_`.
+
+    It uses the `sample_weight` that a search is given, with or without metadata routing.
+
+    >>> from sklearn.dummy import DummyClassifier
+    >>> X, y = [[0], [1]], ["a", "b"]
+    >>> get_scorer("neg_brier_score")(DummyClassifier().fit(X, y), X, y)
+    -0.5
+    """
     if name not in _SCORERS:
         raise InputError(f"There is no scorer {name!r}. Choose from: {', '.join(_SCORERS)}.")
-    return partial(_score, name)
+    return Scorer(name)
 
 
-def _score(name: str, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-    # Searches pass weights only to a scorer with a parameter of this name.
-    score, metric, sign = _SCORERS[name]
-    return sign * score(metric, estimator, X, y, sample_weight)
+@dataclass
+class Scorer:
+    """scikit-learn's `make_scorer` gives a metric neither `classes_` nor a ranker's `proba`."""
+
+    name: str
+    weights_request: bool | str | None = True
+
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        score, metric, sign = _SCORERS[self.name]
+        return sign * score(metric, estimator, X, y, sample_weight)
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Under metadata routing, take the weights, ignore them, or take those of another name."""
+        self.weights_request = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=self.weights_request)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """Without routing, a search asks this of each scorer in a dict."""
+        return True

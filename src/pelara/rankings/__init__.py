@@ -13,6 +13,7 @@ from pelara.rankings.lists import (
     to_orderings,
     to_top_k,
 )
+from pelara.rankings.long_tables import from_matches, from_rankings, from_wide
 from pelara.rankings.positions import check_rankings, dense_positions, from_scores, to_scores
 from pelara.rankings.strings import from_strings, to_strings
 
@@ -21,10 +22,13 @@ __all__ = [
     "dense_positions",
     "from_classes",
     "from_comparisons",
+    "from_matches",
     "from_orderings",
+    "from_rankings",
     "from_scores",
     "from_strings",
     "from_top_k",
+    "from_wide",
     "pairwise_preferences",
     "to_classes",
     "to_comparisons",

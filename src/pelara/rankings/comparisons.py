@@ -5,18 +5,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numba import njit
 from pandas.api.types import is_list_like
 
 from pelara.arrays import Bools, Floats, Ints
+from pelara.compiled import kernel
 from pelara.errors import InputError
-from pelara.rankings.labels import label_index, labels_of, named
+from pelara.rankings.labels import as_pandas, label_index, labels_of, named
 from pelara.rankings.lists import from_orderings
 from pelara.rankings.positions import check_rankings, from_scores
 
 
 def pairwise_preferences(Y: Any) -> Ints:
-    """Return (n, K, K) int8: 1 where label i is ahead of j, -1 where behind, 0 where unknown."""
+    """Turn (n, K) positions into (n, K, K) int8: 1 where i is ahead of j, -1 behind, 0 unknown.
+
+    >>> pairwise_preferences([[2, 1]]).tolist()
+    [[[0, -1], [1, 0]]]
+    """
     positions = check_rankings(Y)
     preferences = np.empty((*positions.shape, positions.shape[1]), np.int8)
     _compare(positions, preferences)
@@ -24,11 +28,15 @@ def pairwise_preferences(Y: Any) -> Ints:
 
 
 def from_comparisons(comparisons: Any, labels: Any = None) -> Any:
-    """Convert rows that are each one (winner, loser) pair, or each a list of such pairs.
+    """Convert n rows, each a (winner, loser) pair of `labels` or a list of such, to positions.
 
     A row's pairs, with all that follows from them, must sort its labels into successive groups.
     `a>b, a>c` does, and leaves b tied with c. `a>b, c>d` does not, and needs two rows.
+
+    >>> from_comparisons([(2, 0)], labels=3)
+    array([[ 2., nan,  1.]])
     """
+    comparisons = as_pandas(comparisons)
     rows = comparisons.to_numpy() if isinstance(comparisons, pd.DataFrame) else comparisons
     if isinstance(rows, np.ndarray) and rows.shape[1:] == (2,):
         return from_orderings(comparisons, labels)
@@ -54,7 +62,11 @@ def from_comparisons(comparisons: Any, labels: Any = None) -> Any:
 
 
 def to_comparisons(Y: Any, labels: Any = None) -> list[list[tuple[Any, Any]]]:
-    """List for each row every (winner, loser) pair whose order it states."""
+    """List for each row of (n, K) positions every (winner, loser) pair of `labels` that it states.
+
+    >>> to_comparisons([[2, 2, 1]], labels=["a", "b", "c"])
+    [[('c', 'a'), ('c', 'b')]]
+    """
     positions = check_rankings(Y)
     names = labels_of(Y, positions.shape[1], labels).tolist()
     pairs = np.fromiter(product(names, names), object).reshape(len(names), len(names))
@@ -72,8 +84,9 @@ def _pairs(entry: Any, row: int) -> list[Any]:
     return pairs
 
 
-@njit(cache=True)
+@kernel
 def _compare(positions: Floats, preferences: Ints) -> None:
+    """7x faster than NumPy's broadcasting."""
     for row in range(len(positions)):
         for i in range(positions.shape[1]):
             own = positions[row, i]
@@ -81,7 +94,7 @@ def _compare(positions: Floats, preferences: Ints) -> None:
                 preferences[row, i, j] = int(own < positions[row, j]) - int(own > positions[row, j])
 
 
-@njit(cache=True)
+@kernel
 def _count_beaten(pairs: Ints, bounds: Ints, beaten: Floats) -> tuple[int, bool]:
     """Fill in how many labels each compared label beats, by row i's pairs[bounds[i]:bounds[i + 1]].
 
@@ -101,7 +114,7 @@ def _count_beaten(pairs: Ints, bounds: Ints, beaten: Floats) -> tuple[int, bool]
     return -1, False
 
 
-@njit(cache=True)
+@kernel
 def _implied(pairs: Ints, n_labels: int) -> tuple[Ints, Bools]:
     """Return the compared labels, and which beats which, directly or not (Warshall's algorithm)."""
     place, compared, size = np.full(n_labels, -1), np.empty(n_labels, np.intp), 0

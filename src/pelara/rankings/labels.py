@@ -1,15 +1,47 @@
-"""Label names: they live in the columns of a DataFrame, and a plain array's are 0 to K - 1."""
+"""Label names: they live in the columns of a data frame, and a plain array's are 0 to K - 1."""
 
 import re
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 
 from pelara.arrays import Floats
 from pelara.errors import InputError
+
+
+def as_pandas(values: Any) -> Any:
+    """Return another library's frame or series (polars, pyarrow, ...) in pandas, and else as is."""
+    if isinstance(values, np.ndarray | list | pd.DataFrame | pd.Series):
+        return values
+    wrapped = nw.from_native(values, eager_only=True, allow_series=True, pass_through=True)
+    return wrapped.to_pandas() if isinstance(wrapped, nw.DataFrame | nw.Series) else values
+
+
+def frame_library(values: Any) -> nw.Implementation | None:
+    """Return the library of a data frame, and None for all else."""
+    is_frame = not isinstance(values, np.ndarray) and nw.dependencies.is_into_dataframe(values)
+    return nw.from_native(values).implementation if is_frame else None
+
+
+def column_names(values: Any) -> pd.Index | None:
+    """Return the names on one value per label: a frame's columns, a Series' index, or None."""
+    if isinstance(values, pd.Series | pd.DataFrame):
+        return values.axes[-1]
+    return pd.Index(nw.from_native(values).columns) if frame_library(values) else None
+
+
+def as_frame(values: Floats, labels: Any, library: nw.Implementation | None, source: Any) -> Any:
+    """Return the values as a frame of the library, if there is one, with the rows of `source`."""
+    if library is None:
+        return values
+    if library.is_pandas():
+        rows = source.index if isinstance(source, pd.Series | pd.DataFrame) else None
+        return pd.DataFrame(values, index=rows, columns=labels, copy=False)
+    return nw.from_numpy(values, list(labels), backend=library).to_native()  # type: ignore[arg-type]
 
 
 def label_index(labels: Any, seen: Iterable[Any] = ()) -> pd.Index:
@@ -24,37 +56,30 @@ def label_index(labels: Any, seen: Iterable[Any] = ()) -> pd.Index:
 
 def labels_of(Y: Any, n_labels: int, labels: Any = None) -> pd.Index:
     """Return the names of Y's columns: `labels` if given, else its own."""
-    index = label_index(getattr(Y, "columns", n_labels) if labels is None else labels)
+    if labels is None:
+        labels = column_names(Y) if frame_library(Y) else n_labels
+    index = label_index(labels)
     if len(index) != n_labels:
         raise InputError(f"There are {len(index)} labels for {n_labels} columns.")
     return index
 
 
-def parameter_labels(values: Any) -> pd.Index | None:
-    """Return the names on one value per label: a Series' index, a DataFrame's columns, or None."""
-    return values.index if isinstance(values, pd.Series) else getattr(values, "columns", None)
-
-
 def named(positions: Floats, labels: pd.Index, source: Any) -> Any:
     """Return a DataFrame with the rows of `source`, or the array if the labels are 0 to K - 1."""
-    if labels.equals(pd.RangeIndex(len(labels))):
-        return positions
-    rows = source.index if isinstance(source, pd.Series | pd.DataFrame) else None
-    return pd.DataFrame(positions, index=rows, columns=labels, copy=False)
+    is_plain = labels.equals(pd.RangeIndex(len(labels)))
+    return positions if is_plain else as_frame(positions, labels, nw.Implementation.PANDAS, source)
 
 
 def like(Y: Any, values: Floats) -> Any:
     """Give the values Y's row and column names, if it has any."""
-    if isinstance(Y, pd.DataFrame):
-        return pd.DataFrame(values, index=Y.index, columns=Y.columns, copy=False)
-    return values
+    return as_frame(values, column_names(Y), frame_library(Y), Y)
 
 
 def in_label_order(Y: Any, labels: Any) -> Any:
-    """Match a DataFrame's columns to the labels by name. Anything unnamed goes by position."""
-    if labels is None or not isinstance(Y, pd.DataFrame):
+    """Match a frame's columns to the labels by name. Anything unnamed goes by position."""
+    if labels is None or not frame_library(Y):
         return Y
-    labels = pd.Index(labels)
+    Y, labels = as_pandas(Y), pd.Index(labels)
     if Y.columns.equals(labels):
         return Y
     if set(Y.columns) == set(labels):

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from pelara.arrays import Bools, Ints
 from pelara.errors import InputError
-from pelara.rankings.labels import label_index, labels_of, named
+from pelara.rankings.labels import as_pandas, label_index, labels_of, named
 from pelara.rankings.positions import check_rankings, dense_positions
 
 _OTHER_SEPARATORS = re.compile(r"\s*[,;<]\s*")
@@ -46,14 +46,26 @@ class _Mentions(NamedTuple):
 
 
 def from_strings(texts: Any, labels: Any = None) -> Any:
-    """Convert text such as `tea > coffee = juice`. Labels that a row leaves out are unobserved.
+    """Convert n texts such as `tea > coffee = juice` to (n, K) positions. The rest are unobserved.
 
     Where every label is one letter, adjacent letters are tied too: `e>f>abc`. `labels` lists all
     names; by default they are those that occur, sorted. They are the columns of the result.
+
+    >>> from_strings(["tea > coffee = juice"])
+       coffee  juice  tea
+    0     2.0    2.0  1.0
     """
+    rows, columns, places, names = read_strings(texts, labels)
+    positions = np.full((len(texts), len(names)), np.nan)
+    positions[rows, columns] = places
+    return named(positions, names, texts)
+
+
+def read_strings(texts: Any, labels: Any) -> tuple[Ints, Ints, Ints, pd.Index]:
+    """Return the row, the column and the place of each mention of a label, and the labels."""
     if isinstance(texts, str) or np.ndim(texts) != 1:
         raise InputError("Expected a sequence with one text per row, such as ['a>b', 'b>a'].")
-    cells = pd.Series(texts, dtype=object).fillna("").tolist()
+    cells = pd.Series(as_pandas(texts), dtype=object).fillna("").tolist()
     mentions = _read(cells)
     if labels is None:
         _refuse_other_separators(mentions)
@@ -67,19 +79,20 @@ def from_strings(texts: Any, labels: Any = None) -> Any:
     if (columns < 0).any():
         row, name = mentions.first_of(columns < 0)
         raise InputError(f"Row {row} names {name!r}, which is not one of the labels.")
-
-    positions = np.full((len(cells), len(names)), np.nan)
-    positions[mentions.rows, columns[mentions.codes]] = mentions.places
-    n_mentions = np.bincount(mentions.rows, minlength=len(cells))
-    repeats = n_mentions > np.isfinite(positions).sum(axis=1)
-    if repeats.any():
-        row = int(repeats.argmax())
+    columns = columns[mentions.codes]
+    keys = np.sort(mentions.rows * len(names) + columns)
+    if (repeats := keys[1:][keys[1:] == keys[:-1]]).size:
+        row = repeats[0] // len(names)
         raise InputError(f"Row {row} names a label twice: {cells[row]!r}.")
-    return named(positions, names, texts)
+    return mentions.rows, columns, mentions.places, names
 
 
 def to_strings(Y: Any, labels: Any = None) -> list[str]:
-    """Write each ranking as text, with `>` between places and `=` between tied labels."""
+    """Write (n, K) positions as n texts, with `>` between places and `=` between tied `labels`.
+
+    >>> to_strings([[2, 2, 1]], labels=["a", "b", "c"])
+    ['c>a=b']
+    """
     positions = dense_positions(check_rankings(Y))
     names = [str(name) for name in labels_of(Y, positions.shape[1], labels)]
     for name in names:
