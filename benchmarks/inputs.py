@@ -16,10 +16,10 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from benchmarks.harness import Unavailable
 from pelara.arrays import Features, Floats, Ints
 from pelara.distributions import plackett_luce
+from pelara.encoding.encoder import TableEncoder
 from pelara.study.config.loading import load_config
 from pelara.study.data.download import download
 from pelara.study.data.sources import read_dataset
-from pelara.study.fitting.preprocessing import Preprocessor
 
 ROOT = Path(__file__).parents[1]
 MILLION = 1_000_000
@@ -42,7 +42,7 @@ def real_set(name: str) -> tuple[Features, np.ndarray]:
     with tempfile.TemporaryDirectory() as folder:
         fetch(entry, path := Path(folder, "data"))
         dataset = read_dataset(entry, path)
-    return Preprocessor().fit_transform(dataset.features), dataset.target
+    return TableEncoder().fit_transform(dataset.features), dataset.target
 
 
 def real_sets(study: str) -> Iterator[tuple[str, Features, np.ndarray]]:

@@ -13,6 +13,10 @@ properties:
     type: object
     propertyNames: {$ref: "#/$defs/name"}
     additionalProperties: {$ref: "#/$defs/method"}
+  metrics:
+    type: object
+    propertyNames: {$ref: "#/$defs/name"}
+    additionalProperties: {$ref: "#/$defs/metric"}
   studies:
     type: object
     propertyNames: {$ref: "#/$defs/name"}
@@ -24,6 +28,37 @@ $defs:
   count: {type: integer, minimum: 1}
   columns: {type: array, items: {type: [string, integer]}}
   seconds: {type: number, exclusiveMinimum: 0, maximum: 2000000}
+  task: {enum: [classification, ranking]}
+
+  metric:
+    type: object
+    additionalProperties: false
+    required: [function, needs, better]
+    properties:
+      function: {$ref: "#/$defs/name"}
+      file: {type: string}
+      needs: {enum: [proba, predict, positive]}
+      better: {enum: [higher, lower]}
+      params: {type: object}
+      task: {$ref: "#/$defs/task"}
+      title: {$ref: "#/$defs/name"}
+
+  search:
+    type: object
+    additionalProperties: false
+    properties:
+      trials: {$ref: "#/$defs/count"}
+      space:
+        type: object
+        additionalProperties:
+          type: [array, object] # values, or a range
+          minItems: 1
+          additionalProperties: false
+          properties:
+            low: {type: number}
+            high: {type: number}
+            log: {type: boolean}
+            step: {type: number, exclusiveMinimum: 0}
 
   method:
     type: object
@@ -32,11 +67,23 @@ $defs:
       <<: &method_keys
         estimator: {type: string}
         file: {type: string}
-        task: {enum: [classification, ranking]}
+        command: {$ref: "#/$defs/name"}
+        predictions: {$ref: "#/$defs/name"}
+        files: {$ref: "#/$defs/names"}
+        conda: {$ref: "#/$defs/name"}
+        task: {$ref: "#/$defs/task"}
+        features: {enum: [numeric, raw]}
         params: {type: object}
         grid: {type: object, minProperties: 1, additionalProperties: {type: array, minItems: 1}}
+        search: {$ref: "#/$defs/search"}
         supervision: {enum: [class, top-2, top-3, full, deleted, pair, candidates]}
         timeout: {$ref: "#/$defs/seconds"}
+        threads: {$ref: "#/$defs/count"}
+        resources:
+          type: object
+          propertyNames: {pattern: "^[A-Za-z]\\w*$"}
+          additionalProperties: {type: [integer, string], minimum: 0}
+        title: {$ref: "#/$defs/name"}
         citation: {type: string}
       variants:
         type: object
@@ -51,6 +98,11 @@ $defs:
       datasets: {$ref: "#/$defs/names"}
       methods: {$ref: "#/$defs/names"}
       defaults: {type: object, additionalProperties: {type: object}}
+      metric: {type: [string, array], items: {type: string}, minItems: 1, uniqueItems: true}
+      control: {$ref: "#/$defs/name"}
+      alpha: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
+      rope: {type: number, minimum: 0}
+      on_failure: {enum: [drop-method, drop-dataset, rank-last]}
       repeats: {$ref: "#/$defs/count"}
       folds: {type: integer, minimum: 2}
       seed: {type: integer, minimum: 0}

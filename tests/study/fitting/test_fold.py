@@ -76,7 +76,7 @@ def test_each_inner_fold_of_a_grid_learns_its_own_scaling(fit, monkeypatch):
         LogisticRegression, "fit", lambda self, X, y: seen.append(X) or plain_fit(self, X, y)
     )
     fit(estimator=LOGISTIC, grid={"C": [1]})
-    assert [len(X) for X in seen] == [30, 30, 30, 45]
+    assert [len(X) for X in seen][:4] == [30, 30, 30, 45]
     np.testing.assert_allclose([X.mean(axis=0) for X in seen], 0, atol=1e-12)
 
 

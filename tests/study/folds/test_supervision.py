@@ -56,18 +56,21 @@ def test_candidates_hold_the_top_label(positions, rng):
 def test_subsets_are_nested_and_see_the_same_targets(positions, kind):
     fold = np.arange(0, 4000, 2)
     (few, few_seen), (more, more_seen), (every, _) = (
-        training_view(positions, fold, 7, train_rows=size, supervision=kind) for size in (20, 90, 0)
+        training_view("ranking", positions, fold, 7, train_rows=size, supervision=kind)
+        for size in (20, 90, 0)
     )
     assert (len(few), len(more), every.tolist()) == (20, 90, fold.tolist())
     np.testing.assert_array_equal(more_seen[np.isin(more, few)], few_seen)
 
 
 def test_a_higher_rate_deletes_more_of_the_same_and_spares_the_data_set(positions):
-    some, most = (training_view(positions, np.arange(99), 7, missing=m)[1] for m in (0.3, 0.6))
+    some, most = (
+        training_view("ranking", positions, np.arange(99), 7, missing=m)[1] for m in (0.3, 0.6)
+    )
     assert np.isnan(most[np.isnan(some)]).all()
     assert not np.isnan(positions).any()
 
 
 def test_class_labels_cannot_be_weakened():
     with pytest.raises(InputError, match="needs rankings"):
-        training_view(np.arange(4), np.arange(2), 0, missing=0.3)
+        training_view("classification", np.arange(4), np.arange(2), 0, missing=0.3)

@@ -90,7 +90,7 @@ def test_the_studies_have_their_sizes_and_share_folds(folder):
         ("estimators/one_vs_rest.py", {"ovr"}),
         ("coupling.py", {"pc", "pc-ht", "rpc"}),
         ("estimators/gaussian_mixture.py", {"lr-gmm"}),
-        ("study/fitting/preprocessing.py", CLASSIFIERS | {"lin-pl", "rpc", "lr-gmm", "ib-pl", "ib-m"}),
+        ("study/fitting/features.py", CLASSIFIERS | {"lin-pl", "rpc", "lr-gmm", "ib-pl", "ib-m"}),
         ("report/build.py", set()),
         ("study/evaluation/scoring.py", set()),
         ("study/fitting/tuning.py", set()),

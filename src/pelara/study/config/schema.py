@@ -9,6 +9,7 @@ from pelara.study.names import nearest
 
 _TYPE_NAMES = {
     "array": "a list",
+    "boolean": "true or false",
     "integer": "a whole number",
     "null": "empty",
     "number": "a number",
@@ -26,7 +27,7 @@ def check_schema(config: Any, schema: dict[str, Any]) -> None:
     """Raise one `InputError` that lists every mistake."""
     errors = _Validator(schema).iter_errors(config)
     if mistakes := [line for error in errors for line in _explain(error)]:
-        raise InputError("\n".join(mistakes))
+        raise InputError("\n".join(dict.fromkeys(mistakes)))
 
 
 def _explain(error: ValidationError) -> list[str]:
@@ -42,6 +43,8 @@ def _explain(error: ValidationError) -> list[str]:
             ]
         case "enum":
             problem = f"{value!r} is not allowed. {nearest(value, expected)}"
+        case "required":
+            problem = f"`{next(key for key in expected if key not in value)}` is missing."
         case "type":
             kinds = [expected] if isinstance(expected, str) else expected
             problem = f"{value!r} must be {' or '.join(_TYPE_NAMES[kind] for kind in kinds)}."

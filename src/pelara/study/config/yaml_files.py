@@ -1,15 +1,18 @@
-"""Reading a YAML file the way its author meant it."""
+"""Reading YAML files the way their author meant them, and saying where one is wrong."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from pelara.errors import InputError
+from pelara.study.names import nearest
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_NUMERIC = ("params", "grid", "space", "defaults", "alpha", "rope")
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -39,12 +42,32 @@ def _refuse_repeated_keys(node: yaml.Node | None) -> None:
 def plain(value: Any, numeric: bool = False) -> Any:
     """Copy into dicts and lists. Among parameters, read 1e-3 as the number that YAML 1.1 misses."""
     if isinstance(value, Mapping):
-        return {
-            key: plain(item, numeric or key in ("params", "grid", "defaults"))
-            for key, item in value.items()
-        }
+        return {key: plain(item, numeric or key in _NUMERIC) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item, numeric) for item in value]
     if numeric and isinstance(value, str) and re.fullmatch(r"[-+]?\d+\.?\d*[eE][-+]?\d+", value):
         return float(value)
     return value
+
+
+def merge(old: Any, new: Any) -> Any:
+    """Change only the keys that `new` names, at any depth."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: merge(old.get(key), value) for key, value in new.items()}
+    return new
+
+
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        siblings = [file.name for file in path.parent.glob(f"*{path.suffix}") if file.is_file()]
+        raise InputError(
+            f"there is no file {path}. {nearest(path.name, siblings[:20]) if siblings else ''}"
+        )
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

@@ -1,47 +1,43 @@
-"""Scores of stored predictions. To add a metric, add a line to `measure`."""
+"""Scores of stored predictions, and of a baseline that ignores the features."""
 
 import json
+import traceback
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pelara import metrics
-from pelara.arrays import Floats
+from pelara.errors import InputError
+from pelara.study.config.metrics import DEFAULT_METRICS, deciding_metric, metrics_of
 from pelara.study.data.dataset import Dataset
+from pelara.study.evaluation.measuring import Truth, applies, measure
 from pelara.study.folds.fold import Fold
+from pelara.study.folds.splits import assign_folds, train_and_test
 from pelara.study.storage import failures
 from pelara.study.storage.atomic import atomic_path
 from pelara.study.storage.predictions import load_predictions
+from pelara.study.target_kinds import TARGET_KINDS, Arrays
 
-_ALWAYS_PRESENT = ("fit_seconds", "predict_seconds", "model_bytes", "n_train", "n_test")
-
-
-def measure(
-    target: np.ndarray, proba: Floats | None, positions: Floats | None, truth: Floats | None
-) -> dict[str, float]:
-    """Every metric that applies to one fold's predictions."""
-    scores = {}
-    if positions is None:
-        scores["brier"] = metrics.brier_score(target, proba)
-        scores["log_loss"] = metrics.log_loss(target, proba)
-        scores["accuracy"] = metrics.accuracy(target, proba)
-        scores["calibration_error"] = metrics.calibration_error(target, proba)
-    else:
-        scores["tau"] = metrics.kendall_tau(target, positions)
-        scores["tau_x"] = metrics.tau_x(target, positions)
-        scores["spearman"] = metrics.spearman_rho(target, positions)
-        if proba is not None:
-            scores["brier"] = metrics.top_label_brier(target, proba)
-    if truth is not None and proba is not None:
-        scores["truth_error"] = ((proba - truth) ** 2).sum(axis=1).mean()
-    return scores
+_ALWAYS_PRESENT = (
+    *("fit_seconds", "predict_seconds", "fit_cpu_seconds", "predict_cpu_seconds"),
+    *("model_bytes", "n_train", "n_test"),
+)
 
 
-def score_folds(data: Path, folds: list[tuple[str, Fold, Path]], destination: Path) -> None:
-    """Write one row for each (method, fold, predictions) of a data set, failed or not."""
+def score_folds(
+    data: Path,
+    folds: list[tuple[str, Fold, Path]],
+    destination: Path,
+    study: Mapping[str, Any] | None = None,
+) -> None:
+    """Write one row for each (method, fold, predictions) of a data set, failed or not.
+
+    `study` is the entry that names the metrics.
+    """
     dataset = Dataset.load(data)
+    scorer = _Scorer(dataset, study or {})
     rows = [
         {
             "method": method,
@@ -49,26 +45,73 @@ def score_folds(data: Path, folds: list[tuple[str, Fold, Path]], destination: Pa
             "fold": fold.fold,
             "missing": fold.missing,
             "train_rows": fold.train_rows,
-            **_outcome(dataset, path),
+            **scorer.outcome(fold, path),
             "predictions": str(path),
         }
         for method, fold, path in folds
     ]
     table = pd.DataFrame(rows)
-    headline = "tau" if dataset.task == "ranking" else "brier"
-    for column in (*_ALWAYS_PRESENT, headline):
+    own = [name for name, m in scorer.metrics.items() if m.folder and dataset.task in m.tasks]
+    for column in (*_ALWAYS_PRESENT, DEFAULT_METRICS[dataset.task], scorer.deciding.name, *own):
         table[column] = table.get(column, np.nan)
+    baseline = scorer.baseline([fold for _, fold, _ in folds])
     table.attrs = dataset.summary | {"task": dataset.task, "labels": dataset.labels}
+    table.attrs["baseline"] = baseline
     with atomic_path(destination) as partial:
         table.to_parquet(partial)
 
 
-def _outcome(dataset: Dataset, path: Path) -> dict[str, Any]:
-    if not path.exists() and (failure := failures.latest(path)):
-        return {**failure, "converged": False, "environment": None}
-    arrays, facts = load_predictions(path)
-    rows = arrays["rows"]
-    truth = None if dataset.truth is None else dataset.truth[rows]
-    scores = measure(dataset.target[rows], arrays.get("proba"), arrays.get("positions"), truth)
-    facts["environment"] = json.dumps(facts["environment"])
-    return {"status": "ok", "message": "", **facts, **scores}
+class _Scorer:
+    def __init__(self, dataset: Dataset, study: Mapping[str, Any]) -> None:
+        self.dataset = dataset
+        self.truth = Truth(dataset.target, dataset.costs, dataset.truth)
+        self.metrics = metrics_of(study)
+        self.deciding = deciding_metric(study, dataset.task)
+        self._have_failed: set[str] = set()
+
+    def outcome(self, fold: Fold, path: Path) -> dict[str, Any]:
+        if not path.exists() and (failure := failures.latest(path)):
+            return {**failure, "converged": False, "environment": None}
+        arrays, facts = load_predictions(path)
+        if facts.pop("data", self.dataset.digest) != self.dataset.digest:
+            raise InputError(
+                f"{path} holds predictions for other data than {fold.dataset!r} has now. "
+                f"Delete the folder {path.parent}, and the next run will fit its folds again."
+            )
+        facts["environment"] = json.dumps(facts["environment"])
+        scores, problems = self._scores(arrays)
+        if (name := self.deciding.name) not in scores:
+            problem = problems.get(name, "It needs probabilities, and the method gives none.")
+            return {"status": "invalid", "message": f"The metric {name} fails. {problem}", **facts}
+        return {"status": "ok", "message": "", **facts, **scores}
+
+    def baseline(self, folds: list[Fold]) -> dict[str, float]:
+        """Mean scores of what the whole of each training fold suggests for every row."""
+        dataset, scores = self.dataset, []
+        name, n_folds, seed = folds[0].dataset, folds[0].n_folds, folds[0].seed
+        for repeat in sorted({fold.repeat for fold in folds}):
+            assigned = assign_folds(dataset, name, repeat, n_folds, seed)
+            for number in range(n_folds):
+                train, test = train_and_test(dataset, assigned, number)
+                seen = self.truth.take(train)
+                row = TARGET_KINDS[dataset.task].baseline(
+                    seen.target, len(dataset.labels), seen.costs
+                )
+                arrays = {key: value.repeat(len(test), axis=0) for key, value in row.items()}
+                scores.append(self._scores(arrays | {"rows": test})[0])
+        return pd.DataFrame(scores).mean().dropna().to_dict()
+
+    def _scores(self, arrays: Arrays) -> tuple[dict[str, float], dict[str, str]]:
+        """The value of each metric that applies, or else the error of its function."""
+        task, truth = self.dataset.task, self.truth.take(arrays["rows"])
+        scores, problems = {}, {}
+        for name, metric in self.metrics.items():
+            try:
+                if applies(metric, task, truth, arrays):
+                    scores[name] = measure(metric, task, truth, arrays)
+            except (Exception, SystemExit) as error:
+                problems[name] = f"{type(error).__name__}: {error}"
+                if name not in self._have_failed:
+                    self._have_failed.add(name)
+                    print(f"The metric {name} fails.", traceback.format_exc(), sep="\n")
+        return scores, problems

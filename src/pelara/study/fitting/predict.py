@@ -26,7 +26,7 @@ def predict_classes(model: Any, X: Features, n_labels: int) -> Floats:
     if not np.isin(classes, np.arange(n_labels)).all() or len(np.unique(classes)) != len(classes):
         raise InvalidPredictionError("classes_ must list the values of y, each of them once.")
     proba = np.zeros((X.shape[0], n_labels))
-    proba[:, classes.astype(int)] = _probabilities(
+    proba[:, classes.astype(int)] = probabilities(
         model.predict_proba(X), (len(proba), len(classes))
     )
     return proba
@@ -47,21 +47,21 @@ def check_class_order(model: Any, X: Features, proba: Floats) -> None:
 
 
 def predict_rankings(model: Any, X: Features, n_labels: int) -> Floats:
-    return _finite(model.predict(X), (X.shape[0], n_labels), "predict")
+    return finite(model.predict(X), (X.shape[0], n_labels), "predict")
 
 
 def ranker_extras(model: Any, X: Features, n_labels: int) -> dict[str, Floats]:
     """What some rankers offer besides the ranking."""
     extras, n_rows = {}, X.shape[0]
     if hasattr(model, "predict_proba"):
-        extras["proba"] = _probabilities(model.predict_proba(X), (n_rows, n_labels))
+        extras["proba"] = probabilities(model.predict_proba(X), (n_rows, n_labels))
     if hasattr(model, "predict_reliability"):
         reliability = model.predict_reliability(X)
-        extras["reliability"] = _finite(reliability, (n_rows,), "predict_reliability")
+        extras["reliability"] = finite(reliability, (n_rows,), "predict_reliability")
     return extras
 
 
-def _finite(values: Any, shape: tuple[int, ...], source: str) -> Floats:
+def finite(values: Any, shape: tuple[int, ...], source: str) -> Floats:
     array = np.asarray(values, dtype=np.float64)
     if array.shape != shape:
         raise InvalidPredictionError(f"{source} returned shape {array.shape} instead of {shape}.")
@@ -70,12 +70,12 @@ def _finite(values: Any, shape: tuple[int, ...], source: str) -> Floats:
     return array
 
 
-def _probabilities(values: Any, shape: tuple[int, int]) -> Floats:
-    proba = _finite(values, shape, "predict_proba")
+def probabilities(values: Any, shape: tuple[int, int], source: str = "predict_proba") -> Floats:
+    proba = finite(values, shape, source)
     if proba.min() < 0:
-        raise InvalidPredictionError(f"predict_proba returned the negative value {proba.min():g}.")
+        raise InvalidPredictionError(f"{source} returned the negative value {proba.min():g}.")
     sums = proba.sum(axis=1, keepdims=True)
     worst = sums.flat[np.abs(sums - 1).argmax()]
     if abs(worst - 1) > _SUM_TOLERANCE:
-        raise InvalidPredictionError(f"A row of predict_proba sums to {worst:g} instead of 1.")
+        raise InvalidPredictionError(f"A row of {source} sums to {worst:g} instead of 1.")
     return proba / sums

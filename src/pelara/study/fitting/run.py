@@ -1,98 +1,117 @@
 """Fitting one method to one training fold, and predicting its test rows."""
 
+import json
 import pickle
 import random
 import sys
-import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from numba.core.event import install_timer
 from sklearn.exceptions import ConvergenceWarning
 
-from pelara.arrays import Features, Floats
-from pelara.rankings import from_scores
+from pelara.arrays import Floats
 from pelara.study.config.methods import Method
 from pelara.study.data.dataset import Dataset
-from pelara.study.fitting import predict, tuning
-from pelara.study.fitting.preprocessing import Preprocessor
+from pelara.study.fitting.features import features_for
+from pelara.study.fitting.libraries import prepare
+from pelara.study.fitting.timing import Stopwatch
 from pelara.study.folds.fold import Fold
 from pelara.study.folds.seeds import seed_from
-from pelara.study.folds.supervision import holds_rankings, training_view
+from pelara.study.folds.splits import train_and_test
+from pelara.study.folds.supervision import training_set
+from pelara.study.target_kinds import TARGET_KINDS, Arrays
+
+# A new process pays 5 to 10 ms for its first call of a library, and more if that imports modules.
+# A method that is quick enough for this to show is timed a second time.
+_QUICK_SECONDS = 0.04
+_QUICK_WITH_IMPORTS = 1.0
 
 
 def run_fold(
-    data: Path, splits: Path, fold: Fold, method: Method
-) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """Return the predictions for the test rows, and measurements of the fit."""
+    data: Path, splits: Path, fold: Fold, method: Method, threads: int = 1
+) -> tuple[Arrays, dict[str, Any]]:
+    """Return the predictions for the test rows, and measurements of the fit.
+
+    `threads` is what the job was granted.
+    """
     seed = seed_from(fold.dataset, fold.repeat, fold.fold, fold.seed)
-    dataset, is_test = Dataset.load(data), np.load(splits) == fold.fold
-    test = np.flatnonzero(is_test)
-    rows, y = training_view(
-        dataset.target,
-        np.flatnonzero(~is_test),
-        seed,
-        missing=fold.missing,
-        train_rows=fold.train_rows,
-        supervision=method.entry.get("supervision"),
-    )
-    task, labels = dataset.task, dataset.labels
-    groups = None if dataset.groups is None else dataset.groups[rows]
-    X, X_test = dataset.feature_rows(rows), dataset.feature_rows(test)
+    dataset = Dataset.load(data)
+    train, test = train_and_test(dataset, np.load(splits), fold.fold)
+    training = training_set(dataset, train, seed, fold, method.entry.get("supervision"))
+    facts = {"data": dataset.digest, "n_train": len(training), "n_test": len(test)}
+    kind = TARGET_KINDS[dataset.task]
+
+    # Each way is imported where it is taken, so that an edit of one refits no other.
+    if method.kind == "predictions":
+        from pelara.study.fitting.imported import read_fold
+
+        arrays = read_fold(method.predictions(fold.dataset), dataset, fold, test)
+        return {"rows": test, **arrays}, facts | {"converged": True}
+    X_test = dataset.feature_rows(test)
     del dataset  # a large table should be in memory once
+    if method.kind == "command":
+        from pelara.study.fitting.command import run_command
+
+        arrays, watch = run_command(method, training, X_test, seed, threads)
+        facts |= {"converged": True, "fit_seconds": watch.wall, "fit_cpu_seconds": watch.cpu}
+        return {"rows": test, **kind.completed(arrays)}, facts
 
     random.seed(seed)  # for methods that draw from the global generators
     np.random.seed(seed)  # noqa: NPY002
-    model = method.build(seed)
-    facts: dict[str, Any] = {"n_train": len(rows), "n_test": len(test)}
-    if "grid" in method.entry:
-        with _timed(facts, "fit_seconds"):
-            best = tuning.best_setting(
-                model, method.grid(), seed, Dataset(task, X, y, labels, groups)
-            )
-        model.set_params(**best)
+    chosen, tuning = {}, Stopwatch()
+    if method.tunes:
+        from pelara.study.fitting.tuning import best_setting
 
-    preprocessor = Preprocessor().fit(X)
-    X, X_test = preprocessor.transform(X), preprocessor.transform(X_test)
-    with _timed(facts, "fit_seconds"), _watching_convergence(facts):
-        model.fit(X, y)
-    ask = _ask_ranker if holds_rankings(y) else _ask_classifier
-    arrays = ask(model, X_test, len(labels), facts)
-    if task == "ranking" and "positions" not in arrays:
-        arrays["positions"] = from_scores(arrays["proba"])
+        with tuning.running():
+            chosen = best_setting(method, training, seed, threads)
+        facts["chosen"] = json.dumps(chosen, default=str)
+
+    X, X_test = features_for(method, training.features, X_test)
+    shown, y, n_labels = TARGET_KINDS[training.task], training.target, len(training.labels)
+    del training
+
+    def fit_and_predict() -> tuple[Any, Floats, dict[str, float]]:
+        model = prepare(method.build(seed, chosen), threads)
+        return model, *_timed(lambda: model.fit(X, y), lambda: shown.ask(model, X_test, n_labels))
+
+    method.build(seed, chosen)  # so that what is imported from here on is the fit's doing
+    n_modules = len(sys.modules)
+    with _watching_convergence(facts):
+        model, answer, times = fit_and_predict()
+    quick = _QUICK_SECONDS if len(sys.modules) == n_modules else _QUICK_WITH_IMPORTS
+    arrays = {shown.answer: answer, **shown.ask_further(model, X_test, answer)}
     facts["model_bytes"] = _pickled_size(model)
-    return {"rows": test, **arrays}, facts
+    if _is_within(times, quick):
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):
+            times = {key: min(times[key], again) for key, again in fit_and_predict()[2].items()}
+    times["fit_seconds"] += tuning.wall
+    times["fit_cpu_seconds"] += tuning.cpu
+    return {"rows": test, **kind.completed(arrays)}, facts | times
 
 
-def _ask_classifier(
-    model: Any, X: Features, n_labels: int, facts: dict[str, Any]
-) -> dict[str, Floats]:
-    with _timed(facts, "predict_seconds"):
-        proba = predict.predict_classes(model, X, n_labels)
-    predict.check_class_order(model, X, proba)
-    return {"proba": proba}
+def _timed(fit: Callable[[], Any], ask: Callable[[], Floats]) -> tuple[Floats, dict[str, float]]:
+    fitting, asking = Stopwatch(), Stopwatch()
+    with fitting.running():
+        fit()
+    with asking.running():
+        answer = ask()
+    return answer, {
+        "fit_seconds": fitting.wall,
+        "predict_seconds": asking.wall,
+        "fit_cpu_seconds": fitting.cpu,
+        "predict_cpu_seconds": asking.cpu,
+    }
 
 
-def _ask_ranker(model: Any, X: Features, n_labels: int, facts: dict[str, Any]) -> dict[str, Floats]:
-    with _timed(facts, "predict_seconds"):
-        positions = predict.predict_rankings(model, X, n_labels)
-    return {"positions": positions, **predict.ranker_extras(model, X, n_labels)}
-
-
-@contextmanager
-def _timed(facts: dict[str, Any], key: str) -> Iterator[None]:
-    """Add the block's wall time, less the time in which numba compiles or loads its kernels."""
-    compiling: list[float] = []
-    with install_timer("numba:compiler_lock", compiling.append):
-        start = time.perf_counter()
-        yield
-        elapsed = time.perf_counter() - start
-    facts[key] = facts.get(key, 0) + elapsed - sum(compiling)
+def _is_within(times: dict[str, float], seconds: float) -> bool:
+    """By CPU time, which a busy machine leaves alone, unless the method waits, as for a GPU."""
+    cpu = times["fit_cpu_seconds"] + times["predict_cpu_seconds"]
+    return cpu < seconds and times["fit_seconds"] + times["predict_seconds"] < seconds + 0.25
 
 
 @contextmanager

@@ -1,46 +1,92 @@
-"""Searching a method's parameter grid inside the training fold."""
+"""Choosing a method's settings by cross-validation inside the training fold."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GridSearchCV, PredefinedSplit
-from sklearn.pipeline import Pipeline
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from sklearn.model_selection import ParameterGrid
 
-from pelara.arrays import Features
+from pelara.arrays import Ints
+from pelara.encoding.encoder import TableEncoder
+from pelara.errors import InputError
+from pelara.evidence import weigh_evidence
 from pelara.metrics import brier_score, kendall_tau
+from pelara.study.config.methods import Method
 from pelara.study.data.dataset import Dataset
-from pelara.study.fitting.predict import predict_classes
-from pelara.study.fitting.preprocessing import Preprocessor, RawFeatures
-from pelara.study.folds.splits import assign_folds
-from pelara.study.folds.supervision import holds_rankings
+from pelara.study.evaluation.measuring import Truth, applies, measure
+from pelara.study.fitting.features import features_for
+from pelara.study.fitting.libraries import prepare
+from pelara.study.folds.splits import assign_folds, train_and_test
+from pelara.study.target_kinds import TARGET_KINDS, Arrays
 
 INNER_FOLDS = 3
 
-
-def best_setting(
-    model: Any, grid: dict[str, list[Any]], seed: int, training: Dataset
-) -> dict[str, Any]:
-    """The parameters with the best Brier score or tau. Each inner fold is preprocessed anew."""
-
-    def score(fitted: Pipeline, raw: RawFeatures, y: np.ndarray) -> float:
-        X = fitted["preprocessor"].transform(raw)
-        return _merit(fitted["model"], X, y, len(training.labels))
-
-    search = GridSearchCV(
-        Pipeline([("preprocessor", Preprocessor()), ("model", model)]),
-        {f"model__{key}": values for key, values in grid.items()},
-        scoring=score,
-        cv=PredefinedSplit(assign_folds(training, "inner folds", 0, INNER_FOLDS, seed)),
-        refit=False,
-        error_score="raise",
-    ).fit(training.features, training.target)
-    return {key: search.best_params_[f"model__{key}"] for key in grid}
+# For a method that is shown too little of the labels to compute the study's metric.
+_STAND_INS = {
+    "classification": lambda y, proba: -brier_score(y, proba),
+    "ranking": kendall_tau,
+    "candidates": lambda sets, proba: np.mean((proba * sets).sum(axis=1)),
+}
 
 
-def _merit(model: Any, X: Features, y: np.ndarray, n_labels: int) -> float:
-    if holds_rankings(y):
-        return kendall_tau(y, model.predict(X))
-    proba = predict_classes(model, X, n_labels)
-    if y.ndim == 1:
-        return -brier_score(y, proba)
-    return np.mean((proba * y).sum(axis=1))  # the probability of each row's candidate set
+def best_setting(method: Method, training: Dataset, seed: int, threads: int) -> dict[str, Any]:
+    """The values from its `grid` or `search` with which a method scores best."""
+    kind, truth = (
+        TARGET_KINDS[training.task],
+        Truth(training.target, training.costs, training.truth),
+    )
+    folds = [
+        (*features_for(method, *map(training.feature_rows, rows)), *map(truth.take, rows))
+        for rows in inner_folds(training, seed)
+    ]
+
+    def merit(setting: dict[str, Any]) -> float:
+        merits = []
+        for X, X_test, seen, hidden in folds:
+            model = prepare(method.build(seed, setting), threads)
+            X, X_test = X.copy(), X_test.copy()  # a method may write into them
+            model.fit(X, seen.target.copy())
+            answer = kind.ask(model, X_test, len(training.labels))
+            arrays = {kind.answer: answer, **kind.ask_further(model, X_test, answer)}
+            merits.append(_merit(method, training.task, hidden, arrays))
+        if np.isnan(merits).all():
+            raise InputError("The metric has no value in any inner fold, so nothing can be tuned.")
+        return float(np.nanmean(merits))
+
+    if "grid" in method.entry:
+        return max(ParameterGrid(method.space), key=merit)
+    from pelara.study.fitting.search import search
+
+    return search(merit, seed=seed, **method.entry["search"])
+
+
+def inner_folds(training: Dataset, seed: int) -> list[tuple[Ints, Ints]]:
+    """Training and test rows, split as the outer folds are. Copies of a row stay together."""
+    if training.time is None:
+        training = replace(training, groups=_groups_with_copies(training))
+    assigned = assign_folds(training, "inner folds", 0, INNER_FOLDS, seed)
+    return [train_and_test(training, assigned, fold) for fold in range(INNER_FOLDS)]
+
+
+def _groups_with_copies(training: Dataset) -> Ints:
+    """A row that is tested on its own copy would reward the setting that memorises most."""
+    X = TableEncoder().fit(training.features).transform(training.features)
+    copies = weigh_evidence(X, training.target, None).for_folds()[2]
+    if training.groups is None:
+        return copies
+    groups, n_rows = np.unique(training.groups, return_inverse=True)[1], len(copies)
+    links = coo_array((np.ones(n_rows), (groups, n_rows + copies)), shape=(2 * n_rows, 2 * n_rows))
+    joined = connected_components(links, directed=False)[1][groups]
+    # Common rows can chain most groups together, and then they are no copies.
+    is_usable = np.bincount(joined).max() <= n_rows / INNER_FOLDS
+    return joined if is_usable else groups
+
+
+def _merit(method: Method, task: str, truth: Truth, arrays: Arrays) -> float:
+    metric = method.tuned_by
+    if metric is None or not applies(metric, task, truth, arrays):
+        return _STAND_INS[task](truth.target, arrays[TARGET_KINDS[task].answer])
+    value = measure(metric, task, truth, arrays)
+    return value if metric.higher_is_better else -value

@@ -13,3 +13,15 @@ class Fold(NamedTuple):
     fold: int
     missing: float = 0.0
     train_rows: int = 0
+
+
+class Split(NamedTuple):
+    """How a study divides one data set, and the column that decides it.
+
+    kind: `random`, `group`, `fold_column`, `holdout`, `time` or `official`.
+    """
+
+    kind: str
+    repeats: int
+    folds: int
+    column: str | None = None

@@ -3,19 +3,46 @@
 Test rows are never touched.
 """
 
+from typing import Any
+
 import numpy as np
 
 from pelara.arrays import Bools, Floats, Ints
 from pelara.errors import InputError
 from pelara.rankings import dense_positions
+from pelara.study.data.dataset import Dataset
+from pelara.study.folds.fold import Fold
 from pelara.study.folds.seeds import seed_from
 
 KINDS = ("class", "top-2", "top-3", "full", "deleted", "pair", "candidates")
+_SHOWN_AS: dict[str | None, str] = {"class": "classification", "candidates": "candidates"}
 DELETED_SHARE = 0.5
 DISTRACTOR_SHARE = 0.3
 
 
+def training_set(
+    dataset: Dataset, rows: Ints, seed: int, fold: Fold, supervision: str | None
+) -> Dataset:
+    """All that a method, and its tuning, may know. Its `task` is the kind of target shown."""
+    rows, seen = training_view(
+        dataset.task,
+        dataset.target,
+        rows,
+        seed,
+        missing=fold.missing,
+        train_rows=fold.train_rows,
+        supervision=supervision,
+    )
+    # Costs and true probabilities would give away the labels that were taken out.
+    is_whole = not fold.missing and supervision in (None, "full")
+    known = ("groups", "time", "costs", "truth") if is_whole else ("groups", "time")
+    more = {name: array[rows] for name in known if (array := getattr(dataset, name)) is not None}
+    task: Any = _SHOWN_AS.get(supervision, dataset.task)
+    return Dataset(task, dataset.feature_rows(rows), seen, dataset.labels, **more)
+
+
 def training_view(
+    task: str,
     target: np.ndarray,
     rows: Ints,
     seed: int,
@@ -31,21 +58,16 @@ def training_view(
     subset lies within each larger one, with the same targets.
     """
     seen = target[rows]
-    if target.ndim == 1 and (missing or supervision not in (None, "class")):
+    if task != "ranking" and (missing or supervision not in (None, "class")):
         raise InputError("Deleting or weakening labels needs rankings, not class labels.")
     if missing:
         seen = delete_labels(seen, missing, _rng(seed, "deletion"))
-    if supervision and target.ndim == 2:
+    if supervision and task == "ranking":
         seen = weaken(seen, supervision, _rng(seed, "supervision"))
     if 0 < train_rows < len(rows):
         kept = np.sort(_rng(seed, "subset").permutation(len(rows))[:train_rows])
         return rows[kept], seen[kept]
     return rows, seen
-
-
-def holds_rankings(y: np.ndarray) -> bool:
-    """Whether a training target is for a ranker, as opposed to classes or candidate sets."""
-    return y.ndim == 2 and y.dtype != bool
 
 
 def delete_labels(positions: Floats, share: float, rng: np.random.Generator) -> Floats:

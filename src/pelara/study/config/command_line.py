@@ -1,0 +1,47 @@
+"""A method's `command`: a line for bash, with placeholders such as {train}."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from pelara.errors import InputError
+from pelara.study.names import nearest
+
+_FILES = ("train", "test", "predictions")
+_PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_][\w.-]*)\}")  # ${HOME} is the shell's
+_WORD = re.compile(r"""(?:[^\s'"|&;<>()`\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+""", re.DOTALL)
+
+
+def check_command(command: str, params: Mapping[str, Any]) -> None:
+    known = [*_FILES, "seed", "threads"]
+    for name in params.keys() & known:
+        raise InputError(f"{{{name}}} is filled in for each fold, so `params` cannot set it.")
+    used = _PLACEHOLDER.findall(command)
+    for name in used:
+        if name not in known and name not in params:
+            hint = nearest(name, [*known, *params])
+            raise InputError(f"`command` has the unknown placeholder {{{name}}}. {hint}")
+    for name in (*_FILES, *params):
+        if name not in used:
+            raise InputError(f"`command` does not use {{{name}}}.")
+    if re.search("['\"]", _WORD.sub("", command)):
+        raise InputError("`command` has a quotation mark that is not closed.")
+
+
+def fill(command: str, values: Mapping[str, Any]) -> str:
+    """Put values in for the placeholders. A word that holds one becomes plain text to the shell.
+
+    >>> print(fill('fit --on="{train}" > {out}', {"train": "$(a).csv", "out": "b c"}))
+    fit --on='$(a).csv' > 'b c'
+    """
+
+    def quoted(word: re.Match[str]) -> str:
+        if not _PLACEHOLDER.search(word[0]):
+            return word[0]
+        text = _PLACEHOLDER.sub(lambda name: str(values[name[1]]), shlex.split(word[0])[0])
+        # The name in NAME=value stays bare, or the shell would not set a variable.
+        name = match[0] if (match := re.match(r"[\w-]+=", word[0])) else ""
+        return name + shlex.quote(text.removeprefix(name))
+
+    return _WORD.sub(quoted, command)

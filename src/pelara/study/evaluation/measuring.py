@@ -1,0 +1,49 @@
+"""One metric on one set of predictions."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from pelara.arrays import Floats
+from pelara.errors import InputError
+from pelara.study.target_kinds import TARGET_KINDS, Arrays
+
+if TYPE_CHECKING:
+    from pelara.study.config.metrics import Metric
+
+
+class Truth(NamedTuple):
+    """What is known of some rows. `proba` holds the probabilities that generated them."""
+
+    target: np.ndarray
+    costs: Floats | None = None
+    proba: Floats | None = None
+
+    def take(self, rows: np.ndarray) -> "Truth":
+        return self._make(None if part is None else part[rows] for part in self)
+
+
+def applies(metric: "Metric", task: str, truth: Truth, arrays: Arrays) -> bool:
+    """Whether the data and the predictions hold what the metric takes."""
+    has_prediction = metric.needs == "predict" or arrays.get("proba") is not None
+    return task in metric.tasks and getattr(truth, metric.truth) is not None and has_prediction
+
+
+def measure(
+    metric: "Metric", task: str, truth: Truth, arrays: Arrays, per_row: bool = False
+) -> Any:
+    """The metric's value, or NaN if it does not apply. `per_row` needs `metric.per_row`."""
+    if not applies(metric, task, truth, arrays):
+        return np.full(len(truth.target), np.nan) if per_row else np.nan
+    if metric.needs == "predict":
+        prediction = TARGET_KINDS[task].decisions(arrays)
+    elif metric.needs == "proba":
+        prediction = arrays["proba"]
+    elif (n_classes := arrays["proba"].shape[1]) == 2:
+        prediction = arrays["proba"][:, 1]
+    else:
+        raise InputError(f"`needs: positive` is for two classes, and the data has {n_classes}.")
+    # A user's function may write into its arguments.
+    arguments = getattr(truth, metric.truth).copy(), prediction.copy()
+    function = metric.load(task)
+    return function(*arguments, per_row=True) if per_row else float(function(*arguments))

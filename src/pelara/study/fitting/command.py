@@ -1,0 +1,136 @@
+"""A method with a `command`: handing one fold to another program as CSV files."""
+
+import signal
+import subprocess
+import sys
+import tempfile
+from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+from scipy.sparse import issparse
+
+from pelara.encoding.encoder import TableEncoder
+from pelara.errors import InputError
+from pelara.study.config.command_line import fill
+from pelara.study.config.methods import Method
+from pelara.study.data.dataset import Dataset
+from pelara.study.fitting import exchange
+from pelara.study.fitting.features import raw_features
+from pelara.study.fitting.predict import InvalidPredictionError
+from pelara.study.fitting.timing import Stopwatch
+from pelara.study.target_kinds import TARGET_KINDS, Arrays
+
+MAX_SPARSE_CELLS = 200_000_000
+_LINES_IN_MESSAGE = 5
+_SOURCE = "The command's {predictions}"
+
+
+class CommandError(RuntimeError):
+    """The program ended with an error."""
+
+
+def run_command(
+    method: Method, training: Dataset, X_test: Any, seed: int, threads: int
+) -> tuple[Arrays, Stopwatch]:
+    """The program's predictions for the test rows, and the time that it ran."""
+    kind, watch = TARGET_KINDS[training.task], Stopwatch()
+    target = kind.columns(training.target, training.labels, "{}")
+    X, X_test = _frames(method, training.features, X_test, target)
+    with tempfile.TemporaryDirectory(prefix="pelara-") as folder:
+        files = {name: Path(folder, f"{name}.csv") for name in ("train", "test", "predictions")}
+        _write(dict(X.items()) | target, files["train"])
+        _write(dict(X_test.items()), files["test"])
+        values = method.entry.get("params", {}) | files | {"seed": seed, "threads": threads}
+        with watch.running():
+            _run(fill(method.entry["command"], values), method.folder)
+        if not files["predictions"].exists():
+            raise InvalidPredictionError("The command ended without writing {predictions}.")
+        table = exchange.read_cells(files["predictions"], _SOURCE)
+    if len(table) != X_test.shape[0]:
+        raise InvalidPredictionError(
+            f"{_SOURCE} needs a header and {X_test.shape[0]} rows, but has {len(table)} rows "
+            "below its first line."
+        )
+    return {kind.answer: kind.checked(_by_label(table, training), _SOURCE)}, watch
+
+
+def _frames(method: Method, train: Any, test: Any, taken: Iterable[str]) -> list[pd.DataFrame]:
+    """The features with names. One whose name is `taken`, as by the target, gets underscores."""
+    if method.entry.get("features") == "raw":
+        parts = raw_features(train, test)
+        names = getattr(train, "columns", [f"x{place}" for place in range(train.shape[1])])
+    else:
+        encoder = TableEncoder().fit(train)
+        parts = encoder.transform(train), encoder.transform(test)
+        names = encoder.get_feature_names_out()
+    if issparse(parts[0]):
+        if train.shape[0] * len(names) > MAX_SPARSE_CELLS:
+            raise InputError(
+                f"Sparse data of {train.shape[0]:,} rows and {len(names):,} columns is too large "
+                f"for a command's CSV file. The limit is {MAX_SPARSE_CELLS:,} cells."
+            )
+        parts = parts[0].toarray(), parts[1].toarray()
+    free, used = [], set(taken)
+    for name in names:
+        free.append(next(each for n in count() if (each := name + "_" * n) not in used))
+        used.add(free[-1])
+    return [pd.DataFrame(part).set_axis(free, axis=1) for part in parts]
+
+
+def _write(columns: dict[str, Any], path: Path) -> None:
+    table = pa.table({name: pa.array(cells, from_pandas=True) for name, cells in columns.items()})
+    pyarrow.csv.write_csv(table, path)
+
+
+def _run(line: str, folder: Path) -> None:
+    """What the program prints goes to the fold's log, and its last complaints into the error."""
+    last: deque[str] = deque(maxlen=_LINES_IN_MESSAGE)
+    with subprocess.Popen(
+        ["bash", "-e", "-o", "pipefail", "-c", line],
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        errors="replace",
+    ) as process:
+        for text in process.stderr or ():
+            print(text, end="", file=sys.stderr, flush=True)
+            last.append(text.strip()[:180])
+    if process.returncode in (-signal.SIGKILL, 128 + signal.SIGKILL):
+        raise MemoryError("The system killed the command, most likely for lack of memory.")
+    if process.returncode:
+        raise CommandError(f"exit code {process.returncode}. {' '.join(last)}".strip())
+
+
+def _by_label(table: pd.DataFrame, training: Dataset) -> np.ndarray:
+    """The columns in the order of the labels. A class that training lacks needs none."""
+    labels = training.labels
+    table = table.drop(columns="", errors="ignore")  # the row names that R and pandas write
+    retyped = pd.Series(range(len(labels)), index=[_retyped(label) for label in labels])
+    retyped = retyped[~retyped.index.duplicated(keep=False)].to_dict()
+    found = [
+        labels.index(name) if name in labels else retyped.get(_retyped(name)) for name in table
+    ]
+    is_class = training.task == "classification"
+    needed = set(np.unique(training.target) if is_class else range(len(labels)))
+    if None in found or len(set(found)) < len(found) or not needed <= set(found):
+        raise InvalidPredictionError(
+            f"{_SOURCE} needs the columns {', '.join(labels)}, but has {', '.join(table)}."
+        )
+    values = np.zeros((len(table), len(labels)))
+    values[:, found] = exchange.numbers(table, _SOURCE)
+    return values
+
+
+def _retyped(name: str) -> str:
+    """A program may read the class 01 as a number and write 1.0, or read true and write TRUE."""
+    with suppress(ValueError):
+        return repr(float(name))
+    return name.lower() if name.lower() in ("true", "false") else name

@@ -1,0 +1,73 @@
+"""A method with `predictions`: taking one fold's from a table that was computed elsewhere."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pelara.arrays import Ints
+from pelara.study.data.dataset import Dataset
+from pelara.study.fitting import exchange, predict
+from pelara.study.fitting.predict import InvalidPredictionError
+from pelara.study.folds.fold import Fold
+from pelara.study.target_kinds import TARGET_KINDS, Arrays
+
+_SAME_FOLDS = "Both sides need the same data, name of the data set, `seed` and `folds`."
+
+
+def read_fold(path: Path, dataset: Dataset, fold: Fold, test: Ints) -> Arrays:
+    """The predictions for the `test` rows. Those for other rows, folds or targets are refused."""
+    source, kind = path.name, TARGET_KINDS[dataset.task]
+    table = _rows_of(fold, exchange.read_cells(path, source), test, source)
+    for name, ours in kind.columns(
+        dataset.target[test], dataset.labels, exchange.TARGET_COLUMN
+    ).items():
+        if name in table and not _agree(table[name], ours, source):
+            raise InvalidPredictionError(
+                f"The column {name!r} of {source} differs from the data, so its rows are others."
+            )
+
+    arrays = {}
+    for key, pattern in exchange.LABEL_COLUMNS.items():
+        names = [pattern.format(label) for label in dataset.labels]
+        if absent := [name for name in names if name not in table]:
+            if len(absent) < len(names):
+                raise InvalidPredictionError(f"{source} has no column {absent[0]!r}.")
+            continue
+        check = predict.probabilities if key == "proba" else predict.finite
+        values = exchange.numbers(table[names], source)
+        arrays[key] = check(values, values.shape, source)
+    if "reliability" in table:
+        values = exchange.numbers(table["reliability"], source)
+        arrays["reliability"] = predict.finite(values, values.shape, source)
+    arrays = kind.completed(arrays)
+    if kind.answer not in arrays:
+        example = exchange.LABEL_COLUMNS[kind.answer].format(dataset.labels[0])
+        raise InvalidPredictionError(f"{source} needs a column for each label, such as {example}.")
+    return arrays
+
+
+def _rows_of(fold: Fold, table: pd.DataFrame, test: Ints, source: str) -> pd.DataFrame:
+    """The table's rows for this fold, in the order of `test`."""
+    for name in ("row", "fold"):
+        if name not in table:
+            raise InvalidPredictionError(f"{source} has no column {name!r}.")
+    is_ours = np.ones(len(table), bool)
+    for key in exchange.FOLD_COLUMNS:
+        is_ours &= (exchange.numbers(table[key], source) if key in table else 0) == getattr(
+            fold, key
+        )
+    rows = exchange.numbers(table["row"][is_ours], source)
+    place = f"fold {fold.fold} of repeat {fold.repeat}"
+    if not np.array_equal(np.sort(rows), test):
+        raise InvalidPredictionError(
+            f"{source} has other folds: of its {len(rows)} rows in {place}, "
+            f"{len(np.intersect1d(rows, test))} are among our {len(test)}. {_SAME_FOLDS}"
+        )
+    return table[is_ours].iloc[np.argsort(rows)]
+
+
+def _agree(theirs: pd.Series, ours: np.ndarray, source: str) -> bool:
+    if ours.dtype == object:
+        return theirs.tolist() == ours.tolist()
+    return np.array_equal(exchange.numbers(theirs, source), ours, equal_nan=True)

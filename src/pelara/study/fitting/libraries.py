@@ -1,0 +1,67 @@
+"""Giving an estimator its threads, and the boosting libraries their data in the form they take."""
+
+import re
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from pelara.arrays import Floats, Ints
+from pelara.study.config.methods import estimators_within, library_of, parameters_of
+
+_REFUSED_IN_NAMES = re.compile(r'[][{}<":,]')  # by LightGBM or by XGBoost
+
+
+def prepare(estimator: Any, threads: int) -> Any:
+    """Set what the user has left unset, and return the model to fit.
+
+    The outermost estimator that can use the threads gets them. Left alone, a boosting library would
+    take every core, and CatBoost's folds would all write into one folder.
+    """
+    for part in estimators_within(estimator):
+        params, library = parameters_of(part), library_of(part)
+        key = "thread_count" if library == "catboost" else "n_jobs"
+        if key in params:
+            if params[key] is None and (threads > 1 or library):
+                part.set_params(**{key: threads})
+            threads = 1
+        if library == "catboost" and params["allow_writing_files"] is params["train_dir"] is None:
+            part.set_params(allow_writing_files=False)
+    is_booster = library_of(estimator) and hasattr(estimator, "predict_proba")
+    return Booster(estimator) if is_booster else estimator
+
+
+class Booster:
+    """A classifier of CatBoost, LightGBM or XGBoost that takes any frame and any classes."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    def fit(self, X: Any, y: Ints) -> Self:
+        library, categories = library_of(self.model), _categories(X)
+        if categories and library == "xgboost":
+            self.model.set_params(enable_categorical=True)
+        if categories and library == "catboost" and "cat_features" not in self.model.get_params():
+            self.model.set_params(cat_features=categories)
+        # XGBoost refuses the gap that a class leaves when the training fold lacks it.
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.model.fit(self._frame(X), codes if library == "xgboost" else y)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self.model.predict_proba(self._frame(X))
+
+    def _frame(self, X: Any) -> Any:
+        if not isinstance(X, pd.DataFrame):
+            return X
+        if library_of(self.model) == "catboost":  # which takes no gap in a category
+            X = X.copy(deep=False)
+            for name in _categories(X):
+                X[name] = X[name].cat.set_categories([*X[name].cat.categories, ""]).fillna("")
+            return X
+        names = [_REFUSED_IN_NAMES.sub(f"_{index}_", name) for index, name in enumerate(X.columns)]
+        return X.set_axis(names, axis=1)
+
+
+def _categories(X: Any) -> list[str]:
+    return list(X.select_dtypes("category")) if isinstance(X, pd.DataFrame) else []
