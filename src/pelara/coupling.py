@@ -6,10 +6,10 @@ The public functions take r as (n, K, K), or (K, K) for one row, and ignore the 
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from pelara.arrays import Floats
+from pelara.compiled import kernel
 from pelara.errors import InputError
 
 _SMALLEST = 1e-12  # Certain outcomes can leave the solution undefined, so r is kept inside (0, 1).
@@ -111,7 +111,7 @@ def coupling_named(method: str) -> Callable[[Floats, int, Floats], Floats]:
     return _COUPLINGS[method]
 
 
-@njit(cache=True)
+@kernel
 def _q_plus_ones(upper: Floats, K: int) -> Floats:
     """Return Q + 11' for each row, where Q_ii = sum over j of r_ji^2 and Q_ij = -r_ij r_ji."""
     systems = np.ones((upper.shape[1], K, K))
@@ -127,7 +127,7 @@ def _q_plus_ones(upper: Floats, K: int) -> Floats:
     return systems
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _rates(upper: Floats, weights: Floats, proba: Floats) -> Floats:
     """Return [j, i, row] = n_ij r_ij / (p_i + p_j), the flow from the loser j to the winner i."""
     K, n_rows = proba.shape
@@ -143,7 +143,7 @@ def _rates(upper: Floats, weights: Floats, proba: Floats) -> Floats:
     return rates
 
 
-@njit(cache=True, fastmath={"contract"}, error_model="numpy")
+@kernel(fastmath={"contract"}, error_model="numpy")
 def _stationary(rates: Floats) -> Floats:
     """Grassmann, Taksar and Heyman's elimination: it never subtracts, so p stays non-negative."""
     K, _, n_rows = rates.shape

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -87,6 +89,7 @@ HARD_CASES = {
     "two rows": lambda X, y: (X[:2], [0, 1]),
     "float32": lambda X, y: (X.astype(np.float32), y),
 }
+SEPARATED = {"separable", "class with one row", "two rows"}
 
 
 @pytest.mark.parametrize("kind", CLASSIFIERS)
@@ -94,10 +97,14 @@ HARD_CASES = {
 @pytest.mark.parametrize("case", HARD_CASES)
 def test_hard_data_converges_to_probabilities(kind, C, case):
     X, y = HARD_CASES[case](*sample())
-    model = kind(C=C).fit(X, y)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        model = kind(C=C).fit(X, y)
+    separated = np.isinf(model.C_) and case in SEPARATED
+    assert [("separation" in str(each.message)) for each in caught] == [True] * int(separated)
     queries = np.r_[X, X * 1e9]
     proba = model.predict_proba(queries)
-    assert model.converged_
+    assert model.converged_ != separated
     assert (proba >= 0).all()
     assert_allclose(proba.sum(axis=1), 1)
     assert_array_equal(model.predict(queries), model.classes_[proba.argmax(axis=1)])

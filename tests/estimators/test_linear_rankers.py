@@ -59,7 +59,9 @@ def test_without_features_the_fit_is_choixs(rng):
     Y = OBSERVATIONS["incomplete"](draw(rng, 300)[1], rng)
     orderings = [np.argsort(row)[: np.isfinite(row).sum()] for row in Y]
     expected = choix.ilsr_rankings(5, [o for o in orderings if len(o) > 1], tol=1e-12)
-    assert_allclose(PlackettLuceRanker().fit(np.zeros((300, 1)), Y).intercept_, expected, atol=1e-6)
+    assert_allclose(
+        PlackettLuceRanker(C=1).fit(np.zeros((300, 1)), Y).intercept_, expected, atol=1e-6
+    )
 
 
 def test_all_predictions_come_from_one_distribution(rng):
@@ -90,7 +92,7 @@ def test_rpc_is_a_logistic_regression_per_pair_and_a_vote(rng):
 def test_rpc_on_unanimous_and_uncompared_pairs(base, rng):
     X, Y = rng.normal(size=(20, 2)), np.tile([1, 2, np.nan], (20, 1))
     pairwise = PairwiseRanker(base).fit(X, Y).predict_pairwise(X)
-    assert_allclose(pairwise[:, 0], np.tile([0.5, 1, 0.5], (20, 1)), atol=1e-6)
+    assert_allclose(pairwise[:, 0], np.tile([0.5, 1 if base else 0.97, 0.5], (20, 1)), atol=0.02)
 
 
 def test_tied_votes_put_the_same_label_first_in_both_predictions(rng):

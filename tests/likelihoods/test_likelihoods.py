@@ -145,9 +145,9 @@ def test_take_keeps_the_chosen_rows(likelihood, rng):
 def test_binary_problems_follow_the_logistic_formulas(rng):
     signs, weights = rng.integers(-1, 2, (4, N)), rng.random(N)
     problems, scores = np.array([3, 1]), rng.normal(0, 5, (2, N))
-    likelihood, sign = BinaryLikelihood(signs, weights), signs[problems]
-    losses, gradient = likelihood.evaluate(scores, problems)
+    likelihood, sign = BinaryLikelihood(signs, weights).only(problems), signs[problems]
+    losses, gradient = likelihood.evaluate(scores)
     assert_allclose(losses, -(abs(sign) * log_expit(sign * scores)) @ weights)
     assert_allclose(gradient, -sign * weights * expit(-sign * scores))
     expected = abs(sign) * weights * expit(scores) * expit(-scores)
-    assert_allclose(likelihood.curvature(scores, problems), expected)
+    assert_allclose(likelihood.curvature(scores), expected)

@@ -12,11 +12,10 @@ from scipy.special import log_softmax
 from pelara import OneVsRestLogisticClassifier, PlackettLuceClassifier
 from pelara.likelihoods.classes import ClassLikelihood
 from pelara.likelihoods.rankings import RankingLikelihood
-from pelara.solver.binary import BinaryObjective, RowGroup
+from pelara.solver.costs import Detail
 from pelara.solver.grams import weighted_grams
-from pelara.solver.joint import JointObjective
-from pelara.solver.linear import fit_linear
-from pelara.solver.objective import Detail
+from pelara.solver.linear import RowGroup, binary_objective, fit_linear, label_objective
+from pelara.solver.objective import Penalty
 from pelara.solver.products import times_columns, times_rows
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -44,17 +43,20 @@ def gap_to_optimum(coef, intercept, X, y, C):
 
 
 def objectives(rng):
-    X, weights = rng.normal(5, 3, (60, 3)), rng.random(60)
-    yield JointObjective(X, RankingLikelihood(rng.integers(3, size=(60, 4)) * 1.0, weights))
-    yield JointObjective(sparse.csr_array(X), ClassLikelihood(rng.integers(2, size=60), 2, weights))
-    group = RowGroup(slice(None), np.arange(2), rng.integers(-1, 2, (2, 60)))
-    yield BinaryObjective(X, weights, [group], 2)
+    """With so many rows, a sampled Hessian would be far off."""
+    X, weights = rng.normal(5, 3, (6000, 3)), rng.random(6000) / 100
+    yield label_objective(X, RankingLikelihood(rng.integers(3, size=(6000, 4)) * 1.0, weights))
+    yield label_objective(
+        sparse.csr_array(X), ClassLikelihood(rng.integers(2, size=6000), 2, weights)
+    )
+    group = RowGroup(slice(None), np.arange(2), rng.integers(-1, 2, (2, 6000)))
+    yield binary_objective(X, weights, [group], 2)
 
 
 def test_gradients_and_hessians_match_finite_differences(rng):
-    for objective in objectives(rng):
-        objective.set_penalty(0.5)
-        B, P = objective.shape
+    for unpenalised in objectives(rng):
+        objective = unpenalised.with_penalty(Penalty(0.5, 2.0))
+        B, P = objective.design.shape
         at, wanted = rng.normal(size=(B, P)), np.ones(B, bool)
         ahead = [objective.evaluate(at + step, wanted) for step in 1e-5 * np.eye(P)]
         behind = [objective.evaluate(at - step, wanted) for step in 1e-5 * np.eye(P)]
@@ -63,15 +65,15 @@ def test_gradients_and_hessians_match_finite_differences(rng):
             for part in (0, 1)
         )
         assert_allclose(objective.evaluate(at, wanted)[1], slopes, atol=1e-6)
-        assert_allclose(objective.hessians(at, wanted, np.zeros(B)), bends, atol=1e-6)
+        assert_allclose(objective.information(at), bends, atol=1e-6)
 
 
 @pytest.mark.parametrize("detail", Detail)
 def test_each_preconditioner_reaches_the_optimum(detail, rng):
     X = rng.normal(size=(1500, 12)) @ rng.normal(size=(12, 12)) + 4
     y = classes_of(X, 6, rng, strength=3)
-    objective = JointObjective(X, ClassLikelihood(y, 6))
-    objective.preconditioner_costs |= {other: np.inf for other in Detail if other > detail}
+    objective = label_objective(X, ClassLikelihood(y, 6))
+    objective.design.costs.preconditioners |= {other: np.inf for other in Detail if other > detail}
     fit = fit_linear(objective, 1.0)
     assert fit.converged
     assert gap_to_optimum(fit.coef, fit.intercept, X, y, 1.0) < 1e-6

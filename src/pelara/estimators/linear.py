@@ -10,10 +10,37 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from pelara.arrays import Features, Floats
-from pelara.estimators.validation import matching_features, require_finite
-from pelara.solver.linear import MAX_ITER, TOL, fit_linear
+from pelara.estimators.no_optimum import one_sided, prominent, separation
+from pelara.estimators.validation import check_weights, matching_features, require_finite
+from pelara.evidence import Evidence, weigh_evidence
+from pelara.solver.existence import direction_of_recession
+from pelara.solver.linear import MAX_ITER, TOL, LinearFit, fit_linear
 from pelara.solver.objective import Objective
 from pelara.solver.products import times_rows
+
+
+def weigh(
+    C: Any, X: Features, target: np.ndarray, sample_weight: Any
+) -> tuple[Floats, Evidence | None]:
+    """Return the weights to fit with and, for C="auto", what the rows are worth."""
+    weights = check_weights(sample_weight, X.shape[0])
+    if C != "auto":
+        return weights, None
+    evidence = weigh_evidence(X, target, weights)
+    # These are the given weights, unless one of them would drown all others.
+    counted = evidence.weights > 0
+    return evidence.weights * (weights[counted] / evidence.weights[counted]).min(), evidence
+
+
+def record_outcome(estimator: Any, fit: LinearFit, no_optimum: str | None) -> None:
+    """Set `C_`, `n_iter_` and `converged_`, and warn unless the fit is at an optimum."""
+    estimator.C_, estimator._intercept_C = fit.penalty
+    estimator.n_iter_, estimator.converged_ = fit.n_iter, fit.converged and not no_optimum
+    if not estimator.converged_:
+        advice = f"in {fit.n_iter} iterations. Raise max_iter or tol, or lower C."
+        cause = f": {no_optimum}" if no_optimum else f" {advice}"
+        message = f"{type(estimator).__name__} did not converge{cause}"
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
 
 class LinearModel(BaseEstimator):
@@ -21,14 +48,15 @@ class LinearModel(BaseEstimator):
 
     Args:
         C: The fit minimises the summed log loss plus |W|^2 / 2C, with free intercepts, on the
-            features as given. "auto" chooses C from the training data.
+            features as given. "auto" chooses C from the training data, and shrinks intercepts too.
         tol: The fit stops when it expects to gain less than this share of the objective.
         max_iter: The fit gives up, with a `ConvergenceWarning`, after this many iterations.
 
     Attributes:
         coef_, intercept_: One row and one value per score.
         C_: The C that was used.
-        n_iter_, converged_: How the solver fared at that C.
+        n_iter_, converged_: How the solver fared at that C. Where no optimum exists, `converged_`
+            is False, and the warning names the labels or features that are the cause.
     """
 
     def __init__(self, C: float | str = "auto", tol: float = TOL, max_iter: int = MAX_ITER) -> None:
@@ -41,17 +69,38 @@ class LinearModel(BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _solve(self, objective: Objective) -> None:
-        fit = fit_linear(objective, self.C, self.tol, self.max_iter)
-        coef, self.intercept_, self.C_, self.n_iter_, self.converged_ = fit
-        self.coef_ = np.asfortranarray(coef)  # SciPy's sparse product would copy any other order.
-        if not fit.converged:
-            warnings.warn(
-                f"{type(self).__name__} did not converge in {fit.n_iter} iterations. "
-                "Raise max_iter or tol, or lower C.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
+    def _solve(
+        self, objective: Objective, evidence: Evidence | None, no_optimum: str | None = None
+    ) -> None:
+        """Fit, where the target alone may already have shown why there is `no_optimum`."""
+        fit = fit_linear(objective, self.C, self.tol, self.max_iter, evidence)
+        # SciPy's sparse product would copy any other order.
+        self.coef_, self.intercept_ = np.asfortranarray(fit.coef), fit.intercept
+        # With candidate sets, no rule on the target alone tells whether the intercepts diverge.
+        inexact = evidence is None and not objective.likelihoods[0].exact_curvature
+        if not no_optimum and (np.isinf(fit.C) or inexact):
+            no_optimum = self._divergence(objective.with_penalty(fit.penalty), fit.parameters)
+        record_outcome(self, fit, no_optimum)
+
+    def _divergence(self, objective: Objective, parameters: Floats) -> str | None:
+        direction = direction_of_recession(objective, parameters)
+        if not direction.any():
+            return None
+        coef, intercept = objective.design.coefficients(direction)
+        moves = np.c_[coef / np.sqrt(objective.design.units[:-1]), intercept]
+        if len(direction) == 1 < len(coef):  # Labels move only against each other.
+            moves -= np.median(moves, axis=0)
+        labels = prominent(self._score_names()[-len(coef) :], np.abs(moves).sum(axis=1))
+        if np.isfinite(objective.penalty.C):
+            return one_sided(labels)
+        return separation(prominent(self._feature_names(), np.abs(moves[:, :-1]).max(0)), labels)
+
+    def _score_names(self) -> Any:
+        """Return what the scores stand for."""
+        return self.classes_ if hasattr(self, "classes_") else self.labels_
+
+    def _feature_names(self) -> Any:
+        return getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])
 
     def _scores(self, X: Features) -> Floats:
         """Return the scores of checked features, (scores, n)."""

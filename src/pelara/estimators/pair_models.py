@@ -1,6 +1,7 @@
 """One binary model per pair of labels: the part that pairwise classifier and ranker share."""
 
 from collections.abc import Callable, Iterator
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,13 @@ from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pelara.arrays import Floats, Ints
-from pelara.estimators.linear import LinearModel, by_blocks
+from pelara.errors import InputError
+from pelara.estimators.linear import LinearModel, by_blocks, weigh
 from pelara.estimators.validation import check_weights, fit_features, predict_features
 from pelara.likelihoods.binary import logistic
-from pelara.solver.binary import BinaryObjective, RowGroup
+from pelara.solver.linear import RowGroup, binary_objective
 
+MOST_LABELS = 300  # That is 44,850 models, and 9 million steps to couple one row.
 _CALIBRATION_FOLDS = 5
 
 
@@ -44,11 +47,30 @@ class PairModels(LinearModel):
         )
         return X if hasattr(X, "columns") else checked
 
-    def _fit_pairs(self, X: Any, sample_weight: Any, groups: list[RowGroup], n_pairs: int) -> None:
-        weights = check_weights(sample_weight, X.shape[0])
+    def _refuse_too_many(self, n_labels: int) -> None:
+        if n_labels > MOST_LABELS:
+            raise InputError(
+                f"{type(self).__name__} fits a model for each pair, and so takes at most "
+                f"{MOST_LABELS} classes or labels, not {n_labels}. "
+                "PlackettLuceClassifier and PlackettLuceRanker have no such limit."
+            )
+
+    def _score_names(self) -> list[str]:
+        return [f"{one} against {other}" for one, other in combinations(super()._score_names(), 2)]
+
+    def _unanimous_pairs(self, groups: list[RowGroup], weights: Floats) -> str | None:
+        """Name the pairs whose rows are all on one side. Pairs of classes have none."""
+        return None
+
+    def _fit_pairs(
+        self, X: Any, target: np.ndarray, sample_weight: Any, groups: list[RowGroup], n_pairs: int
+    ) -> None:
         if self.estimator is None:
-            self._solve(BinaryObjective(X, weights, groups, n_pairs))
+            weights, evidence = weigh(self.C, X, target, sample_weight)
+            no_optimum = None if evidence else self._unanimous_pairs(groups, weights)
+            self._solve(binary_objective(X, weights, groups, n_pairs), evidence, no_optimum)
             return
+        weights = check_weights(sample_weight, X.shape[0])
         self.estimators_ = []
         for signs in _signs_by_pair(groups, n_pairs, len(weights)):
             rows = np.flatnonzero(signs * weights)

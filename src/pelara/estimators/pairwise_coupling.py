@@ -10,8 +10,7 @@ from pelara.estimators.class_targets import encode_labels
 from pelara.estimators.classifier import ProbabilityClassifierMixin
 from pelara.estimators.pair_models import PairModels
 from pelara.estimators.validation import check_weights
-from pelara.solver.binary import RowGroup
-from pelara.solver.linear import MAX_ITER, TOL
+from pelara.solver.linear import MAX_ITER, TOL, RowGroup
 
 # Up to this many products, scoring every pair on every row costs less than a call per class.
 _SMALL = 2**17
@@ -25,6 +24,10 @@ class PairwiseCouplingClassifier(ProbabilityClassifierMixin, PairModels):
             `max_iter` (see `LinearModel`). One without `predict_proba` gets Platt's scaling.
         coupling: "wu-lin-weng" (PC), "hastie-tibshirani" (PC-HT) or "wu-lin-weng-quadratic"
             (LIBSVM's); see `pelara.coupling`.
+
+    >>> X, y = [[0], [1], [4], [5], [8], [9]], list("aabbcc")
+    >>> PairwiseCouplingClassifier(C=1).fit(X, y).predict_proba([[9]]).round(2)
+    array([[0.02, 0.08, 0.9 ]])
     """
 
     def __init__(
@@ -40,9 +43,11 @@ class PairwiseCouplingClassifier(ProbabilityClassifierMixin, PairModels):
         self.coupling = coupling
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from X, (n, d), and n classes, of which at most 300 differ."""
         coupling_named(self.coupling)
         X = self._features(X, fitting=True)
         self.classes_, codes = encode_labels(y, X.shape[0])
+        self._refuse_too_many(len(self.classes_))
         labels = np.arange(len(self.classes_))
         first, second = np.nonzero(labels[:, None] < labels)
         counts = np.bincount(codes, check_weights(sample_weight, len(codes)))
@@ -51,10 +56,11 @@ class PairwiseCouplingClassifier(ProbabilityClassifierMixin, PairModels):
             groups = [_group_of_all(codes, first, second)]
         else:
             groups = [_group_of_class(label, codes, first, second) for label in range(len(labels))]
-        self._fit_pairs(X, sample_weight, groups, len(first))
+        self._fit_pairs(X, codes, sample_weight, groups, len(first))
         return self
 
     def predict_proba(self, X: Any) -> Floats:
+        """Return the coupled probabilities, (n, K), in the order of `classes_`."""
         return self._by_blocks(self._coupled, X)
 
     def _coupled(self, X: Any) -> Floats:

@@ -10,10 +10,10 @@ import numpy as np
 
 from pelara.arrays import Floats
 from pelara.coupling import couple_pairs
+from pelara.estimators.no_optimum import listed, one_sided
 from pelara.estimators.pair_models import PairModels
 from pelara.estimators.ranker import RankerMixin
-from pelara.solver.binary import RowGroup
-from pelara.solver.linear import MAX_ITER, TOL
+from pelara.solver.linear import MAX_ITER, TOL, RowGroup
 
 
 class PairwiseRanker(RankerMixin, PairModels):
@@ -22,6 +22,10 @@ class PairwiseRanker(RankerMixin, PairModels):
     Args:
         estimator: Any scikit-learn classifier, or None for logistic regression with `C`, `tol` and
             `max_iter` (see `LinearModel`). One without `predict_proba` gets Platt's scaling.
+
+    >>> Y = [[1, 2, 3], [1, 3, 2], [3, 2, 1], [2, np.nan, 1]]
+    >>> PairwiseRanker().fit([[0], [1], [2], [3]], Y).predict([[0]])
+    array([[1., 2., 3.]])
     """
 
     def __init__(
@@ -35,8 +39,11 @@ class PairwiseRanker(RankerMixin, PairModels):
         self.estimator = estimator
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from X, (n, d), and positions, (n, K), of at most 300 labels."""
         X = self._features(X, fitting=True)
-        by_label = self._fit_rankings(y, X.shape[0]).T.copy()
+        positions = self._fit_rankings(y, X.shape[0])
+        self._refuse_too_many(self.n_labels_)
+        by_label = positions.T.copy()
         signs = np.concatenate(
             [
                 np.subtract(own < by_label[i + 1 :], own > by_label[i + 1 :], dtype=np.int8)
@@ -44,7 +51,7 @@ class PairwiseRanker(RankerMixin, PairModels):
             ]
         )
         group = RowGroup(slice(None), np.arange(len(signs)), signs)
-        self._fit_pairs(X, sample_weight, [group], len(signs))
+        self._fit_pairs(X, positions, sample_weight, [group], len(signs))
         return self
 
     def predict(self, X: Any) -> Any:
@@ -61,6 +68,13 @@ class PairwiseRanker(RankerMixin, PairModels):
     def predict_pairwise(self, X: Any) -> Floats:
         """Return [row, i, j], the probability that label i precedes label j."""
         return self._by_blocks(self._matrices, X)
+
+    def _unanimous_pairs(self, groups: list[RowGroup], weights: Floats) -> str | None:
+        signs = groups[0].signs if weights.all() else groups[0].signs[:, weights > 0]
+        unanimous = np.maximum(signs.max(axis=1), 0) + np.minimum(signs.min(axis=1), 0) != 0
+        if not unanimous.any():
+            return None
+        return one_sided(listed(np.array(self._score_names())[unanimous]))
 
     def _coupled(self, X: Any) -> Floats:
         upper = self._pair_probabilities(X)

@@ -16,12 +16,15 @@ from pelara.arrays import Floats
 from pelara.distributions import plackett_luce
 from pelara.estimators.class_targets import class_likelihood, encode_classes
 from pelara.estimators.classifier import ProbabilityClassifierMixin
-from pelara.estimators.linear import LinearModel
+from pelara.estimators.linear import LinearModel, weigh
+from pelara.estimators.no_optimum import gap_in_comparisons
 from pelara.estimators.ranker import RankerMixin
-from pelara.estimators.validation import check_weights, fit_features
+from pelara.estimators.validation import fit_features
 from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.likelihoods.softmax import softmax
-from pelara.solver.joint import JointObjective
+from pelara.solver.linear import label_objective
+
+_FEW_ROWS = 64
 
 
 def _log_skills(scores: Floats) -> Floats:
@@ -33,24 +36,47 @@ def _top_probabilities(scores: Floats) -> Floats:
     return softmax(_log_skills(scores))
 
 
+def _gap_in_rankings(positions: Floats, weights: Floats, labels: np.ndarray) -> str | None:
+    """Say why free intercepts have no optimum on these dense positions, if so."""
+    # Nearly always, a few rows show that every label has beaten every other.
+    step = len(positions) // _FEW_ROWS + 1
+    some = positions[::step][weights[::step] > 0]
+    if len(labels) <= _FEW_ROWS:
+        beats = (some[:, :, None] < some[:, None, :]).any(axis=0) | np.eye(len(labels), dtype=bool)
+        if np.linalg.matrix_power(beats, 4).all():
+            return None
+    ordered = positions[(weights > 0) & (positions == 2).any(axis=1)]
+    rows, columns = np.nonzero(ordered > 0)
+    places = ordered[rows, columns].astype(np.intp)
+    return gap_in_comparisons(columns, rows * (places.max(initial=0) + 1) + places, labels)
+
+
 class PlackettLuceClassifier(ProbabilityClassifierMixin, LinearModel):
     """PELARA on class labels, where it equals multinomial logistic regression (Section 5.2).
 
     `y` may also hold candidate sets ("the class is one of these"): a set of labels per row, or a
     boolean matrix with a column per class. See `LinearModel` for parameters and attributes.
+
+    >>> model = PlackettLuceClassifier(C=1).fit([[0], [1], [2], [3]], ["a", "a", "b", "b"])
+    >>> model.predict_proba([[3]]).round(2)
+    array([[0.19, 0.81]])
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from X, (n, d), and n classes or candidate sets."""
         X = fit_features(self, X, sparse=True)
         self.classes_, target = encode_classes(y, X.shape[0])
-        weights = check_weights(sample_weight, X.shape[0])
-        self._solve(JointObjective(X, class_likelihood(target, len(self.classes_), weights)))
+        weights, evidence = weigh(self.C, X, target, sample_weight)
+        likelihood = class_likelihood(target, len(self.classes_), weights)
+        self._solve(label_objective(X, likelihood), evidence)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
+        """Return the probabilities, (n, K), in the order of `classes_`."""
         return self._from_scores(X, _top_probabilities)
 
     def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithms of `predict_proba`, which do not underflow."""
         return log_softmax(self._from_scores(X, _log_skills), axis=1)
 
     def decision_function(self, X: Any) -> Floats:
@@ -64,13 +90,19 @@ class PlackettLuceRanker(RankerMixin, LinearModel):
 
     Complete, incomplete, top-k, tied and pairwise observations can be mixed in one target.
     See `LinearModel` for parameters and attributes.
+
+    >>> Y = [[1, 2, 3], [1, 3, 2], [3, 2, 1], [2, np.nan, 1]]
+    >>> PlackettLuceRanker().fit([[0], [1], [2], [3]], Y).predict([[0]])
+    array([[1., 2., 3.]])
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from X, (n, d), and positions, (n, K): 1 is best, equal is tied, NaN unobserved."""
         X = fit_features(self, X, sparse=True)
         positions = self._fit_rankings(y, X.shape[0])
-        weights = check_weights(sample_weight, X.shape[0])
-        self._solve(JointObjective(X, RankingLikelihood(positions, weights)))
+        weights, evidence = weigh(self.C, X, positions, sample_weight)
+        no_optimum = None if evidence else _gap_in_rankings(positions, weights, self.labels_)
+        self._solve(label_objective(X, RankingLikelihood(positions, weights)), evidence, no_optimum)
         return self
 
     def predict(self, X: Any) -> Any:

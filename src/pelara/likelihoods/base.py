@@ -49,12 +49,27 @@ class Likelihood(ABC):
         """Return how much each row deserves a place in a small sample of the rows."""
         return self.weights
 
+    def subsample(self, n_rows: int) -> tuple[Ints, Self]:
+        """Draw about `n_rows` rows by their importance, weighted so that they stand for all."""
+        importance = self.importance()
+        chances = np.minimum(importance * (n_rows / importance.sum()), 1.0)
+        rows = np.flatnonzero(np.random.default_rng(0).random(len(chances)) < chances)
+        sample = self.take(rows)
+        sample.weights = sample.weights / chances[rows]
+        return rows, sample
+
     def take(self, rows: Ints | slice) -> Self:
         """Return the likelihood of some of the rows."""
         part = copy(self)
         for name in ("weights", *self._by_row):
             setattr(part, name, np.ascontiguousarray(getattr(self, name)[..., rows]))
         return part
+
+
+def rarity(labels: Ints, weights: Floats) -> Floats:
+    """Return for each entry the mean weight of a label over the weight of its own."""
+    totals = np.bincount(labels, weights)
+    return (totals.mean() / np.maximum(totals, 1e-300)).take(labels)
 
 
 def as_doubles(values: Floats) -> Floats:

@@ -5,9 +5,9 @@ curvature is p (1 - p).
 """
 
 import numpy as np
-from numba import njit
 
 from pelara.arrays import Floats, Ints
+from pelara.compiled import kernel
 from pelara.likelihoods.base import as_doubles
 from pelara.likelihoods.elementary import exp_in_place, log_in_place
 
@@ -15,11 +15,15 @@ from pelara.likelihoods.elementary import exp_in_place, log_in_place
 class BinaryLikelihood:
     """`signs[b, i]` is 1 or -1 for row i's side in problem b, and 0 where it takes no part."""
 
-    def __init__(self, signs: Ints, weights: Floats) -> None:
-        self.signs, self.weights = np.ascontiguousarray(signs, np.int8), as_doubles(weights)
+    exact_curvature = True
 
-    def take(self, rows: Ints | slice) -> "BinaryLikelihood":
-        return BinaryLikelihood(self.signs[:, rows], self.weights[rows])
+    def __init__(self, signs: Ints, weights: Floats, problems: Ints | None = None) -> None:
+        self.signs, self.weights = np.ascontiguousarray(signs, np.int8), weights
+        self.problems = np.arange(len(signs)) if problems is None else problems
+
+    def only(self, problems: Ints) -> "BinaryLikelihood":
+        """Return the likelihood that takes scores for just these problems."""
+        return BinaryLikelihood(self.signs, self.weights, problems)
 
     def side_weights(self) -> tuple[Floats, Floats]:
         """Return each problem's total weight on the positive and on the negative side."""
@@ -27,16 +31,16 @@ class BinaryLikelihood:
         balance, total = signs @ self.weights, np.abs(signs) @ self.weights
         return np.maximum(total + balance, 0) / 2, np.maximum(total - balance, 0) / 2
 
-    def evaluate(self, scores: Floats, problems: Ints) -> tuple[Floats, Floats]:
-        """Return the summed loss of each of `problems`, and the gradient in its scores."""
+    def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Return each problem's summed loss, and the gradient in its scores."""
         ratios = _odds_of_the_less_likely(scores)
         softplus = ratios + 1.0
         log_in_place(softplus)
-        return _finish(scores, ratios, softplus, self.signs, problems, self.weights), ratios
+        return _finish(scores, ratios, softplus, self.signs, self.problems, self.weights), ratios
 
-    def curvature(self, scores: Floats, problems: Ints) -> Floats:
+    def curvature(self, scores: Floats) -> Floats:
         ratios = _odds_of_the_less_likely(scores)
-        _to_curvature(ratios, self.signs, problems, self.weights)
+        _to_curvature(ratios, self.signs, self.problems, self.weights)
         return ratios
 
 
@@ -54,7 +58,7 @@ def _odds_of_the_less_likely(scores: Floats) -> Floats:
     return ratios
 
 
-@njit(cache=True)
+@kernel
 def _minus_size(scores: Floats) -> Floats:
     result = np.empty(scores.shape)
     for b in range(len(scores)):
@@ -63,14 +67,14 @@ def _minus_size(scores: Floats) -> Floats:
     return result
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _to_probability(scores: Floats, ratios: Floats) -> None:
     for b in range(len(scores)):
         for i in range(scores.shape[1]):
             ratios[b, i] = (ratios[b, i] if scores[b, i] < 0 else 1.0) / (1.0 + ratios[b, i])
 
 
-@njit(cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+@kernel(fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
 def _finish(
     scores: Floats, ratios: Floats, softplus: Floats, signs: Ints, problems: Ints, weights: Floats
 ) -> Floats:
@@ -87,7 +91,7 @@ def _finish(
     return losses
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _to_curvature(ratios: Floats, signs: Ints, problems: Ints, weights: Floats) -> None:
     for b in range(len(problems)):
         sides = signs[problems[b]]

@@ -4,10 +4,10 @@ loss = log sum_j exp(s_j) - s_y, and its gradient is p - e_y.
 """
 
 import numpy as np
-from numba import njit
 
 from pelara.arrays import Floats, Ints
-from pelara.likelihoods.base import as_doubles
+from pelara.compiled import kernel
+from pelara.likelihoods.base import as_doubles, rarity
 from pelara.likelihoods.softmax import ChoiceLikelihood, softmax_and_normaliser
 
 
@@ -27,14 +27,13 @@ class ClassLikelihood(ChoiceLikelihood):
         return losses, gradient
 
     def importance(self) -> Floats:
-        totals = np.bincount(self.codes, self.weights)
-        return self.weights * (1 + totals.mean() / np.maximum(totals, 1e-300)).take(self.codes)
+        return self.weights * (1 + rarity(self.codes, self.weights))
 
     def base_scores(self) -> Floats:
         return self._log_shares(np.bincount(self.codes, self.weights, self.n_labels))
 
 
-@njit(cache=True)
+@kernel
 def _subtract_observed(
     scores: Floats, codes: Ints, weights: Floats, losses: Floats, gradient: Floats
 ) -> None:

@@ -7,9 +7,9 @@ Both agree with NumPy to a few units in the last place.
 import math
 
 import numpy as np
-from numba import njit
 
 from pelara.arrays import Floats
+from pelara.compiled import kernel
 
 _LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
 _ROUNDER = 1.5 * 2.0**52  # Adding it leaves the nearest integer in the low bits.
@@ -19,7 +19,7 @@ _ATANH_SERIES = tuple(2 / power for power in range(21, 0, -2))
 _UNDERFLOW = -600.0  # Early enough that products of the results avoid slow subnormal numbers.
 
 
-@njit(cache=True, fastmath={"contract"}, error_model="numpy")
+@kernel(fastmath={"contract"}, error_model="numpy")
 def exp_in_place(values: Floats) -> None:
     """Exponentiate a contiguous array of numbers that are at most 0."""
     flat = values.reshape(values.size)
@@ -35,7 +35,7 @@ def exp_in_place(values: Floats) -> None:
         flat[i] = 0.0 if x < _UNDERFLOW else series * power
 
 
-@njit(cache=True, fastmath={"contract"}, error_model="numpy")
+@kernel(fastmath={"contract"}, error_model="numpy")
 def log_in_place(values: Floats) -> None:
     """Take logarithms of a contiguous array of positive finite numbers."""
     flat = values.reshape(values.size)

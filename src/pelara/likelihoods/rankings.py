@@ -16,10 +16,10 @@ q_j r_t ... r_(j-1), so two running sums give everything in one pass:
 import math
 
 import numpy as np
-from numba import njit
 
 from pelara.arrays import Bools, Floats, Ints
-from pelara.likelihoods.base import Likelihood, as_doubles
+from pelara.compiled import kernel
+from pelara.likelihoods.base import Likelihood, as_doubles, rarity
 from pelara.likelihoods.classes import ClassLikelihood
 from pelara.likelihoods.elementary import exp_in_place, log_in_place
 from pelara.likelihoods.ties import add_ties
@@ -38,7 +38,9 @@ class RankingLikelihood(Likelihood):
     def __init__(self, positions: Floats, weights: Floats | None = None) -> None:
         positions = as_doubles(positions)
         super().__init__(len(positions), positions.shape[1], weights)
-        order = np.argsort(positions, axis=1)  # NaN sorts last
+        # NaN sorts last, and places that no row fills are left out.
+        n_places = max(np.count_nonzero(~np.isnan(positions), axis=1).max(initial=0), 1)
+        order = np.ascontiguousarray(np.argsort(positions, axis=1)[:, :n_places])
         self.order = np.ascontiguousarray(order.T, np.uint32)
         self.n_observed, self.chosen, self.group_ends = _find_groups(positions, order)
         self.has_ties = bool(self.group_ends.any())
@@ -46,7 +48,7 @@ class RankingLikelihood(Likelihood):
     def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
         scores = as_doubles(scores)
         picks, passes, losses = self._stages(scores)
-        gradient = _gradient(picks, passes, self.order, self.chosen, self.weights)
+        gradient = _gradient(picks, passes, *self._places())
         losses *= self.weights
         self._add_ties(scores, losses, gradient, _NOT_WANTED, _NOT_WANTED)
         return losses, gradient
@@ -54,14 +56,14 @@ class RankingLikelihood(Likelihood):
     def pair_curvature(self, scores: Floats) -> Floats:
         scores = as_doubles(scores)
         picks, passes, losses = self._stages(scores)
-        pairs = _pair_curvature(picks, passes, self.order, self.chosen, self.weights)
+        pairs = _pair_curvature(picks, passes, *self._places())
         self._add_ties(scores, losses, _NOT_WANTED, pairs, _NOT_WANTED)
         return pairs
 
     def label_curvature(self, scores: Floats) -> Floats:
         scores = as_doubles(scores)
         picks, passes, losses = self._stages(scores)
-        diagonal = _label_curvature(picks, passes, self.order, self.chosen, self.weights)
+        diagonal = _label_curvature(picks, passes, *self._places())
         self._add_ties(scores, losses, _NOT_WANTED, _NOT_WANTED, diagonal)
         return diagonal
 
@@ -91,6 +93,16 @@ class RankingLikelihood(Likelihood):
             return ClassLikelihood(self.order[0], self.n_labels, self.weights).base_scores()
         return super().base_scores()
 
+    def importance(self) -> Floats:
+        # A sample without a rare label's wins and losses would send its score to infinity.
+        last = self.order[self.n_observed - 1, np.arange(len(self.weights))]
+        return self.weights * (
+            1 + sum(rarity(ends, self.weights) for ends in (self.order[0], last))
+        )
+
+    def _places(self) -> tuple[Ints, Bools, Floats, int]:
+        return self.order, self.chosen, self.weights, self.n_labels
+
     def _stages(self, scores: Floats) -> tuple[Floats, Floats, Floats]:
         """Return q and r by place, and the losses of the single labels.
 
@@ -108,16 +120,16 @@ class RankingLikelihood(Likelihood):
             add_ties(scores, self.order, self.n_observed, self.group_ends, self.weights, *totals)
 
 
-@njit(cache=True)
+@kernel
 def _find_groups(positions: Floats, order: Ints) -> tuple[Ints, Bools, Ints]:
     """Count observed labels; mark c_t; at the first place of each inner tie, store its end."""
-    n_rows, n_labels = positions.shape
+    n_rows, n_places = order.shape
     n_observed = np.zeros(n_rows, np.int64)
-    chosen = np.zeros((n_labels, n_rows), np.bool_)
-    group_ends = np.zeros((n_labels, n_rows), np.int32)
+    chosen = np.zeros((n_places, n_rows), np.bool_)
+    group_ends = np.zeros((n_places, n_rows), np.int32)
     for i in range(n_rows):
         start = 0
-        for place in range(n_labels):
+        for place in range(n_places):
             position = positions[i, order[i, place]]
             if np.isnan(position):
                 break
@@ -131,13 +143,13 @@ def _find_groups(positions: Floats, order: Ints) -> tuple[Ints, Bools, Ints]:
     return n_observed, chosen, group_ends
 
 
-@njit(cache=True)
+@kernel
 def _leads(scores: Floats, order: Ints, n_observed: Ints) -> tuple[Floats, Floats]:
     """Return each place's lead over the best score behind it, and minus the lead's size."""
-    n_labels, n_rows = scores.shape
-    leads, exponents = np.empty((n_labels, n_rows)), np.empty((n_labels, n_rows))
+    n_places, n_rows = order.shape
+    leads, exponents = np.empty(order.shape), np.empty(order.shape)
     best = np.full(n_rows, _ABSENT)
-    for place in range(n_labels - 1, -1, -1):
+    for place in range(n_places - 1, -1, -1):
         for i in range(n_rows):
             leads[place, i] = scores[order[place, i], i]
         for i in range(n_rows):
@@ -148,13 +160,13 @@ def _leads(scores: Floats, order: Ints, n_observed: Ints) -> tuple[Floats, Float
     return leads, exponents
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _fill_picks_and_passes(leads: Floats, ratios: Floats, chosen: Bools) -> tuple[Floats, Floats]:
     """Overwrite leads by q and ratios by r. A loss is the first result plus the second's logs."""
-    n_labels, n_rows = leads.shape
+    n_places, n_rows = leads.shape
     deficits, total = np.zeros(n_rows), np.zeros(n_rows)
-    products = np.ones((n_labels // _STAGES_PER_LOG + 1, n_rows))
-    for place in range(n_labels - 1, -1, -1):
+    products = np.ones((n_places // _STAGES_PER_LOG + 1, n_rows))
+    for place in range(n_places - 1, -1, -1):
         product = products[place // _STAGES_PER_LOG]
         for i in range(n_rows):
             deficits[i] -= min(leads[place, i], 0.0) * chosen[place, i]
@@ -170,11 +182,13 @@ def _fill_picks_and_passes(leads: Floats, ratios: Floats, chosen: Bools) -> tupl
     return deficits, products
 
 
-@njit(cache=True)
-def _gradient(picks: Floats, passes: Floats, order: Ints, chosen: Bools, weights: Floats) -> Floats:
-    n_labels, n_rows = picks.shape
-    gradient, a = np.empty((n_labels, n_rows)), np.zeros(n_rows)
-    for place in range(n_labels):
+@kernel
+def _gradient(
+    picks: Floats, passes: Floats, order: Ints, chosen: Bools, weights: Floats, n_labels: int
+) -> Floats:
+    n_places, n_rows = picks.shape
+    gradient, a = np.zeros((n_labels, n_rows)), np.zeros(n_rows)
+    for place in range(n_places):
         for i in range(n_rows):
             c = weights[i] * chosen[place, i]
             gradient[order[place, i], i] = picks[place, i] * (a[i] + c) - c
@@ -182,13 +196,13 @@ def _gradient(picks: Floats, passes: Floats, order: Ints, chosen: Bools, weights
     return gradient
 
 
-@njit(cache=True)
+@kernel
 def _label_curvature(
-    picks: Floats, passes: Floats, order: Ints, chosen: Bools, weights: Floats
+    picks: Floats, passes: Floats, order: Ints, chosen: Bools, weights: Floats, n_labels: int
 ) -> Floats:
-    n_labels, n_rows = picks.shape
-    diagonal, a, b = np.empty((n_labels, n_rows)), np.zeros(n_rows), np.zeros(n_rows)
-    for place in range(n_labels):
+    n_places, n_rows = picks.shape
+    diagonal, a, b = np.zeros((n_labels, n_rows)), np.zeros(n_rows), np.zeros(n_rows)
+    for place in range(n_places):
         for i in range(n_rows):
             c, q, r = weights[i] * chosen[place, i], picks[place, i], passes[place, i]
             diagonal[order[place, i], i] = max(q * (a[i] + c - q * (b[i] + c)), 0.0)
@@ -196,12 +210,13 @@ def _label_curvature(
     return diagonal
 
 
-@njit(cache=True)
+@kernel
 def _pair_curvature(
-    picks: Floats, passes: Floats, order: Ints, chosen: Bools, weights: Floats
+    picks: Floats, passes: Floats, order: Ints, chosen: Bools, weights: Floats, n_labels: int
 ) -> Floats:
-    n_labels, n_rows = picks.shape
-    pairs = np.empty((n_labels * (n_labels - 1) // 2, n_rows))
+    n_places, n_rows = picks.shape
+    shape = (n_labels * (n_labels - 1) // 2, n_rows)
+    pairs = np.empty(shape) if n_places == n_labels else np.zeros(shape)
     pair_of = np.zeros((n_labels, n_labels), np.uint32)
     pair = 0
     for first in range(n_labels):
@@ -210,17 +225,17 @@ def _pair_curvature(
             pair += 1
     for i in range(n_rows):
         b = 0.0
-        for place in range(n_labels - 1):
+        for place in range(n_places - 1):
             b += weights[i] * chosen[place, i]
             reach = picks[place, i] * b
-            for later in range(place + 1, n_labels):
+            for later in range(place + 1, n_places):
                 reach *= passes[later - 1, i]
                 pairs[pair_of[order[place, i], order[later, i]], i] = reach * picks[later, i]
             b *= passes[place, i] ** 2
     return pairs
 
 
-@njit(cache=True, error_model="numpy", fastmath={"contract"})
+@kernel(error_model="numpy", fastmath={"contract"})
 def _sum_blocks(
     scores: Floats,
     starts: Ints,

@@ -1,9 +1,9 @@
 """The choice of one label among all: p_k = exp(s_k) / sum_j exp(s_j) (Eq. 8 and 14)."""
 
 import numpy as np
-from numba import njit
 
 from pelara.arrays import Floats
+from pelara.compiled import kernel
 from pelara.likelihoods.base import Likelihood, as_doubles
 from pelara.likelihoods.elementary import exp_in_place, log_in_place
 
@@ -44,7 +44,7 @@ def _softmax_parts(scores: Floats) -> tuple[Floats, Floats, Floats]:
     return skills, top, _normalise(skills)
 
 
-@njit(cache=True)
+@kernel
 def _subtract_top(scores: Floats) -> tuple[Floats, Floats]:
     n_labels, n_rows = scores.shape
     top, shifted = scores[0].copy(), np.empty((n_labels, n_rows))
@@ -57,7 +57,7 @@ def _subtract_top(scores: Floats) -> tuple[Floats, Floats]:
     return shifted, top
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _normalise(skills: Floats) -> Floats:
     n_labels, n_rows = skills.shape
     total = skills[0].copy()
@@ -70,7 +70,7 @@ def _normalise(skills: Floats) -> Floats:
     return total
 
 
-@njit(cache=True)
+@kernel
 def _pair_products(proba: Floats, weights: Floats) -> Floats:
     n_labels, n_rows = proba.shape
     products = np.empty((n_labels * (n_labels - 1) // 2, n_rows))

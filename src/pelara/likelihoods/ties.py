@@ -14,16 +14,16 @@ Cov(h_j, h_l) + [j = l] E[h_j (1 - z_j - h_j)].
 import math
 
 import numpy as np
-from numba import njit
 
 from pelara.arrays import Floats, Ints
+from pelara.compiled import kernel
 
 _NEGLIGIBLE = 32.0  # Nodes this far below the peak, in logs, end the sum.
 _SATURATED = 50.0  # Beyond it, 1 - exp(-z) is z or 1 to double precision, for log z or z.
 _LEAST_PRODUCT = 1e-200  # A smaller product moves into the logarithm before it can underflow.
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def add_ties(
     scores: Floats,
     order: Ints,
@@ -38,7 +38,7 @@ def add_ties(
     """Add every inner tie's terms to the losses, and to the one derivative that is not empty."""
     n_labels, n_rows = scores.shape
     for i in range(n_rows):
-        for start in range(n_labels):
+        for start in range(len(order)):
             size, count = group_ends[start, i] - start, n_observed[i] - start
             if size <= 0:
                 continue
@@ -67,7 +67,7 @@ def add_ties(
                         diagonal[high, i] += c
 
 
-@njit(cache=True)
+@kernel
 def _curvature(values: Floats, means: Floats, hessian: Floats) -> Floats:
     """Return the pair curvature of the places j < k, by the chain rule through the a_j."""
     size, count = len(means), len(values)
@@ -83,7 +83,7 @@ def _curvature(values: Floats, means: Floats, hessian: Floats) -> Floats:
     return curvature
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _compare_with_rest(values: Floats, size: int) -> None:
     """Turn the group's scores into log a, and the scores behind it into their softmax."""
     top, total = -np.inf, 0.0
@@ -96,7 +96,7 @@ def _compare_with_rest(values: Floats, size: int) -> None:
         values[j] = values[j] - top - math.log(total) if j < size else values[j] / total
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _integrate(log_rates: Floats, with_hessian: bool) -> tuple[float, Floats, Floats]:
     """Return log P with its gradient and, if asked, its Hessian in log a."""
     size = len(log_rates)

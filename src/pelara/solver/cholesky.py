@@ -1,9 +1,9 @@
 """Stacks of positive definite systems."""
 
 import numpy as np
-from numba import njit
 
 from pelara.arrays import Floats
+from pelara.compiled import kernel
 
 # Duplicated features without a penalty, or a label that is never observed, make a Hessian
 # singular. The gradient is zero in such directions, so any small ridge serves.
@@ -38,14 +38,14 @@ def _factor_with_least_ridge(matrices: Floats) -> Floats:
             ridge *= 100
 
 
-@njit(cache=True)
+@kernel
 def _add_ridge(matrices: Floats, ridge: float) -> None:
     for b in range(len(matrices)):
         for j in range(matrices.shape[1]):
             matrices[b, j, j] += ridge * (matrices[b, j, j] + 1e-100)
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _substitute(lower: Floats, vectors: Floats) -> Floats:
     # SciPy's cho_solve has ten times the call overhead, and runs on a second BLAS thread pool.
     solutions = vectors.copy()

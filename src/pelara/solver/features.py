@@ -8,15 +8,16 @@ from functools import cached_property
 from math import ceil
 
 import numpy as np
-from numba import njit
 from scipy.sparse import issparse
 
 from pelara.arrays import Features, Floats
+from pelara.compiled import kernel
+from pelara.solver.costs import LARGEST_HESSIAN, gram_cost
 from pelara.solver.grams import weighted_grams
 from pelara.solver.products import times_columns, times_rows
 from pelara.solver.scaling import Scaling
 
-WIDEST_DENSE_ROW = 2048  # Wider sparse rows are never expanded, not even a block at a time.
+_WIDEST_DENSE_ROW = 2048  # Wider sparse rows are never expanded, not even a block at a time.
 # These sizes count numbers.
 _BLOCK_CELLS = 2**17
 _MOST_SCORES = 2**22
@@ -29,21 +30,25 @@ class CopiedBlock:
     """Rows that are standardised once and kept: the least work per product."""
 
     def __init__(self, X: Features, scaling: Scaling) -> None:
-        self.rows = _standardise(X, scaling.mean, scaling.scale)
+        self.rows, self.n_rows = _standardise(X, scaling.mean, scaling.scale), X.shape[0]
+
+    def standardised(self) -> Floats:
+        return self.rows
 
     def scores(self, parameters: Floats, out: Floats) -> None:
         times_rows(parameters, self.rows, out)
 
-    def pull_back(self, gradient: Floats) -> Floats:
-        return times_columns(gradient, self.rows)
+    def adjoint(self, slopes: Floats) -> Floats:
+        return times_columns(slopes, self.rows)
 
-    def grams(self, curvature: Floats, budget: int) -> Floats:
+    def grams(self, curvature: Floats, sample_of: int | None) -> Floats:
+        """Return exact Gram matrices, or this block's share of a sample of so many rows."""
         n_rows, width = self.rows.shape
         if n_rows * width**2 > _LARGEST_OUTER_PRODUCTS:
-            return weighted_grams(self.rows, curvature, budget)
+            return _grams(self.rows, curvature, sample_of)
         # So few rows need no sampling. Their outer products pay for their memory if often used.
         if 3 * len(curvature) < width:
-            return weighted_grams(self.rows, curvature, n_rows)
+            return _grams(self.rows, curvature, None)
         return (curvature @ self._outer_products).reshape(-1, width, width)
 
     @cached_property
@@ -55,23 +60,49 @@ class BorrowedBlock:
     """Rows of the caller's matrix, dense or sparse, with the scaling moved onto the parameters."""
 
     def __init__(self, X: Features, scaling: Scaling) -> None:
-        self.X, self.scaling = X, scaling
+        self.X, self.scaling, self.n_rows = X, scaling, X.shape[0]
+
+    def standardised(self) -> Floats:
+        dense = self.X if isinstance(self.X, np.ndarray) else self.X.toarray()
+        return _standardise(dense, self.scaling.mean, self.scaling.scale)
 
     def scores(self, parameters: Floats, out: Floats) -> None:
         coef, intercept = self.scaling.to_given(parameters)
         times_rows(coef, self.X, out)
         out += intercept[:, None]
 
-    def pull_back(self, gradient: Floats) -> Floats:
+    def adjoint(self, slopes: Floats) -> Floats:
         mean, scale, _ = self.scaling
-        return _rescale(times_columns(gradient, self.X), gradient.sum(axis=1), mean, scale)
+        return _rescale(times_columns(slopes, self.X), slopes.sum(axis=1), mean, scale)
 
-    def grams(self, curvature: Floats, budget: int) -> Floats:
-        dense = self.X if isinstance(self.X, np.ndarray) else self.X.toarray()
-        return weighted_grams(_standardise(dense, *self.scaling[:2]), curvature, budget)
+    def grams(self, curvature: Floats, sample_of: int | None) -> Floats:
+        return _grams(self.standardised(), curvature, sample_of)
 
 
 Block = CopiedBlock | BorrowedBlock
+
+
+def cost_of_grams(X: Features, n_grams: int, n_rows: int) -> float:
+    """Return the cost of sampled Gram matrices of `n_rows` rows each; infinite if too large."""
+    width = X.shape[1] + 1
+    if n_grams * width**2 > LARGEST_HESSIAN or not _is_expandable(X):
+        return float("inf")
+    return gram_cost(n_grams, n_rows, _sample_size(width), width)
+
+
+def _sample_size(width: int) -> int:
+    """Rows per Gram matrix. Wide rows cost more each, and so get fewer per column."""
+    return max(min(20 * width, 4 * width + 800), 400)
+
+
+def _grams(rows: Floats, curvature: Floats, sample_of: int | None) -> Floats:
+    n_rows, width = rows.shape
+    share = n_rows if sample_of is None else ceil(_sample_size(width) * n_rows / sample_of)
+    return weighted_grams(rows, curvature, max(share, min(width, 64)))
+
+
+def _is_expandable(X: Features) -> bool:
+    return not issparse(X) or X.shape[1] <= _WIDEST_DENSE_ROW
 
 
 def split_into_blocks(X: Features, scaling: Scaling, n_outputs: int) -> list[tuple[slice, Block]]:
@@ -86,7 +117,7 @@ def split_into_blocks(X: Features, scaling: Scaling, n_outputs: int) -> list[tup
 
 def _rows_per_block(X: Features, n_outputs: int) -> int:
     n_rows, width = _MOST_SCORES // n_outputs, X.shape[1]
-    if not issparse(X) or width <= WIDEST_DENSE_ROW:
+    if _is_expandable(X):
         # Many scores may spill from the cache, since each block also pays for every Gram matrix.
         n_rows = min(n_rows, _BLOCK_CELLS // max(width, min(2 * n_outputs, 128)))
     return max(n_rows, 256)
@@ -100,7 +131,7 @@ def _is_worth_copying(X: Features, scaling: Scaling) -> bool:
     return small or np.abs(scaling.mean * scaling.scale).max() > _LARGEST_OFFSET
 
 
-@njit(cache=True)
+@kernel
 def _standardise(X: Floats, mean: Floats, scale: Floats) -> Floats:
     n_rows, width = X.shape
     rows = np.empty((n_rows, width + 1))
@@ -111,7 +142,7 @@ def _standardise(X: Floats, mean: Floats, scale: Floats) -> Floats:
     return rows
 
 
-@njit(cache=True)
+@kernel
 def _rescale(products: Floats, sums: Floats, mean: Floats, scale: Floats) -> Floats:
     n_outputs, width = products.shape
     gradient = np.empty((n_outputs, width + 1))

@@ -1,10 +1,13 @@
-"""The L-BFGS correction of a preconditioner by the latest steps, for a batch of problems."""
+"""The L-BFGS correction of a preconditioner by the latest steps, for a batch of problems.
+
+This is the two-loop recursion (Nocedal and Wright, Algorithm 7.4) with the preconditioner as H_0.
+"""
 
 import numpy as np
-from numba import njit
 
 from pelara.arrays import Floats
-from pelara.solver.objective import Solve
+from pelara.compiled import kernel
+from pelara.solver.designs.base import Solve
 
 _SHORTEST, _LONGEST = 5, 10
 _MOST_NUMBERS = 2**20  # Large problems keep a shorter history, since it is most of their memory.
@@ -34,18 +37,18 @@ class History:
         """
         if self.count == 0:
             return solve(-gradient)
-        remainder, alphas = _remove_seen(self.pairs, self.inverse_curvature, self.count, gradient)
+        remainder, alphas = _first_loop(self.pairs, self.inverse_curvature, self.count, gradient)
         direction = solve(remainder)
         if rescale:
             slot = (self.count - 1) % len(self.pairs)
             change = self.pairs[slot, 1]
             ratio = np.vecdot(change, solve(change)) * self.inverse_curvature[slot]
             direction /= np.where(ratio > 0, ratio, 1.0)[:, None]
-        _restore_seen(self.pairs, self.inverse_curvature, self.count, alphas, direction)
+        _second_loop(self.pairs, self.inverse_curvature, self.count, alphas, direction)
         return direction
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _record(pair: Floats, rho: Floats, step: Floats, change: Floats) -> None:
     for b in range(len(step)):
         curvature, size = 0.0, 0.0
@@ -57,8 +60,8 @@ def _record(pair: Floats, rho: Floats, step: Floats, change: Floats) -> None:
         rho[b] = 1 / curvature if curvature > 1e-12 * size + 1e-300 else 0.0
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
-def _remove_seen(pairs: Floats, rho: Floats, count: int, gradient: Floats) -> tuple[Floats, Floats]:
+@kernel(fastmath={"reassoc", "contract"})
+def _first_loop(pairs: Floats, rho: Floats, count: int, gradient: Floats) -> tuple[Floats, Floats]:
     remainder, alphas = np.empty(gradient.shape), np.empty(rho.shape)
     for b in range(len(gradient)):
         q = remainder[b]
@@ -75,8 +78,8 @@ def _remove_seen(pairs: Floats, rho: Floats, count: int, gradient: Floats) -> tu
     return remainder, alphas
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
-def _restore_seen(pairs: Floats, rho: Floats, count: int, alphas: Floats, result: Floats) -> None:
+@kernel(fastmath={"reassoc", "contract"})
+def _second_loop(pairs: Floats, rho: Floats, count: int, alphas: Floats, result: Floats) -> None:
     for b in range(len(result)):
         r = result[b]
         for age in range(min(count, len(pairs)) - 1, -1, -1):

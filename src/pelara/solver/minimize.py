@@ -1,12 +1,12 @@
 """Newton's method where the Hessian is cheap, and L-BFGS around an older or rougher one otherwise.
 
 Every iteration takes a direction from the current preconditioner, corrected by the steps since it
-was built, and backtracks until the objective falls. A problem is solved when the decrease that
-the direction promises, half the squared Newton decrement, is below `tol` times the objective.
+was built, and backtracks until Armijo's condition holds. A problem is solved when the predicted
+decrease, half the squared Newton decrement, is below `tol` times the objective.
 
-Far from the optimum, outliers and rare labels make Newton steps overshoot. After that the
-Hessian is damped by a multiple, the wariness, of the gradient's norm. Damping hides flat
-directions, so only an undamped Hessian can declare a problem solved.
+Far from the optimum, outliers and rare labels make Newton steps overshoot. After that the Hessian
+gets Levenberg and Marquardt's damping: a damping factor times the gradient's norm. Damping hides
+flat directions, so only an undamped Hessian can declare a problem solved.
 """
 
 from typing import NamedTuple
@@ -15,13 +15,15 @@ import numpy as np
 
 from pelara.arrays import Floats
 from pelara.solver.cholesky import CholeskyFactors
+from pelara.solver.costs import Detail
+from pelara.solver.designs.base import Solve
 from pelara.solver.history import History
-from pelara.solver.objective import Detail, Objective, Solve
+from pelara.solver.objective import Objective
 from pelara.solver.schedule import Schedule
 from pelara.solver.steps import accept_or_shorten, begin_step, renew_damping, start_search
 
 _MOST_BACKTRACKS = 60
-_SKETCH_TOL, _SKETCH_ITERATIONS = 3e-3, 50
+_SUBSAMPLE_TOL, _SUBSAMPLE_ITERATIONS = 3e-3, 50
 _ROUNDING = 1e-14  # Times the total weight: objectives cannot be compared more finely.
 _CAUTION = 0.1  # A rough preconditioner understates what is left to gain.
 
@@ -33,16 +35,16 @@ class Minimum(NamedTuple):
 
 
 def first_guess(objective: Objective) -> Floats:
-    """Return a start for the current penalty: the sketch's optimum, if there is a sketch."""
-    if objective.sketch is None:
-        return objective.start()
-    return minimize(objective.sketch, objective.start(), _SKETCH_TOL, _SKETCH_ITERATIONS).parameters
+    """Return a start for the current penalty: the subsample's optimum, if there is one."""
+    if objective.subsample is None:
+        return objective.start
+    return minimize(objective.subsample, objective.start, _SUBSAMPLE_TOL, _SUBSAMPLE_ITERATIONS)[0]
 
 
 def minimize(objective: Objective, start: Floats, tol: float, max_iter: int) -> Minimum:
-    search = start_search(start, *objective.evaluate(start, np.ones(len(start), bool)))
+    search = start_search(start, *objective.evaluate(start))
     parameters, active = search.parameters, search.active
-    history, schedule = History(objective.shape), Schedule(objective)
+    history, schedule = History(start.shape), Schedule(objective)
     floor, stalled = _ROUNDING * objective.total_weight, False
     direction: Floats = np.zeros(start.shape)
     solve: Solve
@@ -51,21 +53,21 @@ def minimize(objective: Objective, start: Floats, tol: float, max_iter: int) -> 
         due = schedule.is_due()
         source, rough = schedule.source, schedule.detail is not Detail.FULL
         if due and rough:
-            solve = source.rough_preconditioner(parameters, active, schedule.detail)
+            solve = source.preconditioner(parameters, active, schedule.detail)
         if due and not rough:
-            renew_damping(search)
-            solve = CholeskyFactors(source.hessians(parameters, active, search.damping)).solve
+            damping = renew_damping(search)
+            solve = CholeskyFactors(source.sampled_hessians(parameters, active, damping)).solve
             history.clear()
         elif iteration > 1:
             history.record(direction, search.change)
         else:
-            search.gains[:] = np.inf  # A rough preconditioner's first promise proves nothing.
+            search.decreases[:] = np.inf  # A rough first prediction proves nothing.
         direction = history.direction(search.gradient, solve, rescale=rough)
 
-        left, misled = begin_step(search, direction, tol * _CAUTION if rough else tol, floor)
+        left, undamp = begin_step(search, direction, tol * _CAUTION if rough else tol, floor)
         if left == 0:
             return Minimum(parameters, iteration, not stalled)
-        if misled:
+        if undamp:
             schedule.expire()
         for backtracks in range(_MOST_BACKTRACKS):
             values, gradient = objective.evaluate(search.trial, search.pending)

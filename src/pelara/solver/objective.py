@@ -1,107 +1,106 @@
-"""What the two families of linear models share: blocks of rows, a penalty, and a cost model."""
+"""What the optimiser minimises: the likelihood's loss at the design's scores, plus a penalty."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
-from enum import IntEnum
-from functools import partial
-from math import ceil
+from copy import copy
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import issparse
 
-from pelara.arrays import Bools, Features, Floats
-from pelara.solver.features import WIDEST_DENSE_ROW
-from pelara.solver.scaling import Scaling
+from pelara.arrays import Bools, Floats, Ints
+from pelara.compiled import kernel
+from pelara.solver.costs import Detail
+from pelara.solver.designs.base import Design, Part, Scored, Solve
 
-Solve = Callable[[Floats], Floats]
-
-_LARGEST_HESSIAN = 2**24  # In numbers; 128 MB.
+_LEAST_CURVATURE = 1e-14  # Times the total weight. A label that is never observed has none.
 
 
-class Detail(IntEnum):
-    """How much of the Hessian a preconditioner holds."""
+class Penalty(NamedTuple):
+    """|slopes|^2 / 2C + |intercepts|^2 / 2 intercept_C, with the intercepts at the mean row."""
 
-    DIAGONAL = 0
-    PER_LABEL = 1
-    FULL = 2
+    C: float = np.inf
+    intercept_C: float = np.inf
 
 
-class Objective(ABC):
-    """B independent problems, each a summed loss plus |W|^2 / 2C, with parameters (B, P).
+class Objective:
+    """B independent problems with parameters (B, P), and no penalty before `with_penalty`.
 
-    Parameters refer to standardised features; the last of each label's is its intercept.
+    Args:
+        design: The map from parameters to scores.
+        likelihoods: One for each of the design's parts.
+        weights: Of the rows that the parts index.
+        start: Parameters with no slopes and reasonable intercepts.
+        subsample: The same problems on a weighted sample of the rows, where that saves much.
     """
 
-    shape: tuple[int, int]
-    exact_curvature = True
-    # The same problems on a weighted sample of the rows, where that saves much.
-    sketch: "Objective | None" = None
-    # Rough nanoseconds. They come from shapes and not from a clock, so fits are repeatable.
-    evaluation_cost: float
-    preconditioner_costs: dict[Detail, float]
+    def __init__(
+        self,
+        design: Design,
+        likelihoods: list[Any],
+        weights: Floats,
+        start: Floats,
+        subsample: "Objective | None" = None,
+    ) -> None:
+        self.design, self.likelihoods, self.weights = design, likelihoods, weights
+        self.start, self.subsample, self.total_weight = start, subsample, weights.sum()
+        self.penalty, self.precision = Penalty(), np.zeros(len(design.units))
 
-    def __init__(self, X: Features, scaling: Scaling, weights: Floats) -> None:
-        self.scaling, self.weights, self.total_weight = scaling, weights, weights.sum()
-        self.n_rows, self.width = X.shape[0], X.shape[1] + 1
-        self._filled = X.size / self.n_rows  # Stored cells per row.
-        self._expandable = not issparse(X) or X.shape[1] <= WIDEST_DENSE_ROW
-        # Rows per Gram matrix. Wide rows cost more each, and so get fewer per column.
-        self._sample = max(min(20 * self.width, 4 * self.width + 800), 400)
+    def with_penalty(self, penalty: Penalty) -> Self:
+        other = copy(self)
+        other.penalty, other.precision = penalty, self.design.units / penalty.C
+        other.precision[self.design.is_intercept] = 1 / penalty.intercept_C
+        other.subsample = self.subsample and self.subsample.with_penalty(penalty)
+        return other
 
-    def set_penalty(self, C: float) -> None:
-        self.penalty = np.append(self.scaling.scale**2 / C, 0.0)
-        # Curvature for preconditioners: a label that is never observed has none of its own.
-        self.ridge = self.penalty + 1e-14 * self.total_weight
-
-    @abstractmethod
-    def start(self) -> Floats:
-        """Return parameters with no slopes and reasonable intercepts."""
-
-    @abstractmethod
     def reweighted(self, factors: Floats) -> "Objective":
-        """Return the same problems, in the same parameters, with each row's weight multiplied."""
+        """Return the same problems without a penalty, and with each row's weight multiplied."""
+        likelihoods = [copy(likelihood) for likelihood in self.likelihoods]
+        for part, likelihood in zip(self.design.parts, likelihoods, strict=True):
+            likelihood.weights = likelihood.weights * factors[part.rows]
+        return Objective(self.design, likelihoods, self.weights * factors, self.start)
 
-    @abstractmethod
-    def evaluate(self, parameters: Floats, wanted: Bools) -> tuple[Floats, Floats]:
+    def scored(self, parameters: Floats, wanted: Bools | None = None) -> Scored:
+        """Yield each part with its likelihood and scores, for the wanted problems only."""
+        for part, likelihood in zip(self.design.parts, self.likelihoods, strict=True):
+            if wanted is not None and len(wanted) > 1:
+                places = wanted.take(part.problems).nonzero()[0]
+                if not len(places):
+                    continue
+                if len(places) < len(part.problems):
+                    part = Part(part.rows, part.features, part.problems.take(places))
+                    likelihood = likelihood.only(places)
+            yield part, likelihood, self.design.scores(part, parameters)
+
+    def evaluate(self, parameters: Floats, wanted: Bools | None = None) -> tuple[Floats, Floats]:
         """Return values (B,) and gradients (B, P); those of unwanted problems are arbitrary."""
+        gradient = self.design.penalty_gradient(parameters, self.precision)
+        values = 0.5 * np.vecdot(gradient, parameters)
+        for part, likelihood, scores in self.scored(parameters, wanted):
+            losses, slopes = likelihood.evaluate(scores)
+            _add_losses(values, part.problems, losses)
+            self.design.add_adjoint(part, slopes, gradient)
+        return values, gradient
 
-    @abstractmethod
-    def penalty_gradient(self, parameters: Floats) -> Floats:
-        """Multiply each row by the penalty's Hessian."""
+    def information(self, parameters: Floats) -> Floats:
+        """Return the exact Hessians, (B, P, P)."""
+        precision = np.tile(self.precision, (len(parameters), 1))
+        return self.design.information(self.scored(parameters), precision, sampled=False)
 
-    @abstractmethod
-    def hessians(self, parameters: Floats, wanted: Bools, damping: Floats) -> Floats:
-        """Return (B, P, P) Hessians plus `damping` (B,), from a sample if there are many rows."""
+    def sampled_hessians(self, parameters: Floats, wanted: Bools | None, damping: Floats) -> Floats:
+        """Return definite estimates of the Hessians, plus `damping`, (B,)."""
+        precision = self.precision + (damping[:, None] + _LEAST_CURVATURE * self.total_weight)
+        return self.design.information(self.scored(parameters, wanted), precision, sampled=True)
 
-    @abstractmethod
-    def rough_preconditioner(self, parameters: Floats, wanted: Bools, detail: Detail) -> Solve:
-        """Return the inverse of a part of the Hessian."""
+    def preconditioner(self, parameters: Floats, wanted: Bools, detail: Detail) -> Solve:
+        """Return the inverse of less than the full Hessian."""
+        precision = self.precision + _LEAST_CURVATURE * self.total_weight
+        if detail is Detail.DIAGONAL:
+            # Separated rows leave no curvature, and a free intercept would take boundless steps.
+            floor = 0.1 * min(self.precision.mean(), self.total_weight / len(self.weights))
+            precision[self.design.is_intercept] += floor
+        return self.design.preconditioner(self.scored(parameters, wanted), precision, detail)
 
-    @abstractmethod
-    def coefficients(self, parameters: Floats) -> tuple[Floats, Floats]:
-        """Return coefficients and intercepts for the features as given."""
 
-    def _inverse_diagonal(self, curvatures: Floats) -> Solve:
-        """Precondition by each score's total curvature, which standardised features all share."""
-        ridge = self.ridge.copy()
-        # Separated rows leave no curvature, and a free intercept would take boundless steps.
-        ridge[-1] += 0.1 * min(self.penalty.mean(), self.total_weight / self.n_rows)
-        return partial(np.multiply, 1 / np.add.outer(curvatures, ridge))
-
-    def _budget(self, block_rows: int, problem_rows: int) -> int:
-        """Return a block's share of the sample for one Gram matrix."""
-        return max(ceil(self._sample * block_rows / problem_rows), min(self.width, 64))
-
-    def _pass_cost(self, n_blocks: int, n_scores: float) -> float:
-        """Call overhead per block; per row, reading it, the two products and the likelihood."""
-        per_row = self._filled * (0.6 + 0.13 * n_scores) + 5.0 * n_scores
-        return 25e3 * n_blocks + self.n_rows * per_row
-
-    def _factor_cost(self, n_grams: int, rows_each: float, n_systems: int, size: int) -> float:
-        """One pass, then sampling and multiplying for each Gram matrix, then factoring."""
-        n_numbers = max(n_systems * size**2, n_grams * self.width**2)
-        if not self._expandable or n_numbers > _LARGEST_HESSIAN:
-            return float("inf")
-        sampled = min(rows_each, self._sample) * self.width * (1.0 + self.width / 25)
-        factoring = size**2 * (4.0 + size / 60)
-        return self.evaluation_cost + n_grams * (1.5 * rows_each + sampled) + n_systems * factoring
+@kernel(fastmath={"reassoc"})
+def _add_losses(values: Floats, problems: Ints, losses: Floats) -> None:
+    """The losses are one for each problem, or one for each row of a single problem."""
+    for place, own in enumerate(losses.reshape(len(problems), -1)):
+        values[problems[place]] += own.sum()

@@ -5,10 +5,10 @@ vectors costs several times the arithmetic. The kernels here serve four vectors 
 """
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 
 from pelara.arrays import Features, Floats, Ints
+from pelara.compiled import kernel
 
 _LANES = 4
 _SHORTEST_ROW = 40
@@ -66,7 +66,7 @@ def _interleaved(vectors: Floats) -> Floats:
     return lanes
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@kernel(fastmath={"reassoc", "contract"})
 def _dense_times_rows(vectors: Floats, X: Floats, out: Floats) -> None:
     last = len(vectors) - 1
     p, q, r, s = vectors[0], vectors[min(1, last)], vectors[min(2, last)], vectors[last]
@@ -81,7 +81,7 @@ def _dense_times_rows(vectors: Floats, X: Floats, out: Floats) -> None:
             out[k, i], out[k, second] = (px, qx, rx, sx)[k], (py, qy, ry, sy)[k]
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@kernel(fastmath={"reassoc", "contract"})
 def _dense_times_columns(vectors: Floats, X: Floats) -> Floats:
     n_rows, width = X.shape
     sums, whole = np.zeros((len(vectors), width)), n_rows - n_rows % 4
@@ -99,7 +99,7 @@ def _dense_times_columns(vectors: Floats, X: Floats) -> Floats:
     return sums
 
 
-@njit(cache=True, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def _sparse_times_rows(
     data: Floats, indices: Ints, indptr: Ints, lanes: Floats, out: Floats
 ) -> None:
@@ -115,7 +115,7 @@ def _sparse_times_rows(
             out[k, i] = sums[k]
 
 
-@njit(cache=True, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def _sparse_times_columns(
     data: Floats, indices: Ints, indptr: Ints, lanes: Floats, sums: Floats
 ) -> None:

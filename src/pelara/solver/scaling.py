@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from pelara.arrays import Bools, Features, Floats
+from pelara.compiled import kernel
 from pelara.errors import InputError
 
 _ROUNDING = 1e-14  # A spread this small, relative to the mean, is no spread.
@@ -43,7 +43,7 @@ def standardisation(X: Features, weights: Floats | None = None) -> Scaling:
     return Scaling(mean, variance**-0.5, varies)
 
 
-@njit(cache=True, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def _moments(X: Floats, shares: Floats) -> tuple[Floats, Floats]:
     # Sums are taken around a row of the data, so a large offset costs no precision.
     anchor = 0
@@ -63,7 +63,7 @@ def _moments(X: Floats, shares: Floats) -> tuple[Floats, Floats]:
     return mean, variance
 
 
-@njit(cache=True)
+@kernel
 def _sparse_moments(
     data: Floats, indices: np.ndarray, indptr: np.ndarray, shares: Floats, width: int
 ) -> tuple[Floats, Floats]:

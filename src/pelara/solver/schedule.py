@@ -1,14 +1,15 @@
 """When to build a preconditioner, and how much of the Hessian it should hold."""
 
-from pelara.solver.objective import Detail, Objective
+from pelara.solver.costs import Detail
+from pelara.solver.objective import Objective
 
 _FIRST_ALLOWANCE = 10.0  # In evaluations of the objective.
-_PATIENCE = 0.5  # Iterations between two preconditioners, per evaluation that one costs.
+_REUSE = 0.5  # Iterations between two preconditioners, per evaluation that one costs.
 _FAST = 8.0  # A preconditioner that closes the gap by this factor per step is kept.
 _ONE_STEP_LEFT = 100.0  # In tolerances from the optimum. So near, the last Hessian serves again.
-_TRIFLING_COST = 2e5  # In nanoseconds. So cheap a Hessian is renewed at every step.
+_NEGLIGIBLE_COST = 2e5  # In nanoseconds. So cheap a Hessian is renewed at every step.
 # A fit that takes longer than these has been failed by its sample of the rows.
-_MOST_STEPS_WITH_SKETCH = 12
+_MOST_STEPS_WITH_SUBSAMPLE = 12
 _MOST_PLAIN_NEWTON_STEPS = 40
 
 
@@ -21,19 +22,20 @@ class Schedule:
 
     def __init__(self, objective: Objective) -> None:
         self.objective = objective
-        self._draw_from(objective.sketch or objective)
-        self.trifling = objective.preconditioner_costs[Detail.FULL] < _TRIFLING_COST
-        self.detail = Detail.FULL if self.trifling else Detail.DIAGONAL
+        self._draw_from(objective.subsample or objective)
+        full_cost = objective.design.costs.preconditioners.get(Detail.FULL, float("inf"))
+        self.plain_newton = full_cost < _NEGLIGIBLE_COST
+        self.detail = Detail.FULL if self.plain_newton else Detail.DIAGONAL
         self.iterations, self.age, self.expired = 0, 0, True
         self.left, self.fast = float("inf"), False
 
     def is_due(self) -> bool:
         """Call once per iteration. If the answer is yes, build a preconditioner of `detail`."""
-        if self.trifling and self.iterations <= _MOST_PLAIN_NEWTON_STEPS:
+        if self.plain_newton and self.iterations <= _MOST_PLAIN_NEWTON_STEPS:
             due = self.expired or self.left > _ONE_STEP_LEFT
         else:
             upgraded = self._upgrade()
-            due = upgraded or self.expired or (self.age >= self._patience() and not self.fast)
+            due = upgraded or self.expired or (self.age >= self._lifetime() and not self.fast)
         self.iterations, self.expired = self.iterations + 1, False
         self.age = 1 if due else self.age + 1
         return due
@@ -41,25 +43,26 @@ class Schedule:
     def _upgrade(self) -> bool:
         """Move to the most detail that the iterations so far have earned; say if that is news."""
         previous = self.detail
-        if self.iterations == _MOST_STEPS_WITH_SKETCH:
+        if self.iterations == _MOST_STEPS_WITH_SUBSAMPLE:
             self._draw_from(self.objective)
         earned = _FIRST_ALLOWANCE + self.iterations
         self.detail = max(previous, *(kind for kind, cost in self.costs.items() if cost <= earned))
         return self.detail != previous
 
-    def _patience(self) -> float:
+    def _lifetime(self) -> float:
         # What a rough or sampled Hessian misses, only a longer history of steps can supply.
-        patience = _PATIENCE * self.costs[self.detail]
+        lifetime = _REUSE * self.costs[self.detail]
         if self.source is not self.objective:
-            patience = max(patience, 4)
+            lifetime = max(lifetime, 4)
         if self.detail is not Detail.FULL or self.iterations > _MOST_PLAIN_NEWTON_STEPS:
-            patience = max(patience, self.iterations / (3 if self.detail is Detail.DIAGONAL else 8))
-        return patience
+            lifetime = max(lifetime, self.iterations / (3 if self.detail is Detail.DIAGONAL else 8))
+        return lifetime
 
     def _draw_from(self, source: Objective) -> None:
-        """Build the next preconditioners from `source`, the objective or its sketch."""
-        self.source, unit = source, self.objective.evaluation_cost
-        self.costs = {detail: cost / unit for detail, cost in source.preconditioner_costs.items()}
+        """Build the next preconditioners from `source`, the objective or its subsample."""
+        self.source, unit = source, self.objective.design.costs.evaluation
+        offered = source.design.costs.preconditioners
+        self.costs = {detail: cost / unit for detail, cost in offered.items()}
 
     def expire(self) -> None:
         self.expired = True

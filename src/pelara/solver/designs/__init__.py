@@ -1,0 +1,1 @@
+"""How parameters give scores: one design for each family of linear models."""

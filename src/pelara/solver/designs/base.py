@@ -1,0 +1,75 @@
+"""What the objective needs from a design."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pelara.arrays import Bools, Features, Floats, Ints
+from pelara.solver.costs import Costs, Detail
+
+Solve = Callable[[Floats], Floats]
+
+
+class Part(NamedTuple):
+    """Observations that are scored together: their rows, the design's data, and their problems."""
+
+    rows: Ints | slice
+    features: Any
+    problems: Ints = np.zeros(1, np.intp)
+
+
+# Each part with its likelihood and its current scores.
+Scored = Iterable[tuple[Part, Any, Floats]]
+
+
+class Design(ABC):
+    """A linear map from parameters, (B, P) for B independent problems, to each part's scores.
+
+    Parameters refer to standardised features. They are rows of coefficients, such as one row per
+    label, and `units` and `is_intercept` describe the columns of those rows. So does `precision`,
+    the penalty's weight on each squared coefficient.
+    """
+
+    shape: tuple[int, int]
+    parts: list[Part]
+    costs: Costs
+    units: Floats  # The square of a slope in the units that C refers to, per square of a parameter.
+    is_intercept: Bools
+
+    @abstractmethod
+    def scores(self, part: Part, parameters: Floats) -> Floats:
+        """Return the part's scores, (scores, rows)."""
+
+    @abstractmethod
+    def add_adjoint(self, part: Part, slopes: Floats, gradient: Floats) -> None:
+        """Add to `gradient` the transposed map of a gradient in the part's scores."""
+
+    @abstractmethod
+    def information(self, scored: Scored, precision: Floats, sampled: bool) -> Floats:
+        """Return the Hessians, (B, P, P), with a penalty that has a row of `precision` for each.
+
+        They are exact, unless `sampled` allows an estimate from some of the rows.
+        """
+
+    @abstractmethod
+    def diagonal(self, scored: Scored) -> Floats:
+        """Return about the loss's curvature in each coefficient; it broadcasts against `units`."""
+
+    @abstractmethod
+    def coefficients(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """Return slopes and intercepts for the features as given."""
+
+    def penalty_gradient(self, parameters: Floats, precision: Floats) -> Floats:
+        """Multiply each row by the penalty's Hessian."""
+        return parameters * precision
+
+    def preconditioner(self, scored: Scored, precision: Floats, detail: Detail) -> Solve:
+        """Return the inverse of less than the full Hessian."""
+        return partial(np.multiply, 1 / (self.diagonal(scored) + precision))
+
+    def row_gradients(self, part: Part, slopes: Floats) -> Features:
+        """Return each observation's share of the adjoint, (rows, P), for robust errors."""
+        raise NotImplementedError
