@@ -7,6 +7,7 @@ from pelara.errors import InputError
 from pelara.report.build import OPTIONAL_SECTIONS
 from pelara.study.config.loading import load_config
 from pelara.study.config.methods import check_methods
+from pelara.study.config.metrics import check_metrics, deciding_metric, metrics_of
 from pelara.study.config.yaml_files import read_yaml
 from pelara.study.folds.supervision import KINDS
 
@@ -65,6 +66,67 @@ def test_variants_inherit_and_a_star_selects_them():
     }
 
 
+def test_a_variant_takes_only_what_suits_it():
+    methods = (
+        load("""
+        methods:
+          m:
+            estimator: sklearn.svm.SVC
+            title: SVM
+            grid: {C: [1]}
+            variants:
+              a: {search: {space: {C: {low: 1e-3, high: 1}}}}
+              b: {command: "c {train} {test} {predictions}", title: B}
+        studies: {s: {datasets: [iris], methods: [m/*]}}
+    """)
+        .studies["s"]
+        .methods
+    )
+    assert methods["m/a"].space == {"C": {"low": 0.001, "high": 1}}
+    assert methods["m/a"].entry["title"] == "SVM (a)"
+    assert methods["m/b"].entry.keys() == {"command", "title"}
+
+
+def test_a_metric_decides_its_task_and_concerns_only_the_methods_that_tune():
+    def quick(metric):
+        tuned = "{pc: {grid: {C: [1]}}, rpc: {grid: {C: [1]}}}"
+        return load(f"{{methods: {tuned}, studies: {{quick: {{metric: {metric}}}}}}}").studies[
+            "quick"
+        ]
+
+    before, after = quick("[log_loss, tau]"), quick("top_2_accuracy")
+    assert deciding_metric(after.entry, "classification").params == {"k": 2}
+    assert deciding_metric(after.entry, "ranking").name == "tau"
+    changed = [k for k, m in after.methods.items() if m.settings() != before.methods[k].settings()]
+    assert changed == ["pc"]
+
+
+def test_a_glob_is_one_data_set_for_each_file_and_hides_nothing_silently(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("b.csv", "iris.csv"):
+        (tmp_path / name).touch()
+    glob = "mine: {path: '*.csv', target: y, group: t}"
+    config = load(f"datasets: {{{glob}}}\nstudies: {{s: {{datasets: [mine, b], methods: [pc]}}}}")
+    assert config.studies["s"].splits == dict.fromkeys(["b", "iris"], ("group", 5, 10, "t"))
+    assert "hides the built-in one" in config.unusable["paper"]
+    with pytest.raises(InputError, match="also has a data set named 'b'"):
+        load(f"datasets: {{{glob}, b: {{embedded: iris}}}}")
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("function: sklearn.metrics.f1", "sklearn.metrics has no function 'f1'"),
+        ("function: sklearn.metrics.f1_score, params: {avg: macro}", "keyword argument 'avg'"),
+        ("function: sklearn.metrics.fbeta_score", "'beta'"),
+    ],
+)
+def test_misspelt_metrics_are_named(entry, message):
+    study = load(f"metrics: {{m: {{{entry}, needs: predict, better: higher}}}}").studies["quick"]
+    with pytest.raises(InputError, match=f"metrics.m: .*{message}"):
+        check_metrics(metrics_of(study.entry).values())
+
+
 def test_paths_start_at_the_file_that_holds_them(tmp_path, monkeypatch):
     monkeypatch.delenv("PELARA_MIRROR", raising=False)
     (tmp_path / "data.csv").touch()
@@ -97,6 +159,34 @@ def test_paths_start_at_the_file_that_holds_them(tmp_path, monkeypatch):
         ("studies: {paper: {methods: [pc, rpc]}}", "'rpc' is a ranking method"),
         ("studies: {quick: {methods: [pc]}}", "no method is for ranking"),
         ("studies: {paper: {missing: [0.3]}}", "`missing` deletes labels from rankings"),
+        ("studies: {paper: {metric: AUC}}", "no metric 'AUC'. Did you mean 'auc'?"),
+        ("studies: {paper: {metric: top_k_accuracy}}", "Did you mean 'top_3_accuracy'?"),
+        ("studies: {paper: {metric: ndcg}}", "'ndcg' is a ranking metric"),
+        ("studies: {paper: {metric: [auc, brier]}}", "one name for each task"),
+        ("studies: {ranking: {metric: regret}}", "needs `encoding: costs`"),
+        ("studies: {paper: {control: auto}}", "'auto', which is not in `methods`"),
+        ("studies: {paper: {alpha: 5}}", "studies.paper.alpha: 5 is greater than or equal"),
+        ("metrics: {m: {function: f, needs: proba}}", "metrics.m: `better` is missing"),
+        ("metrics: {fold: {function: f, needs: proba, better: lower}}", "a column 'fold' already"),
+        (
+            "{methods: {pc: {title: ovr}}, studies: {paper: {}}}",
+            "'pc' and 'ovr' would have the same `title`",
+        ),
+        ("methods: {pc: {features: frame}}", "methods.pc.features: 'frame' is not allowed"),
+        ("methods: {pc: {threads: 0}}", "methods.pc.threads: 0 is less than"),
+        ("methods: {pc: {resources: {gpu: [1]}}}", "methods.pc.resources.gpu: [1] must be"),
+        ("methods: {pc: {files: [no.txt]}}", "methods.pc: there is no file"),
+        ("methods: {pc: {conda: r.yaml}}", "`conda` goes with `command`"),
+        ("methods: {pc: {search: {trials: 3}}}", "`search` needs a `space`"),
+        ("methods: {pc: {search: {space: {C: {low: 2, high: 1}}}}}", "a greater `high`"),
+        ("methods: {pc: {search: {space: {C: {low: 0, high: 1, log: true}}}}}", "above 0"),
+        ("methods: {pc: {grid: {C: [1]}, search: {space: {C: [1]}}}}", "`grid` or `search`, not"),
+        ("methods: {m: {estimator: E, command: c}}", "`estimator` or `command`, not both"),
+        ("methods: {m: {command: 'c {train} {tset}'}}", "placeholder {tset}. Did you mean 'test'"),
+        ("methods: {m: {command: 'c {train} {test}'}}", "does not use {predictions}"),
+        ("methods: {m: {command: 'c {train} {test} \"{predictions}'}}", "is not closed"),
+        ("methods: {m: {predictions: p, params: {}}}", "`params` goes with `estimator` or"),
+        ("{methods: {m: {predictions: p}}, studies: {paper: {methods: [m]}}}", "p/iris.csv"),
         ("studies: {paper: {companion: paper}}", "a companion cannot have a companion"),
     ],
 )

@@ -4,7 +4,7 @@ import pytest
 
 from pelara.errors import InputError
 from pelara.study.data.dataset import Dataset
-from pelara.study.folds.splits import assign_folds
+from pelara.study.folds.splits import assign_folds, train_and_test
 
 
 def dataset_of(target, **arrays):
@@ -59,3 +59,43 @@ def test_own_folds_are_kept_and_must_match_the_study():
 def test_too_few_rows_or_groups(groups, message):
     with pytest.raises(InputError, match=f"{message}, too few for 5 folds"):
         assign_folds(dataset_of(np.arange(4) % 2, groups=groups), "name", 0, 5, 0)
+
+
+def test_each_fold_of_a_time_trains_on_the_past_however_the_times_are_tied(rng):
+    for _ in range(50):
+        time = rng.permutation(np.repeat(np.arange(9), rng.geometric(0.3, 9) ** 3))
+        dataset, n_folds = dataset_of(time % 2, time=time), rng.integers(2, 9)
+        folds = assign_folds(dataset, "name", 0, n_folds, 0)
+        for fold in range(n_folds):
+            train, test = train_and_test(dataset, folds, fold)
+            assert time[train].tolist() == sorted(time[time < time[test].min()])
+            assert len(train)
+    even = assign_folds(dataset_of(np.zeros(60, int), time=np.arange(60)), "name", 0, 5, 0)
+    assert even.tolist() == np.repeat(np.arange(-1, 5), 10).tolist()
+
+
+def test_a_time_leaves_out_the_past_of_the_groups_that_it_tests():
+    dataset = dataset_of(np.zeros(6, int), time=np.arange(6), groups=np.array([0, 1, 1, 2, 0, 3]))
+    folds = assign_folds(dataset, "name", 0, 2, 0)
+    assert [train_and_test(dataset, folds, fold)[0].tolist() for fold in (0, 1)] == [[0], [1, 2, 3]]
+
+
+def test_official_splits_differ_by_repeat():
+    dataset = dataset_of(np.arange(3) % 2, folds=np.array([[0, -1], [-1, 0], [-1, -1]]))
+    train, test = train_and_test(dataset, assign_folds(dataset, "name", 1, 1, 0), 0)
+    assert (train.tolist(), test.tolist()) == ([0, 2], [1])
+
+
+@pytest.mark.parametrize(
+    ("arrays", "n_folds", "message"),
+    [
+        ({"time": [1, 1, 2, 2]}, 2, "2 different times, too few"),
+        ({"time": [1, 2, 3, 4], "groups": [0, 0, 0, 0]}, 2, "nothing to train on"),
+        ({"time": [1, 4, 2, 3], "folds": [-1, -1, 0, 0]}, 1, "1 training rows .* are later"),
+        ({"groups": [0, 1, 1, 2], "folds": [-1, -1, 0, 0]}, 1, "inside and outside"),
+    ],
+)
+def test_splits_that_cannot_keep_their_promise(arrays, n_folds, message):
+    dataset = dataset_of(np.arange(4) % 2, **{key: np.array(v) for key, v in arrays.items()})
+    with pytest.raises(InputError, match=message):
+        assign_folds(dataset, "name", 0, n_folds, 0)

@@ -8,21 +8,25 @@ from typing import Any
 from pelara.errors import InputError
 from pelara.study.names import nearest
 
-_FILES = ("train", "test", "predictions")
-_PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_][\w.-]*)\}")  # ${HOME} is the shell's
+_FILLED_IN = ("train", "test", "predictions", "seed", "threads")
+# ${HOME} is the shell's, and {{print}} stands for {print}.
+_PLACEHOLDER = re.compile(r"(?<![${])\{([A-Za-z_][\w.-]*)\}")
+_ESCAPED = re.compile(r"\{(\{[A-Za-z_][\w.-]*\})\}")
 _WORD = re.compile(r"""(?:[^\s'"|&;<>()`\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+""", re.DOTALL)
 
 
 def check_command(command: str, params: Mapping[str, Any]) -> None:
-    known = [*_FILES, "seed", "threads"]
-    for name in params.keys() & known:
+    for name in params.keys() & _FILLED_IN:
         raise InputError(f"{{{name}}} is filled in for each fold, so `params` cannot set it.")
     used = _PLACEHOLDER.findall(command)
     for name in used:
-        if name not in known and name not in params:
-            hint = nearest(name, [*known, *params])
-            raise InputError(f"`command` has the unknown placeholder {{{name}}}. {hint}")
-    for name in (*_FILES, *params):
+        if name not in _FILLED_IN and name not in params:
+            hint = nearest(name, [*_FILLED_IN, *params])
+            raise InputError(
+                f"`command` has the unknown placeholder {{{name}}}. {hint} "
+                "Double the braces to keep them as text."
+            )
+    for name in ("predictions", *params):
         if name not in used:
             raise InputError(f"`command` does not use {{{name}}}.")
     if re.search("['\"]", _WORD.sub("", command)):
@@ -34,12 +38,18 @@ def fill(command: str, values: Mapping[str, Any]) -> str:
 
     >>> print(fill('fit --on="{train}" > {out}', {"train": "$(a).csv", "out": "b c"}))
     fit --on='$(a).csv' > 'b c'
+    >>> print(fill("X={test} awk '{{print}}' ${X}", {"test": "a b"}))
+    X='a b' awk '{print}' ${X}
     """
 
     def quoted(word: re.Match[str]) -> str:
         if not _PLACEHOLDER.search(word[0]):
-            return word[0]
-        text = _PLACEHOLDER.sub(lambda name: str(values[name[1]]), shlex.split(word[0])[0])
+            return _ESCAPED.sub(r"\1", word[0])
+        text = re.sub(
+            f"{_ESCAPED.pattern}|{_PLACEHOLDER.pattern}",
+            lambda found: found[1] or str(values[found[2]]),
+            shlex.split(word[0])[0],
+        )
         # The name in NAME=value stays bare, or the shell would not set a variable.
         name = match[0] if (match := re.match(r"[\w-]+=", word[0])) else ""
         return name + shlex.quote(text.removeprefix(name))

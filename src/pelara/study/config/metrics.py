@@ -135,7 +135,9 @@ def check_choice(study: Mapping[str, Any], tasks: set[str]) -> None:
 
 def check_name(name: str) -> None:
     """A user's metric becomes a column of the scores."""
-    if name in metrics_of({}) or _OTHER_COLUMNS.fullmatch(name):
+    if name in metrics_of({}):
+        raise InputError("it is built in. Leave the entry out, or choose another name.")
+    if _OTHER_COLUMNS.fullmatch(name):
         raise InputError(f"the scores have a column {name!r} already. Choose another name.")
 
 

@@ -111,6 +111,8 @@ class _Scorer:
                     scores[name] = measure(metric, task, truth, arrays)
             except (Exception, SystemExit) as error:
                 problems[name] = f"{type(error).__name__}: {error}"
+                if metric.needs == "proba" and len(self.dataset.labels) == 2:
+                    problems[name] += " For one column of probabilities, set `needs: positive`."
                 if name not in self._have_failed:
                     self._have_failed.add(name)
                     print(f"The metric {name} fails.", traceback.format_exc(), sep="\n")

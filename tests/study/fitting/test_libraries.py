@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+
+from pelara.errors import InputError
+from pelara.study.config.methods import Method, check_methods
+from pelara.study.fitting.features import raw_features
+from pelara.study.fitting.libraries import prepare
+
+CATBOOST = "catboost.CatBoostClassifier"
+BOOSTERS = {
+    CATBOOST: "thread_count",
+    "lightgbm.LGBMClassifier": "n_jobs",
+    "xgboost.XGBClassifier": "n_jobs",
+}
+
+
+@pytest.fixture(params=BOOSTERS)
+def booster(request):
+    pytest.importorskip(request.param.partition(".")[0], reason="the library is optional")
+    return request.param
+
+
+def test_boosters_use_categories_and_gaps_and_can_be_tuned(
+    booster, run, table, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    arrays, facts = run(
+        table,
+        estimator=booster,
+        features="raw",
+        params={"n_estimators": 10},
+        grid={"learning_rate": [1e-4, 0.5]},
+    )
+    assert facts["chosen"] == '{"learning_rate": 0.5}'
+    assert arrays["proba"].argmax(axis=1)[1:].tolist() == table.target[1:30].tolist()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "splits.npy"]
+
+
+def test_boosters_get_the_seed_and_exactly_their_threads(booster):
+    for threads in (1, 3):
+        model = prepare(Method("m", {"estimator": booster}, None).build(7), threads).model
+        assert model.get_params()["random_state"] == 7
+        assert model.get_params()[BOOSTERS[booster]] == threads
+
+
+def test_a_misspelt_parameter_of_a_booster_is_not_tuned_in_vain(booster):
+    with pytest.raises(InputError, match="Did you mean 'learning_rate'"):
+        check_methods([Method("m", {"estimator": booster, "grid": {"learning_rte": [1]}}, None)])
+
+
+def test_catboost_keeps_its_own_seed_and_is_reached_inside_another_estimator():
+    pytest.importorskip("catboost", reason="the library is optional")
+    own = Method("m", {"estimator": CATBOOST, "params": {"random_seed": 3}}, None).build(7)
+    assert own.get_params() == {"random_seed": 3}
+    entry = {
+        "estimator": "sklearn.calibration.CalibratedClassifierCV",
+        "params": {"estimator": {"estimator": CATBOOST}},
+    }
+    nested = Method("m", entry, None).build(7, {"estimator__depth": 2}).estimator
+    assert nested.get_params() == {"random_state": 7, "depth": 2}
+
+
+def test_only_the_outermost_estimator_gets_the_threads():
+    forest = {"estimator": "sklearn.ensemble.RandomForestClassifier"}
+    entry = {"estimator": "sklearn.ensemble.BaggingClassifier", "params": {"estimator": forest}}
+    model = prepare(Method("m", entry, None).build(0), 4)
+    assert (model.n_jobs, model.estimator.n_jobs) == (4, None)
+
+
+def test_raw_features_say_nothing_of_the_test_rows(table):
+    train, test = raw_features(*map(table.feature_rows, (np.arange(30, 180), np.arange(30))))
+    assert list(train.target.cat.categories) == list(test.target.cat.categories) == ["a", "é,b"]
+    assert test.target.isna()[:3].tolist() == [True, False, True]
+    assert train.index[0] == 0
+    assert train["size [m]"].isna().any()
