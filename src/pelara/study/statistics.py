@@ -1,19 +1,27 @@
 """Tests of whether methods differ. All are two-tailed, and all take losses: lower is better.
 
-Across data sets they follow Demšar (JMLR 2006). Within one data set the folds share training
-rows, so the t-test carries Nadeau and Bengio's correction (Machine Learning 2003).
+Across data sets the unit is the data set (Demšar, JMLR 2006). Within one, it is the fold, or the
+test row where there is a single split. NaN is refused, since an absent result is no evidence.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy import special, stats
 
 from pelara.arrays import Floats
+from pelara.errors import InputError
 
 ALPHA = 0.05
+ROPE = 0.01
+"""The region of practical equivalence that Benavoli et al. (JMLR 2017) use for accuracy."""
+
+_FEWEST_FOR_T_TEST = 5  # With fewer data sets, a clean sweep is one outcome in eight or more.
+_POSTERIOR_DRAWS = 20_000  # A probability then has a standard error below 0.004.
+_PRIOR_STRENGTH = 0.5  # Of the pseudo-observation at zero, as in baycomp.
 
 
 class Tally(NamedTuple):
@@ -27,64 +35,237 @@ class Tally(NamedTuple):
         return f"{self.wins}/{self.ties}/{self.losses}"
 
 
+class Estimate(NamedTuple):
+    """A mean difference, its confidence interval, and the p-value that it is zero."""
+
+    difference: float
+    lower: float
+    upper: float
+    p: float
+
+
+class Posterior(NamedTuple):
+    """The probabilities that a method is better than its rival, equivalent to it, and worse."""
+
+    better: float
+    equivalent: float
+    worse: float
+
+
 def tally(differences: ArrayLike) -> Tally:
-    """Count the signs of own loss minus the rival's. NaN, an absent result, is not counted."""
+    """Count the signs of own loss minus the rival's. NaN, an absent result, is not counted.
+
+    >>> print(tally([-0.2, -0.1, 0.0, 0.3]))
+    2/1/1
+    """
     values = np.asarray(differences, dtype=float)
     return Tally(int((values < 0).sum()), int((values == 0).sum()), int((values > 0).sum()))
 
 
 def sign_test(wins: int, losses: int) -> float:
-    """The exact chance of so uneven a split from a fair coin. Ties are left out."""
-    trials = wins + losses
-    tail = sum(math.comb(trials, count) for count in range(min(wins, losses) + 1))
-    return min(1.0, 2 * tail / 2**trials)
+    """The exact chance of so uneven a split of wins and losses from a fair coin.
+
+    >>> round(sign_test(wins=12, losses=2), 3)
+    0.013
+    """
+    if not all(count >= 0 and count % 1 == 0 for count in (wins, losses)):
+        raise InputError(f"wins and losses must be counts, not {wins} and {losses}.")
+    return min(1.0, 2 * float(special.bdtr(min(wins, losses), int(wins + losses), 0.5)))
 
 
 def wilcoxon_test(differences: ArrayLike) -> float:
-    """The exact p-value of the signed-rank test. Zeros are left out; equal sizes share a rank.
+    """The exact p-value of the signed-rank test on (n,) paired differences.
 
-    SciPy's exact distribution assumes that no sizes are equal, which rounded scores break.
+    Zeros are left out, and equal sizes share a rank. SciPy's exact distribution assumes that no
+    sizes are equal, which rounded scores break.
+
+    >>> wilcoxon_test([0.1, 0.3, 0.3, 0.2, 0.5, 0.4])
+    0.03125
     """
-    values = np.asarray(differences, dtype=float)
-    values = values[values != 0]
-    ranks = np.rint(2 * stats.rankdata(np.abs(values))).astype(int)  # Doubled, halves are whole.
-    chance_of_sum = np.zeros(ranks.sum() + 1)
-    chance_of_sum[0] = 1.0
-    for rank in ranks:
-        chance_of_sum = (chance_of_sum + np.roll(chance_of_sum, rank)) / 2
-    smaller_sum = min(ranks[values > 0].sum(), ranks[values < 0].sum())
-    return min(1.0, 2 * float(chance_of_sum[: smaller_sum + 1].sum()))
+    return _signed_rank_test(_finite(differences, "differences", 1))[0]
+
+
+def t_estimate(mean: float, variance: float, df: int, alpha: float = ALPHA) -> Estimate:
+    """Student's interval at level 1 - alpha and test, from a mean and the variance of that mean.
+
+    >>> [round(value, 3) for value in t_estimate(0.3, variance=0.01, df=9)]
+    [0.3, 0.074, 0.526, 0.015]
+    """
+    if df < 1 or math.isnan(variance):
+        return Estimate(mean, -math.inf, math.inf, 1.0)
+    if variance == 0:
+        return Estimate(mean, mean, mean, float(mean == 0))
+    error = math.sqrt(variance)
+    margin = error * float(special.stdtrit(df, 1 - alpha / 2))
+    p = 2 * float(special.stdtr(df, -abs(mean) / error))
+    return Estimate(mean, mean - margin, mean + margin, p)
+
+
+def mean_difference(
+    differences: ArrayLike, test_to_train: float = 0.0, alpha: float = ALPHA
+) -> Estimate:
+    """The mean of (n,) paired differences, whose variance is (1/n + test_to_train) s².
+
+    At 0 this is the paired t-test. For folds, which share training rows, `test_to_train` is
+    n_test / n_train (Nadeau and Bengio, Machine Learning 2003).
+
+    >>> [round(value, 3) for value in mean_difference([0.1, 0.3, 0.2, 0.2])]
+    [0.2, 0.07, 0.33, 0.016]
+    """
+    values = _finite(differences, "differences", 1)
+    if not 0 <= test_to_train < math.inf:
+        raise InputError(f"test_to_train must be a ratio of sizes, not {test_to_train}.")
+    n = len(values)
+    variance = (1 / n + test_to_train) * values.var(ddof=1) if n > 1 else math.nan
+    return t_estimate(float(values.mean()) if n else math.nan, variance, n - 1, alpha)
 
 
 def corrected_t_test(differences: ArrayLike, test_to_train: float) -> float:
-    """The p-value of t = mean / sqrt((1/n + n_test/n_train) variance) over n folds."""
-    values = np.asarray(differences, dtype=float)
-    if len(values) < 2 or not values.any():
-        return 1.0
-    variance = (1 / len(values) + test_to_train) * values.var(ddof=1)
-    if variance == 0:
-        return 0.0
-    return float(2 * stats.t.sf(abs(values.mean()) / math.sqrt(variance), len(values) - 1))
+    """The p-value of `mean_difference`: the corrected resampled t-test over (n,) folds.
+
+    >>> round(corrected_t_test([0.1, 0.3, 0.2, 0.2], test_to_train=1 / 3), 3)
+    0.049
+    """
+    return mean_difference(differences, test_to_train).p
 
 
 def holm(p_values: ArrayLike) -> Floats:
-    """Adjust a family of p-values so that the chance of any false finding stays below alpha."""
-    values = np.asarray(p_values, dtype=float)
+    """Adjust (n,) p-values so that the chance of any false finding stays below alpha.
+
+    >>> holm([0.01, 0.04, 0.03])
+    array([0.03, 0.06, 0.06])
+    """
+    values = _finite(p_values, "p_values", 1)
     order = np.argsort(values)
     adjusted = np.empty_like(values)
     adjusted[order] = np.maximum.accumulate(values[order] * np.arange(len(values), 0, -1))
     return np.minimum(adjusted, 1.0)
 
 
+def pairwise_tests(losses: ArrayLike, pairs: Sequence[tuple[int, int]]) -> tuple[Floats, Floats]:
+    """Which pairs of methods differ, from (data sets, methods) losses and pairs of columns.
+
+    Returns p-values with Holm's correction, and for each pair -1 if its first method is the
+    better one, 1 if it is the worse, or 0.
+
+    A pair's p-value is twice the smaller of two. Wilcoxon's test finds a steady lead however small,
+    but its p-value is at least 2^(1-n), too large to survive the correction on few data sets.
+    There the paired t-test finds a large lead. It runs on losses divided by each data set's range
+    over the methods, so that data sets weigh alike. Half the median range is added to the divisor,
+    or else the differences of few methods would pile up at ±1 and the test would be too bold.
+    Two methods, or fewer than five data sets, get Wilcoxon's test alone.
+
+    >>> losses = [[0.10, 0.50, 0.52], [0.20, 0.61, 0.55], [0.05, 0.40, 0.45],
+    ...           [0.30, 0.66, 0.62], [0.15, 0.48, 0.50]]
+    >>> p_values, signs = pairwise_tests(losses, [(0, 1), (0, 2), (1, 2)])
+    >>> p_values < 0.05, signs[:2]
+    (array([ True,  True, False]), array([-1., -1.]))
+    """
+    values = _finite(losses, "losses", 2)
+    ranges = np.ptp(values, axis=1)
+    scale = np.where(ranges > 0, ranges + np.median(ranges) / 2, 1.0)
+    outcomes = []
+    for first, second in pairs:
+        # Rounding lets differences that are equal on paper share a rank.
+        gaps = (values[:, first] - values[:, second]).round(12)
+        tests = [_signed_rank_test(gaps)]
+        if _takes_t_test(*values.shape):
+            scaled = mean_difference(gaps / scale)
+            tests.append((scaled.p, np.sign(scaled.difference)))
+        p, sign = min(tests)
+        outcomes.append((len(tests) * p, sign))
+    p_values, signs = np.reshape(outcomes, (-1, 2)).T
+    return holm(p_values), signs
+
+
+def smallest_p(n_datasets: int, n_methods: int, n_pairs: int) -> float:
+    """The lowest p-value that `pairwise_tests` can give, whatever the losses.
+
+    >>> smallest_p(n_datasets=5, n_methods=2, n_pairs=1)
+    0.0625
+    """
+    if _takes_t_test(n_datasets, n_methods):
+        return 0.0
+    return min(1.0, n_pairs * sign_test(n_datasets, 0))
+
+
+def bayesian_signed_rank(differences: ArrayLike, rope: float = ROPE, seed: int = 0) -> Posterior:
+    """The Bayesian signed-rank test (Benavoli et al., ICML 2014) on (n,) differences of losses.
+
+    Differences within ±`rope` are practically equivalent. Each probability is the share of
+    posterior draws in which that outcome is the most likely one on a further data set.
+
+    >>> posterior = bayesian_signed_rank([0.002, -0.001, 0.003, 0.0, -0.002, 0.001], rope=0.01)
+    >>> posterior.equivalent
+    1.0
+    """
+    values = np.r_[0.0, _finite(differences, "differences", 1)]
+    if not rope >= 0:
+        raise InputError(f"rope must be 0 or more, not {rope}.")
+    strengths = np.r_[_PRIOR_STRENGTH, np.ones(len(values) - 1)]
+    weights = np.random.default_rng(seed).dirichlet(strengths, _POSTERIOR_DRAWS)
+    walsh_averages = (values + values[:, None]) / 2
+    better, worse = (
+        np.einsum("di,di->d", weights @ np.heaviside(side - rope, 0.5), weights)
+        for side in (-walsh_averages, walsh_averages)
+    )
+    chances = np.stack([better, 1 - better - worse, worse])
+    likeliest = chances == chances.max(axis=0)  # Equal methods and no rope tie in every draw.
+    return Posterior(*(likeliest / likeliest.sum(axis=0)).mean(axis=1).tolist())
+
+
 def friedman_test(losses: ArrayLike) -> float:
-    """The p-value that all methods rank alike, from (data sets, three or more methods) losses."""
-    values = np.asarray(losses, dtype=float)
+    """The p-value that all methods rank alike, from (data sets, three or more methods) losses.
+
+    >>> round(friedman_test([[1, 2, 3], [1, 3, 2], [1, 2, 3], [1, 2, 3]]), 3)
+    0.039
+    """
+    values = _finite(losses, "losses", 2)
+    if values.shape[1] < 3:
+        raise InputError("Friedman's test needs three methods. For two, use wilcoxon_test.")
     if (values == values[:, :1]).all():
         return 1.0
     return float(stats.friedmanchisquare(*values.T).pvalue)
 
 
-def critical_difference(n_methods: int, n_datasets: int) -> float:
-    """The gap between two mean ranks above which Nemenyi's test tells the methods apart."""
-    quantile = stats.studentized_range.ppf(1 - ALPHA, n_methods, np.inf)
+def critical_difference(n_methods: int, n_datasets: int, alpha: float = ALPHA) -> float:
+    """The gap between two mean ranks above which Nemenyi's test tells the methods apart.
+
+    >>> round(critical_difference(n_methods=4, n_datasets=14), 2)
+    1.25
+    """
+    if not (n_methods >= 2 and n_datasets >= 1):
+        raise InputError(f"{n_methods} methods on {n_datasets} data sets cannot be compared.")
+    quantile = stats.studentized_range.ppf(1 - alpha, n_methods, np.inf)
     return float(quantile * math.sqrt(n_methods * (n_methods + 1) / (12 * n_datasets)))
+
+
+def _takes_t_test(n_datasets: int, n_methods: int) -> bool:
+    return n_datasets >= _FEWEST_FOR_T_TEST and n_methods > 2
+
+
+def _signed_rank_test(differences: Floats) -> tuple[float, float]:
+    """The p-value, and the sign that has the larger sum of ranks."""
+    values = differences[differences != 0]
+    sizes = np.sort(np.abs(values))
+    # Mean ranks, doubled so that halves are whole.
+    ranks = 1 + sum(sizes.searchsorted(np.abs(values), side) for side in ("left", "right"))
+    positive, negative = ranks[values > 0].sum(), ranks[values < 0].sum()
+    chance_of_sum = np.zeros(min(positive, negative) + 1)
+    chance_of_sum[0] = 1.0
+    for rank in ranks:
+        chance_of_sum[rank:] += chance_of_sum[:-rank]
+        chance_of_sum /= 2
+    return min(1.0, 2 * float(chance_of_sum.sum())), float(np.sign(positive - negative))
+
+
+def _finite(given: ArrayLike, name: str, n_axes: int) -> Floats:
+    values = np.asarray(given, dtype=float)
+    if values.ndim != n_axes:
+        raise InputError(f"{name} must be {n_axes}-dimensional, but has the shape {values.shape}.")
+    if not np.isfinite(values).all():
+        place = np.argwhere(~np.isfinite(values))[0]
+        raise InputError(
+            f"{name}{place.tolist()} is {values[tuple(place)]}. Leave out what has no result."
+        )
+    return values
