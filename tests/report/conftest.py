@@ -1,12 +1,17 @@
 """Made-up studies, whose scores the tests choose."""
 
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from pelara.study.config.loading import load_config
 from pelara.study.evaluation.results import Predictions, StudyResults
+
+STUDIES = load_config(Path(__file__).parents[2], {}).studies.values()
+BUILT_IN = {name: method.entry for study in STUDIES for name, method in study.methods.items()}
 
 
 def summary(task):
@@ -31,6 +36,7 @@ def summary(task):
         "folds": None,
         "read_as": ["Cells are separated by semicolons."],
         "left_out": ["2 rows have no target."],
+        "baseline": {"brier": 0.6},
     }
 
 
@@ -40,12 +46,12 @@ def predictions(task, method, rng):
     proba = np.exp(skills) / np.exp(skills).sum(axis=1, keepdims=True)
     drawn = skills + rng.gumbel(size=skills.shape)
     if task == "classification":
-        return Predictions(drawn.argmax(axis=1), proba)
+        return Predictions(drawn.argmax(axis=1), proba, repeat=np.arange(1500) // 750)
     target, positions = ((-values).argsort().argsort() + 1.0 for values in (drawn, skills))
     return Predictions(target, proba, positions, proba.max(axis=1) if method == "lr-gmm" else None)
 
 
-def made_up_study(*tables, task="classification", sections=(), missing=(0.0,), train_rows=(0,)):
+def made_up_study(*tables, task="classification", missing=(0.0,), train_rows=(0,), **keys):
     """A study of five folds with these means; each table has data sets as rows, methods as columns.
 
     The means serve as both Brier score and tau. A second table holds ranking sets.
@@ -73,8 +79,12 @@ def made_up_study(*tables, task="classification", sections=(), missing=(0.0,), t
                 rows.append(setting | outcome | metrics)
     return StudyResults(
         name="made-up",
-        study={"sections": list(sections)},
-        methods={name: {"estimator": "some.Model"} for table in tables for name in table},
+        study=keys,
+        methods={
+            name: dict(BUILT_IN.get(name, {"estimator": "some.Model"}))
+            for table in tables
+            for name in table
+        },
         datasets=datasets,
         provenance={"seed": 7, "versions": {"numpy": "2.0"}, "hardware": {"processor": "abacus"}},
         scores=pd.DataFrame(rows),

@@ -3,18 +3,19 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 from matplotlib.font_manager import get_font_names
 
 from pelara.report.build import OPTIONAL_SECTIONS, compose, write_report
-from pelara.report.document import Table
+from pelara.report.document import ReportTable
 from pelara.report.exports import to_csv, to_latex
 
 NAMES = ["<b>&50%_x", "=1+1", "a b;$(c)", r"_$\frac$/../<script>"]
 EVERY_METHOD = {"pelara": 0.2, "pc": 0.3, "pc/isotonic": 0.25, "auto": 0.1, "svc": 0.15}
-EVERY_RANKER = {"lr-gmm": 0.5, "lr-gmm/init-1": 0.4, "ib-m": 0.6, "auto-rank": 0.7}
+EVERY_RANKER = {"lr-gmm": 0.5, "lr-gmm/init-seed-1": 0.4, "ib-m": 0.6, "auto-rank": 0.7}
 EVERY_RANKER |= {"pl/class": 0.3, "pl/full": 0.2}
 SECTIONS = [name for name in OPTIONAL_SECTIONS if name != "simulation"]
 
@@ -34,9 +35,15 @@ def folder(study, fail, tmp_path_factory):
 def test_every_table_and_figure_comes_in_every_format(folder):
     page = (folder / "report.html").read_text("utf-8")
     tables, figures = (re.findall(f'id="{kind}-(.*?)"', page) for kind in ("table", "figure"))
-    assert len(figures) == 3
-    expected = [f"tables/{name}.{suffix}" for name in tables for suffix in ("csv", "md", "tex")]
-    expected += [f"figures/{name}.{suffix}" for name in figures for suffix in ("png", "pdf")]
+    assert len(figures) == 4
+    expected = [
+        f"tables/{name}.{suffix}"
+        for name in tables
+        for suffix in ("csv", "md", "tex", "tabular.tex")
+    ]
+    expected += [
+        f"figures/{name}.{suffix}" for name in figures for suffix in ("png", "pdf", "column.pdf")
+    ]
     written = [path.relative_to(folder).as_posix() for path in folder.rglob("*.*")]
     assert sorted(written) == sorted([*expected, "report.html"])
 
@@ -67,8 +74,9 @@ def test_a_browser_shows_names_as_text(folder, tmp_path):
 def test_the_latex_tables_compile_and_fit_the_line(folder, tmp_path):
     if not shutil.which("pdflatex"):
         pytest.skip("needs pdflatex")
-    tables = [path.read_text("utf-8") + r"\clearpage" for path in folder.glob("tables/*.tex")]
-    start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    floats = [path for path in folder.glob("tables/*.tex") if ".tabular" not in path.name]
+    tables = [path.read_text("utf-8") + r"\clearpage" for path in floats]
+    start = r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}\begin{document}"
     (tmp_path / "t.tex").write_text("\n".join([start, *tables, r"\end{document}"]), "utf-8")
     command = ["pdflatex", "-halt-on-error", "t.tex"]
     log = subprocess.check_output(command, cwd=tmp_path, input=b"")
@@ -103,12 +111,30 @@ def test_figures_take_chinese_and_japanese_from_an_installed_font(study, tmp_pat
 def test_every_section_copes_with_mixed_tasks_and_failures(study, fail, failing):
     means = pd.DataFrame(EVERY_METHOD, ["iris"]), pd.DataFrame(EVERY_RANKER, ["stock", "synthetic"])
     sections = compose(fail(study(*means, sections=SECTIONS), failing))
-    tables = [block for part in sections for block in part.blocks if isinstance(block, Table)]
+    tables = [
+        block for part in sections for block in part.contents if isinstance(block, ReportTable)
+    ]
     assert len({table.name for table in tables}) == len(tables)
     findings = [text for part in sections for finding in part.findings for text in finding[:2]]
     words = " ".join([*findings, *map(to_latex, tables), *map(to_csv, tables)])
     assert not re.search(r"\b(nan|NA)\b", words)
     assert (sections[0].title == "Failures") == (failing != "fold < 0")
+
+
+def test_sections_find_their_methods_under_any_id_and_title(study):
+    means = pd.DataFrame(EVERY_METHOD, ["iris"]), pd.DataFrame(EVERY_RANKER, ["stock", "synthetic"])
+    results = study(*means, sections=SECTIONS)
+    results.scores["method"] = "my-" + results.scores["method"]
+    entries = {f"my-{k}": entry | {"title": k.upper()} for k, entry in results.methods.items()}
+    renamed = replace(
+        results,
+        methods=entries,
+        predictions=lambda name, key, rate: results.predictions(name, key[3:], rate),
+    )
+    sections = compose(renamed)
+    assert [section.title for section in sections[:2]] == ["Class probabilities", "Rankings"]
+    assert len(sections) == 2 + len(SECTIONS) + 2
+    assert sections[0].findings[0].lead.startswith("AUTO ranks first")
 
 
 @pytest.mark.parametrize("task", ["classification", "ranking"])

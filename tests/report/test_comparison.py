@@ -1,10 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from pelara.report.comparison import comparisons, learning_curves
-from pelara.report.plots.critical_difference import indistinct_groups
-from pelara.study.statistics import corrected_t_test
+from pelara.report.comparison import best_cells, comparisons, learning_curves
+from pelara.study.evaluation.results import Predictions
 
 MEANS = pd.DataFrame(
     {"a": [0.1, 0.2, 0.3], "b": [0.2, 0.200001, 0.1], "c": [0.3, 0.4, 0.5]}, ["x", "y", "z"]
@@ -30,22 +31,11 @@ def test_one_failed_fold_removes_the_mean_and_nothing_else(study, fail):
     np.testing.assert_allclose(comparison.means, expected)
     assert np.isnan(comparison.summarise("predict_seconds").loc["x", "c"])
     assert list(comparison.ranks) == ["a", "b"]
-    assert comparison.tests_across_datasets["datasets"].tolist() == [3, 2, 2]
-    assert len(comparison.tests_within_datasets.query("dataset == 'x'")) == 1
 
 
 def test_a_data_set_that_nobody_finished_leaves_the_others_ranked(study, fail):
     (comparison,) = comparisons(fail(study(MEANS), "dataset == 'y' and fold == 0"))
     assert comparison.ranks.to_numpy().tolist() == [[1, 2, 3], [2, 1, 3]]
-
-
-def test_t_tests_pair_the_folds_whatever_their_order(study):
-    results = study(MEANS.loc[["x"], ["a", "b"]])
-    a, b = (results.scores.query("method == @name")["brier"].to_numpy() for name in "ab")
-    results.scores.iloc[:] = results.scores.sample(frac=1, random_state=0).to_numpy()
-    (test,) = comparisons(results)[0].tests_within_datasets.itertuples()
-    assert test.t == pytest.approx(corrected_t_test(a - b, 60 / 240))
-    assert test.gap == pytest.approx(-0.1)
 
 
 def test_tasks_and_deletion_rates_never_mix(study):
@@ -65,5 +55,40 @@ def test_methods_are_compared_at_the_largest_training_size(study):
     assert curve.to_dict() == pytest.approx({30: 0.2, 60: 0.15, 240: 0.1})
 
 
-def test_bars_join_the_longest_runs_within_the_critical_difference():
-    assert indistinct_groups([1, 1.5, 2, 2.8, 5], 1) == [(0, 2), (2, 3)]
+@pytest.mark.parametrize(
+    ("on_failure", "ranks"),
+    [
+        ("drop-method", {"b": 1, "c": 2}),
+        ("drop-dataset", {"b": 1.25, "a": 1.75, "c": 3}),
+        ("rank-last", {"b": 3.5 / 3, "a": 6.5 / 3, "c": 8 / 3}),
+    ],
+)
+@pytest.mark.parametrize(("task", "means"), [("classification", MEANS), ("ranking", 1 - MEANS)])
+def test_a_method_that_failed_on_one_data_set_can_be_kept(
+    study, fail, on_failure, ranks, task, means
+):
+    results = study(means.assign(broken=0.5), task=task, on_failure=on_failure)
+    fail(results, "method == 'a' and dataset == 'x' or method == 'broken'")
+    assert comparisons(results)[0].mean_ranks.to_dict() == pytest.approx(ranks)
+
+
+def test_calibration_error_pools_each_repeat(study):
+    # The first repeat is calibrated as a whole, though none of its rows or halves is.
+    target, repeat = np.array([0, 0, 0, 1, 0, 0, 0, 0]), np.arange(8) // 4
+    made = Predictions(target, np.tile([0.75, 0.25], (8, 1)), repeat=repeat)
+    (comparison,) = comparisons(replace(study(MEANS), predictions=lambda *_: made))
+    np.testing.assert_allclose(comparison.summarise("calibration_error"), (0 + 0.25) / 2)
+
+
+def test_times_are_cpu_times_where_the_results_have_them(study):
+    results = study(MEANS)
+    assert comparisons(results)[0].clock == "wall-clock"
+    results.scores["fit_cpu_seconds"] = 7.0
+    (comparison,) = comparisons(results)
+    assert comparison.clock == "CPU"
+    np.testing.assert_allclose(comparison.summarise("fit_seconds"), 7)
+
+
+def test_what_prints_like_the_best_is_bold():
+    means = pd.DataFrame([[0.1231, 0.1234, 0.1236, np.nan], [0.1, np.nan, np.nan, np.nan]])
+    assert best_cells(means).to_numpy().tolist() == [[True, True, False, False], [False] * 4]

@@ -7,7 +7,8 @@ import subprocess
 import pandas as pd
 import pytest
 
-from pelara.report.document import Table
+from pelara.report import wording
+from pelara.report.document import ReportTable
 from pelara.report.exports import to_csv, to_latex, to_markdown
 
 NAMES = ["<b>&50%_x", "=1+1", "a b;$(c)", "[1]|*x*", r"\input{x}^~#", "-2--3", "@a\nb", " +x"]
@@ -16,7 +17,7 @@ NAMES = ["<b>&50%_x", "=1+1", "a b;$(c)", "[1]|*x*", r"\input{x}^~#", "-2--3", "
 def table_of(names):
     index = pd.Index(names, name=names[0])
     values = pd.DataFrame({"=A1": -0.123456, "Words": names}, index)
-    return Table.of("t", names[0], values, {"=A1": "{:.2f}".format}, prose=["Words"])
+    return ReportTable.of("t", names[0], values, {"=A1": "{:.2f}".format}, prose=["Words"])
 
 
 def test_csv_keeps_numbers_whole_and_disarms_formulas():
@@ -54,3 +55,17 @@ def test_latex_compiles_with_any_character(tmp_path):
     characters = "".join(map(chr, range(0x500))) + "中文😀\u2028\ufeff"
     text = typeset(table_of(["中", *re.findall(".{1,50}", characters, re.DOTALL)]), tmp_path)
     assert "[U+4E2D]" in text
+
+
+def test_seven_methods_span_two_columns_and_names_stay_whole(tmp_path):
+    names = [f"sklearn.ensemble.HistGradientBoostingClassifier{k}" for k in range(3)]
+    words = pd.DataFrame({"Estimator": names, "Citation": "Many words. " * 20}).rename_axis("Id")
+    text = typeset(ReportTable.of("t", "", words, prose=list(words)), tmp_path)
+    assert "HistGradientBoostingClassifier2" in text
+    for n_methods, kind in (2, "table"), (7, "table*"):
+        cells = pd.DataFrame("0.123±0.012", pd.Index(["iris"], name="Set"), range(n_methods))
+        assert rf"\begin{{{kind}}}" in to_latex(ReportTable.of("t", "", cells))
+
+
+def test_zero_has_no_minus():
+    assert (wording.signed(-1e-6, 4), wording.score(-1e-9)) == ("+0.0000", "0.000000")

@@ -1,5 +1,6 @@
 """Each computed statement, on scores that were chosen to make it true or false."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +9,9 @@ import pytest
 
 from pelara.metrics.probabilities import ReliabilityCurve
 from pelara.report.build import OPTIONAL_SECTIONS
-from pelara.report.document import Table, Verdict
+from pelara.report.document import ReportTable, Verdict
 from pelara.report.plots.reliability import merge_sparse_bins, top_label_curve
-from pelara.report.sections import failures, general
+from pelara.report.sections import failures, general, inputs
 from pelara.report.sections.coverage import tau_by_coverage
 from pelara.study.evaluation.results import Predictions
 from pelara.study.published.tables import best_published_tau, paper_results, published_tau
@@ -24,7 +25,7 @@ def said(section):
 
 
 def table(section, name):
-    return next(b for b in section.blocks if isinstance(b, Table) and b.name == name)
+    return next(b for b in section.contents if isinstance(b, ReportTable) and b.name == name)
 
 
 def verdicts(section):
@@ -60,18 +61,19 @@ def test_claims_without_enough_evidence_are_not_judged(study, fail):
 def test_coupling_error_grows_with_noise_and_falls_with_labels(study):
     section = OPTIONAL_SECTIONS["simulation"](study(PAPER.head(1)))
     assert verdicts(section)[:2] == [Verdict.HOLDS] * 2
-    assert "Dirichlet" in section.blocks[0]
+    assert "Dirichlet" in section.contents[0]
 
 
 def test_one_data_set_is_judged_by_the_corrected_t_test(study):
     (section,) = general.sections(study(pd.DataFrame({"a": 0.2, "b": 0.1, "c": 0.1001}, ["x"])))
     assert said(section).startswith("b ranks first by Brier score on x.")
-    assert "significantly from a, but not from c (corrected resampled t-test" in said(section)
+    assert "better than a, but does not differ significantly from c." in said(section)
+    assert "corrected resampled t-test" in said(section)
 
 
 def test_many_data_sets_are_judged_across_them(study):
     (section,) = general.sections(study(pd.DataFrame({"a": PAPER["pc"], "b": PAPER["pc"] * 0.9})))
-    assert "It differs significantly from a (Wilcoxon" in said(section)
+    assert "b is significantly better than a (Wilcoxon" in said(section)
     assert table(section, "classification-wins").text.loc["b", "a"] == "14/0/0"
 
 
@@ -80,11 +82,46 @@ def test_failures_are_counted_and_quoted(study, fail):
     results.scores.loc[0, "converged"] = False
     section = failures.section(results)
     assert "4 of 40 fits failed" in said(section)
-    assert "1 of 40 fits did not converge" in said(section)
+    assert "1 of 40 fits did not converge" in said(failures.convergence_section(results))
     assert set(table(section, "failures").text["Message"]) == {"MemoryError: too big"}
     (section,) = general.sections(results)
-    assert set(table(section, "classification-scores").text["pc"]) == {"failed 2/5"}
-    assert "some folds have no score: pc." in said(section)
+    assert set(table(section, "classification-scores").text["pc"][:2]) == {"failed 2/5"}
+    assert "they finished no data set: pc." in said(section)
+
+
+def test_a_users_metric_decides_in_its_own_direction(study):
+    own = {"function": "f", "needs": "proba", "better": "higher", "title": "Gain", "folder": "."}
+    results = study(PAPER.loc[["letter", "vowel"]], metric="../gain", metrics={"../gain": own})
+    results.scores["../gain"] = results.scores["brier"]
+    (section,) = general.sections(results)
+    assert said(section).startswith("ovr ranks first by Gain")
+    assert table(section, "classification-scores").best.loc["Mean rank"].idxmax() == "ovr"
+
+
+def test_the_baseline_stands_beside_the_methods_and_outside_the_ranks(study):
+    (section,) = general.sections(study(pd.DataFrame({"a": [0.2, 0.7], "b": 0.8}, ["x", "y"])))
+    text = table(section, "classification-means").text
+    assert text["No-feature baseline"].tolist() == ["0.600", "0.600", "\N{EN DASH}"]
+    assert text.loc["Mean rank"].tolist()[:2] == ["1.00", "2.00"]
+    assert "No method beats that on y." in said(section)
+
+
+def test_the_users_split_is_named_and_changes_to_the_data_are_findings(study):
+    results = study(PAPER.head(2).set_axis(["x", "y"]))
+    results.datasets["x"] |= {"split": {"kind": "time", "column": "day"}, "changes": ["Merged."]}
+    results.datasets["y"] |= {"folds": 5, "changes": []}
+    assert "order of the column 'day', each trained on its past for x" in inputs.design(results)
+    assert "the 5 folds given by the file for y" in inputs.design(results)
+    assert said(inputs.data_section(results)).endswith(" in x: Merged.")
+
+
+def test_chosen_settings_are_counted_or_given_as_a_range(study):
+    results = study(pd.DataFrame({"a": 0.2, "b": 0.1}, ["x"]))
+    chosen = [json.dumps({"depth": min(k, 2), "rate": k / 10}) for k in range(1, 6)]
+    results.scores["chosen"] = chosen + [None] * 5
+    settings = table(inputs.setup_section(results), "chosen-settings")
+    assert settings.text["Chosen"].tolist() == ["2 (4), 1 (1)", "0.1 to 0.5, median 0.3"]
+    assert len(settings.values) == 10
 
 
 def test_tau_stands_beside_the_same_method_and_deletion_rate(study):
@@ -138,12 +175,12 @@ def test_calibration_is_judged_against_the_raw_method(study):
 
 
 def test_sensitivity_comes_from_the_companion_study(study):
-    variants = {"lr-gmm": 0.8, "lr-gmm/init-random": 0.79, "lr-gmm/width-4": 0.6}
+    variants = {"lr-gmm": 0.8, "lr-gmm/init-seed-1": 0.79, "lr-gmm/width-4": 0.6}
     results = study(pd.DataFrame({"lr-gmm": 0.5}, ["x"]), task="ranking")
     results = replace(results, companion=study(pd.DataFrame(variants, ["y"]), task="ranking"))
     text = said(OPTIONAL_SECTIONS["sensitivity"](results))
     assert "most sensitive to its widths" in text
-    assert "random (-0.010)" in text
+    assert "init-seed-1 (-0.010)" in text
 
 
 def test_supervision_names_where_rankings_hurt(study):

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import jinja2
 import matplotlib.style
+from matplotlib.figure import Figure
 
 from pelara.report import exports
-from pelara.report.document import Chart, Section, Table
-from pelara.report.plots.style import SETTINGS
+from pelara.report.document import Chart, ReportTable, Section
+from pelara.report.methods import with_titles
+from pelara.report.plots.style import COLUMN_SETTINGS, SETTINGS
 from pelara.report.sections import (
     calibration,
     coverage,
@@ -38,7 +40,12 @@ OPTIONAL_SECTIONS: dict[str, Callable[[StudyResults], Section]] = {
     "records": records.section,
     "ranking-records": ranking_records.section,
 }
-_TABLE_FORMATS = {"csv": exports.to_csv, "md": exports.to_markdown, "tex": exports.to_latex}
+_TABLE_FORMATS = {
+    "csv": exports.to_csv,
+    "md": exports.to_markdown,
+    "tex": exports.to_latex,
+    "tabular.tex": exports.to_tabular,
+}
 
 
 def write_report(results: StudyResults, folder: Path) -> None:
@@ -48,8 +55,8 @@ def write_report(results: StudyResults, folder: Path) -> None:
     images = {}
     with matplotlib.style.context(["default", SETTINGS]):
         sections = compose(results)
-        for block in (block for section in sections for block in section.blocks):
-            if isinstance(block, Table):
+        for block in (block for section in sections for block in section.contents):
+            if isinstance(block, ReportTable):
                 _save_table(block, folder / "tables")
             elif isinstance(block, Chart):
                 images[block.name] = b64encode(_save_chart(block, folder / "figures")).decode()
@@ -59,31 +66,40 @@ def write_report(results: StudyResults, folder: Path) -> None:
 
 def compose(results: StudyResults) -> list[Section]:
     """The sections in reading order. One with nothing to show is left out."""
+    results = with_titles(results)
     sections = [
         failures.section(results),
-        *(OPTIONAL_SECTIONS[name](results) for name in results.study.get("sections", ())),
         *general.sections(results),
+        *(OPTIONAL_SECTIONS[name](results) for name in results.study.get("sections", ())),
+        failures.convergence_section(results),
         inputs.data_section(results),
         inputs.setup_section(results),
     ]
-    return [section for section in sections if section.blocks]
+    return [section for section in sections if section.contents]
 
 
-def _save_table(table: Table, folder: Path) -> None:
+def _save_table(table: ReportTable, folder: Path) -> None:
     for suffix, export in _TABLE_FORMATS.items():
         (folder / f"{table.name}.{suffix}").write_text(export(table), encoding="utf-8")
 
 
 def _save_chart(chart: Chart, folder: Path) -> bytes:
-    """Save both formats and return the PNG."""
+    """Save every format and return the PNG."""
     png = folder / f"{chart.name}.png"
-    # Laying out once, here, saves the extra drawing pass that each savefig would make for it.
-    if engine := chart.figure.get_layout_engine():
-        engine.execute(chart.figure)
-        chart.figure.set_layout_engine(None)
+    _save_figure(chart.figure, folder / f"{chart.name}.pdf")
     chart.figure.savefig(png)
-    chart.figure.savefig(folder / f"{chart.name}.pdf", metadata={"CreationDate": None})
+    if chart.redraw:
+        with matplotlib.style.context(COLUMN_SETTINGS):
+            _save_figure(chart.redraw(), folder / f"{chart.name}.column.pdf")
     return png.read_bytes()
+
+
+def _save_figure(figure: Figure, pdf: Path) -> None:
+    # Laying out once, here, saves the extra drawing pass that each savefig would make for it.
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    figure.savefig(pdf, metadata={"CreationDate": None})
 
 
 def _page(results: StudyResults, sections: list[Section], images: dict[str, str]) -> str:
@@ -94,7 +110,7 @@ def _page(results: StudyResults, sections: list[Section], images: dict[str, str]
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.tests["table"] = lambda block: isinstance(block, Table)
+    templates.tests["table"] = lambda block: isinstance(block, ReportTable)
     return templates.get_template("page.html").render(
         title=results.study.get("title") or f"Study {results.name}",
         design=inputs.design(results),

@@ -1,35 +1,42 @@
-"""The folds of one setting, and the means, ranks and tests that may be drawn from them.
+"""The folds of one setting, and the means and ranks that may be drawn from them.
 
 One rule holds throughout: a method has a mean on a data set only if every fold gave a score.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from pelara.arrays import Bools, Floats, Ints
-from pelara.report.wording import METRICS, percent
+from pelara.metrics.probabilities import ReliabilityCurve, calibration_error
+from pelara.report import wording
+from pelara.report.plots.reliability import Curves, top_label_curve
 from pelara.study import statistics
+from pelara.study.config.metrics import Metric, deciding_metric, metrics_of
 from pelara.study.evaluation.results import StudyResults
 
 TIE_DIGITS = 4
 """Means that agree to this many significant digits tie, so that solver noise wins nothing."""
 
-_MAIN_METRIC = {"classification": "brier", "ranking": "tau"}
+POOLED = "calibration_error"
+"""Computed on all predictions of a repeat, since on a small fold it is mostly noise."""
+
+_TASK_TITLES = {"classification": "Class probabilities", "ranking": "Rankings"}
+_CPU_TIMES = {"fit_seconds": "fit_cpu_seconds", "predict_seconds": "predict_cpu_seconds"}
 
 
 @dataclass(frozen=True)
 class Comparison:
     """The methods of one task at one deletion rate and training size, judged by one metric."""
 
+    results: StudyResults = field(repr=False)
     task: str
     missing: float
     train_rows: int
-    metric: str
+    metric: Metric
     datasets: Sequence[str]
     methods: Sequence[str]
     folds: pd.DataFrame
@@ -41,12 +48,36 @@ class Comparison:
 
     @property
     def title(self) -> str:
-        parts = ["Class probabilities" if self.task == "classification" else "Rankings"]
+        parts = [_TASK_TITLES.get(self.task, self.task.capitalize())]
         if self.missing:
-            parts.append(f"{percent(self.missing)} of training labels deleted")
+            parts.append(f"{wording.percent(self.missing)} of training labels deleted")
         if self.train_rows:
             parts.append(f"at most {self.train_rows:,} training rows")
         return ", ".join(parts)
+
+    @property
+    def alpha(self) -> float:
+        return self.results.study.get("alpha", statistics.ALPHA)
+
+    @property
+    def rope(self) -> float:
+        return self.results.study.get("rope", statistics.ROPE)
+
+    @property
+    def control(self) -> str | None:
+        """The study's control, if it is among the ranked methods."""
+        control = self.results.study.get("control")
+        return control if control in self.ranks else None
+
+    @property
+    def on_failure(self) -> str:
+        return self.results.study.get("on_failure", "drop-method")
+
+    @cached_property
+    def clock(self) -> str:
+        """CPU time does not depend on what else the machine did, but old results lack it."""
+        wall, cpu = self.folds.reindex(columns=["fit_seconds", "fit_cpu_seconds"]).count()
+        return "CPU" if cpu >= wall else "wall-clock"
 
     @cached_property
     def planned(self) -> pd.DataFrame:
@@ -59,21 +90,42 @@ class Comparison:
 
     def summarise(self, column: str, how: str = "mean") -> pd.DataFrame:
         """A statistic of a column over folds: data sets by methods, NaN if a fold is lacking."""
+        if column == POOLED and self.train_rows == training_sizes(self.results)[-1]:
+            by_repeat = self._pooled.groupby(level=["dataset", "method"]).agg(how)
+            return by_repeat.unstack().reindex_like(self.planned)
+        if self.clock == "CPU":
+            column = _CPU_TIMES.get(column, column)
         values = np.asarray(self.folds.get(column, np.nan), dtype=float)
-        return self._per_cell(np.where(self._succeeded, values, np.nan), how)
+        return self._per_cell(np.where(self._succeeded & np.isfinite(values), values, np.nan), how)
+
+    def baseline(self, metric: str) -> pd.Series:
+        """Each data set's score without its features. Old results have none."""
+        scores = [self.results.datasets[name].get("baseline", {}) for name in self.datasets]
+        return pd.Series([each.get(metric) for each in scores], self.planned.index, float)
 
     @cached_property
     def means(self) -> pd.DataFrame:
-        return self.summarise(self.metric)
+        return self.summarise(self.metric.name)
 
     @cached_property
     def losses(self) -> pd.DataFrame:
-        return as_losses(self.means, self.metric)
+        return as_losses(self.means, self.metric.higher_is_better)
+
+    @cached_property
+    def ranked_means(self) -> pd.DataFrame:
+        """The means without gaps, which the study's `on_failure` removes or fills."""
+        means = self.means.dropna(how="all").dropna(axis=1, how="all")
+        if self.on_failure == "rank-last":
+            sign = -1 if self.metric.higher_is_better else 1
+            worst = (sign * means).max(axis=1)
+            just_worse = worst + 2 * 10.0 ** (1 - TIE_DIGITS) * worst.abs() + 1e-9
+            return means.mask(means.isna(), sign * just_worse, axis=0)
+        kept = means.dropna(axis=0 if self.on_failure == "drop-dataset" else 1)
+        return kept.iloc[:0, :0] if kept.empty else kept
 
     @cached_property
     def ranks(self) -> pd.DataFrame:
-        """Ranks on the data sets that some method finished, of the methods that finished all."""
-        return self.losses.dropna(how="all").dropna(axis=1).rank(axis=1).dropna(axis=1, how="all")
+        return as_losses(self.ranked_means, self.metric.higher_is_better).rank(axis=1)
 
     @cached_property
     def mean_ranks(self) -> pd.Series:
@@ -87,41 +139,33 @@ class Comparison:
     def tally(self, method: str, rival: str) -> statistics.Tally:
         return statistics.tally(self.losses[method] - self.losses[rival])
 
-    @cached_property
-    def tests_across_datasets(self) -> pd.DataFrame:
-        """Sign and Wilcoxon tests of each pair, on the data sets that both finished."""
-        rows = []
-        for method, rival in combinations(self.methods, 2):
-            gaps = (self.losses[method] - self.losses[rival]).dropna().round(12)
-            if len(gaps):
-                wins, ties, losses = statistics.tally(gaps)
-                p_values = statistics.sign_test(wins, losses), statistics.wilcoxon_test(gaps)
-                rows.append((method, rival, len(gaps), wins, ties, losses, *p_values))
-        names = ["method", "rival", "datasets", "wins", "ties", "losses", "sign", "wilcoxon"]
-        tests = pd.DataFrame(rows, columns=names)
-        return tests.assign(
-            sign_holm=statistics.holm(tests["sign"]),
-            wilcoxon_holm=statistics.holm(tests["wilcoxon"]),
-        )
+    def reliability_curves(self, methods: Iterable[str]) -> Curves:
+        """The curves of some methods, on the data sets where they finished all folds."""
+        curves: Curves = {}
+        for dataset, method in self.means[list(methods)].stack().dropna().index:
+            if curve := self._calibration[dataset, method][0]:
+                curves.setdefault(dataset, {})[method] = curve
+        return curves
 
     @cached_property
-    def tests_within_datasets(self) -> pd.DataFrame:
-        """Corrected t-tests of each pair on each data set. A data set is one family for Holm."""
-        ratios = self.summarise("n_test") / self.summarise("n_train")
-        rows = []
-        for dataset in self.datasets:
-            finished = self.means.loc[dataset].dropna().index
-            if len(finished) < 2:
-                continue
-            folds = self.folds[self.folds["dataset"] == dataset]
-            scores = folds.pivot(index=["repeat", "fold"], columns="method", values=self.metric)
-            for method, rival in combinations(finished, 2):
-                gaps = scores[method] - scores[rival]
-                tied = self.losses.at[dataset, method] == self.losses.at[dataset, rival]
-                p = 1.0 if tied else statistics.corrected_t_test(gaps, ratios.at[dataset, method])
-                rows.append((dataset, method, rival, len(gaps), gaps.mean(), p))
-        tests = pd.DataFrame(rows, columns=["dataset", "method", "rival", "folds", "gap", "t"])
-        return tests.assign(t_holm=tests.groupby("dataset")["t"].transform(statistics.holm))
+    def _calibration(self) -> dict[tuple[str, str], tuple[ReliabilityCurve | None, list[float]]]:
+        """Each finished cell's curve and its error in each repeat, from one reading."""
+        found = {}
+        finished = ((self.planned > 0) & (self.failed == 0)).stack()
+        for dataset, method in finished.index[finished]:
+            made, errors = self.results.predictions(dataset, method, self.missing), []
+            if made and made.proba is not None and self.task in metrics_of({})[POOLED].tasks:
+                repeats = np.zeros(len(made.target)) if made.repeat is None else made.repeat
+                for own in (repeats == repeat for repeat in np.unique(repeats)):
+                    errors.append(calibration_error(made.target[own], made.proba[own]))
+            found[dataset, method] = top_label_curve(made), errors
+        return found
+
+    @cached_property
+    def _pooled(self) -> pd.Series:
+        rows = [(*cell, e) for cell, (_, errors) in self._calibration.items() for e in errors]
+        table = pd.DataFrame(rows, columns=["dataset", "method", POOLED])
+        return table.set_index(["dataset", "method"])[POOLED].astype(float)
 
     @cached_property
     def _succeeded(self) -> Bools:
@@ -136,23 +180,28 @@ class Comparison:
     def _per_cell(self, values: Floats | Bools, how: str) -> pd.DataFrame:
         """A statistic of the folds in each cell, or NaN if one of their values is."""
         cell = self._cell_of_fold
-        found = pd.Series(values).groupby(cell).agg(how)
-        table = np.full((len(self.datasets), len(self.methods)), np.nan)
-        table.flat[found.index] = found.to_numpy()
-        table.flat[cell[np.isnan(values)]] = np.nan
+        found = pd.Series(values, dtype=float).groupby(cell).agg(how)
+        found[np.unique(cell[np.isnan(values)])] = np.nan
+        shape = len(self.datasets), len(self.methods)
+        table = found.reindex(range(shape[0] * shape[1])).to_numpy(float).reshape(shape)
         return pd.DataFrame(table, pd.Index(self.datasets, name="Data set"), self.methods)
 
 
-def as_losses(means: pd.DataFrame, metric: str) -> pd.DataFrame:
+def as_losses(means: pd.DataFrame, higher_is_better: bool = False) -> pd.DataFrame:
     """Means rounded for ties and signed so that lower is better."""
     rounded = means.map(lambda value: float(f"{value:.{TIE_DIGITS}g}"))
-    return -rounded if metric in METRICS and METRICS[metric].higher_is_better else rounded
+    return -rounded if higher_is_better else rounded
 
 
-def best_cells(means: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """The winners of each row that has a contest."""
-    losses = as_losses(means, metric)
-    return losses.eq(losses.min(axis=1).where(losses.count(axis=1) > 1), axis=0)
+def best_cells(
+    means: pd.DataFrame,
+    higher_is_better: bool = False,
+    show: Callable[[float], str] = wording.score,
+) -> pd.DataFrame:
+    """In each row that has a contest, the cells that `show` prints like the best one."""
+    best = (means.max if higher_is_better else means.min)(axis=1).where(means.count(axis=1) > 1)
+    printed = means.map(show, na_action="ignore").astype(object)
+    return printed.eq(best.map(show, na_action="ignore").astype(object), axis=0) & means.notna()
 
 
 def training_sizes(results: StudyResults) -> list[int]:
@@ -176,14 +225,16 @@ def comparisons(
         if task in (None, own_task):
             datasets = _occurring(results.datasets, folds["dataset"])
             methods = _occurring(results.methods, folds["method"])
-            judge = metric or _MAIN_METRIC[own_task]
-            found.append(Comparison(own_task, missing, size, judge, datasets, methods, folds))
+            study = results.study
+            judge = metrics_of(study)[metric] if metric else deciding_metric(study, own_task)
+            setting = own_task, missing, size
+            found.append(Comparison(results, *setting, judge, datasets, methods, folds))
     return found
 
 
-def main_comparison(results: StudyResults, task: str) -> Comparison | None:
+def main_comparison(results: StudyResults, task: str, metric: str) -> Comparison | None:
     """The task's comparison at the lowest deletion rate, if the study has that task."""
-    return next(iter(comparisons(results, task)), None)
+    return next(iter(comparisons(results, task, metric)), None)
 
 
 def learning_curves(results: StudyResults, task: str, metric: str) -> pd.DataFrame:

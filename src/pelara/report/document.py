@@ -40,7 +40,7 @@ class Cell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """`text` is what people read, and its index heads the rows. `values` goes into the CSV file."""
 
     name: str  # The file's stem. Never made from a user's text.
@@ -49,7 +49,8 @@ class Table:
     values: pd.DataFrame
     best: pd.DataFrame | None = None  # Cells to set in bold.
     prose: Sequence[str] = ()  # Columns of words, which align left and wrap.
-    quoted: Sequence[str] = ()  # Columns of other people's results.
+    quoted: Sequence[str] = ()  # Columns for reference, such as other people's results.
+    footer: int = 0  # So many last rows of `text` sum up the others, and stand below a rule.
     folded: str = ""  # If given, the page shows this title until the reader opens the table.
 
     @classmethod
@@ -60,7 +61,7 @@ class Table:
         values: pd.DataFrame,
         formats: Callable[[Any], str] | Mapping[str, Callable[[Any], str]] = str,
         **options: Any,
-    ) -> "Table":
+    ) -> "ReportTable":
         """Show `values` through one format, or one for each column that is not plain text."""
         text = values.astype(object)
         for column in values:
@@ -87,7 +88,7 @@ class Table:
     def rows(self) -> Iterator[list[Cell]]:
         best = np.zeros(self.text.shape, dtype=bool)
         if self.best is not None:
-            best = self.best.reindex(columns=self.text.columns, fill_value=False).to_numpy()
+            best[: len(self.best)] = self.best.reindex(columns=self.text.columns, fill_value=False)
         keys = self.text.index.to_frame().to_numpy()
         for key, texts, bold in zip(keys, self.text.to_numpy(), best, strict=True):
             yield [*(Cell(str(part)) for part in key), *map(Cell, texts, bold)]
@@ -98,13 +99,18 @@ class Chart:
     name: str  # The file's stem. Never made from a user's text.
     caption: str
     figure: Figure
+    redraw: Callable[[], Figure] | None = None  # Called once more, for the width of a column.
+
+    @classmethod
+    def in_two_widths(cls, name: str, caption: str, draw: Callable[[], Figure]) -> "Chart":
+        return cls(name, caption, draw(), draw)
 
 
-Block = str | Table | Chart
+Content = str | ReportTable | Chart
 
 
 @dataclass
 class Section:
     title: str
-    blocks: list[Block] = field(default_factory=list)
+    contents: list[Content] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)

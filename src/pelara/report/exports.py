@@ -4,7 +4,7 @@ import re
 import unicodedata
 from textwrap import wrap
 
-from pelara.report.document import Cell, Table
+from pelara.report.document import Cell, ReportTable
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]<>|&$~#]")
@@ -27,17 +27,20 @@ _LATEX_SPECIALS = {char: "\\" + char for char in "&%$#_{}"} | {
 _PDFLATEX_LETTERS = re.compile(
     "[ -~ßæÆøØœŒłŁ]|[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]"
 )
-_LONG_WORD = re.compile(r"\S{16,}")
-_PROSE_WIDTH = 0.75  # Share of the line that a table's wrapping columns divide among them.
+# Module paths and URLs may break after their punctuation, and hashes anywhere.
+_BREAKS = re.compile(r"\S{3,}?[./_](?=[^\s\d]\S{2})|[0-9a-f]{16}(?=[0-9a-f]{8})")
+# In digits of \small type: a two-column paper's column and page, and the gap between two cells.
+_COLUMN, _PAGE, _GAP = 52, 104, 1.8
+_SHORT_HEADING = 7  # So many letters stay on one line.
 
 
-def to_csv(table: Table) -> str:
+def to_csv(table: ReportTable) -> str:
     """Unrounded values. Text that a spreadsheet would run as a formula gets an apostrophe."""
     frame = table.values.astype(object).reset_index(allow_duplicates=True)
     return frame.map(_inert).rename(columns=_inert).to_csv(index=False, lineterminator="\n")
 
 
-def to_markdown(table: Table) -> str:
+def to_markdown(table: ReportTable) -> str:
     def show(cell: Cell) -> str:
         return f"**{_markdown(cell.text)}**" if cell.best else _markdown(cell.text)
 
@@ -47,33 +50,81 @@ def to_markdown(table: Table) -> str:
     return "\n".join([*lines, "", _markdown(table.caption), ""])
 
 
-def to_latex(table: Table) -> str:
-    """A float to \\input into a document. It shrinks where it would not fit the page."""
-
-    def show(cell: Cell, kind: str) -> str:
-        if kind == "prose":
-            return _latex_paragraph(cell.text, _PROSE_WIDTH / len(table.prose))
-        return rf"\textbf{{{_latex(cell.text)}}}" if cell.best else _latex(cell.text)
-
-    columns = "".join("l" if kind in ("key", "prose") else "r" for kind in table.kinds)
+def to_latex(table: ReportTable) -> str:
+    """A float to \\input. It spans both columns if it needs to, and shrinks as a last resort."""
+    kind = "table*" if _total(_widths(table)) > _COLUMN else "table"
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
-        r"\begin{table}",
+        rf"\begin{{{kind}}}",
         r"\centering\small\setlength{\tabcolsep}{4pt}",
         rf"\caption{{{_latex(table.caption)}}}",
         rf"\label{{tab:{table.name}}}\smallskip",
         r"\resizebox*{!}{\ifdim\totalheight>.8\textheight.8\textheight\else\totalheight\fi}{%",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\toprule",
-        " & ".join(map(_latex_heading, table.header, table.kinds)) + r" \\",
-        r"\midrule",
-        *(" & ".join(map(show, row, table.kinds)) + r" \\" for row in table.rows()),
-        r"\bottomrule",
-        r"\end{tabular}}}",
-        r"\end{table}",
+        to_tabular(table).rstrip() + "}}",
+        rf"\end{{{kind}}}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def to_tabular(table: ReportTable) -> str:
+    """The bare `tabular`, for a float with a caption of one's own."""
+    stacked = _total(_widths(table)) > _PAGE
+    widths = _widths(table, stacked)
+
+    def show(cell: Cell, kind: str, width: int) -> str:
+        if kind == "prose":
+            return _latex_paragraph(cell.text, width)
+        if kind == "key":
+            return _latex(cell.text)
+        mean, sign, spread = cell.text.partition("±")
+        mean = re.sub(r"(?<![\w}])-(?=\d)", "$-$", _latex(mean))
+        mean = rf"\textbf{{{mean}}}" if cell.best else mean
+        if sign and stacked:
+            return _latex_lines([mean, rf"\scriptsize{_latex(sign + spread)}"], "t")
+        return mean + _latex(sign + spread)
+
+    def heading(text: str, kind: str, width: int) -> str:
+        lines = [text] if kind in ("key", "prose") else _heading_lines(text, width)
+        return _latex_lines(list(map(_latex, lines)), "b")
+
+    rows = [" & ".join(map(show, row, table.kinds, widths)) + r" \\" for row in table.rows()]
+    if table.footer:
+        rows.insert(-table.footer, r"\midrule")
+    columns = "".join("l" if kind in ("key", "prose") else "r" for kind in table.kinds)
+    lines = [
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        " & ".join(map(heading, table.header, table.kinds, widths)) + r" \\",
+        r"\midrule",
+        *rows,
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _widths(table: ReportTable, stacked: bool = False) -> list[int]:
+    """About how many letters wide each column is. Prose shares what the others leave of a page."""
+    needed, wanted = [], []
+    for name, kind, *cells in zip(table.header, table.kinds, *table.rows(), strict=True):
+        texts = [cell.text for cell in cells]
+        if kind == "prose":
+            pieces = [word for text in texts for word in " ".join(_pieces(text)).split()]
+        elif kind == "key":
+            pieces = texts
+        else:
+            pieces = [text.partition("±")[0] if stacked else text for text in texts]
+        headings = [name] if kind in ("key", "prose") else _heading_lines(name, 1)
+        needed.append(max(map(len, [*headings, *pieces])))
+        lines = [line for text in texts if kind == "prose" for line in text.splitlines()]
+        wanted.append(max([0, *(len(line) - needed[-1] for line in lines)]))
+    share = min(1, max(0, _PAGE - _total(needed)) / max(1, sum(wanted)))
+    return [least + int(share * more) for least, more in zip(needed, wanted, strict=True)]
+
+
+def _total(widths: list[int]) -> float:
+    return sum(widths) + _GAP * len(widths)
 
 
 def _inert(value: object) -> object:
@@ -85,19 +136,26 @@ def _markdown(text: str) -> str:
     return _MARKDOWN_SPECIALS.sub(r"\\\g<0>", _one_line(text))
 
 
-def _latex_heading(text: str, kind: str) -> str:
-    """Over a column of numbers, a long heading takes two lines."""
-    if kind in ("key", "prose") or len(text) < 12:
-        return _latex(text)
-    lines = r"\\".join(rf"\strut {_latex(line)}" for line in text.rsplit(" ", 1))
-    return rf"\shortstack[r]{{{lines}}}"
+def _heading_lines(text: str, width: int) -> list[str]:
+    """A heading breaks between words, and after a hyphen or a variant's slash."""
+    lines = wrap(text.replace("/", "/ "), max(width, _SHORT_HEADING), break_long_words=False)
+    return [line.replace("/ ", "/") for line in lines] or [""]
 
 
-def _latex_paragraph(text: str, width: float) -> str:
-    # Hashes, URLs and module paths have no place to break, so they are given some.
-    breakable = _LONG_WORD.sub(lambda word: "\n".join(wrap(word[0], 8)), _one_line(text))
-    body = r"\allowbreak{}".join(map(_latex, breakable.split("\n")))
-    return rf"\parbox[t]{{{width:.2f}\linewidth}}{{\raggedright {body}\strut}}"
+def _latex_lines(lines: list[str], anchor: str) -> str:
+    body = r"\\".join(lines)
+    nested = rf"\begin{{tabular}}[{anchor}]{{@{{}}r@{{}}}}{body}\end{{tabular}}"
+    return nested if len(lines) > 1 else body
+
+
+def _pieces(text: str) -> list[str]:
+    return _BREAKS.sub("\\g<0>\n", _one_line(text)).split("\n")
+
+
+def _latex_paragraph(text: str, width: int) -> str:
+    lines = [r"\allowbreak{}".join(map(_latex, _pieces(line))) for line in text.splitlines()]
+    body = r"\strut\par ".join(lines)
+    return rf"\parbox[t]{{{width / 2 + 0.5:g}em}}{{\raggedright {body}\strut}}"
 
 
 def _latex(text: str) -> str:

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from pelara.report import wording
-from pelara.report.comparison import Comparison, best_cells
-from pelara.report.document import Table
+from pelara.report.comparison import POOLED, Comparison, best_cells
+from pelara.report.document import ReportTable
 from pelara.report.wording import score_decimals
+from pelara.study.config.metrics import Metric
 
+BASELINE = "No-feature baseline"
 _SMALLEST_SCORE = 1e-6
 
 Beside = Mapping[str, pd.DataFrame]
@@ -59,23 +61,41 @@ def score_text(comparison: Comparison, metric: str) -> pd.DataFrame:
 
 
 def score_table(
-    comparison: Comparison, name: str, caption: str, metric: str | None = None, folded: str = ""
-) -> Table:
-    """Mean and standard deviation over folds, with each data set's best in bold."""
-    metric = metric or comparison.metric
-    means, spread = comparison.summarise(metric), comparison.summarise(metric, "std")
-    text, values = score_text(comparison, metric), interleave(means, {"sd": spread})
-    return Table(name, caption, text, values, best_cells(means, metric), folded=folded)
+    comparison: Comparison, name: str, metric: Metric, spread: bool = True, folded: str = ""
+) -> ReportTable:
+    """Means with each data set's best in bold, the baseline, and the mean ranks if it decides."""
+    means, deviations = comparison.summarise(metric.name), comparison.summarise(metric.name, "std")
+    text, values = cell_text(comparison, means, wording.score), means
+    unit = "repeats, each with its predictions pooled" if metric.name == POOLED else "folds"
+    what = f", mean over {unit}" if comparison.planned.max(axis=None) > 1 else " on the test rows"
+    if spread:
+        text, values = with_spread(text, means, deviations), interleave(means, {"sd": deviations})
+        if deviations.notna().any(axis=None):
+            what = f", mean ± standard deviation over {unit}"
+    # The baseline is scored fold by fold, so it does not compare with a pooled score.
+    if metric.name != POOLED and (baseline := comparison.baseline(metric.name)).notna().any():
+        text = pd.concat([text, as_text(baseline.to_frame(BASELINE), wording.score)], axis=1)
+        values = pd.concat([values, baseline.rename(BASELINE)], axis=1)
+    best = best_cells(means, metric.higher_is_better)
+    if with_ranks := metric == comparison.metric and min(comparison.ranks.shape) > 1:
+        ranks = comparison.mean_ranks.reindex(text.columns).to_frame("Mean rank").T
+        text = pd.concat([text, as_text(ranks, wording.two_decimals)]).rename_axis("Data set")
+        best = pd.concat([best, best_cells(ranks, show=wording.two_decimals)[best.columns]])
+    bold = ", and the best is bold" if len(comparison.methods) > 1 else ""
+    caption = f"{metric.title}{what}. {metric.better.capitalize()} is better{bold}."
+    return ReportTable(
+        name, caption, text, values, best, quoted=[BASELINE], footer=with_ranks, folded=folded
+    )
 
 
 def cost_table(
     comparison: Comparison, column: str, name: str, title: str, show: Callable[[float], str]
-) -> Table:
+) -> ReportTable:
     means = comparison.summarise(column)
-    unit = "bytes" if column == "model_bytes" else "seconds"
+    unit = "bytes" if column == "model_bytes" else f"{comparison.clock} seconds"
     caption = f"{title} per fold, mean over folds. The CSV file is in {unit}."
     text = cell_text(comparison, means, show)
-    return Table(name, caption, text, means, best_cells(means, column), folded=title)
+    return ReportTable(name, caption, text, means, best_cells(means, show=show), folded=title)
 
 
 def relative_to(values: pd.DataFrame, column: str) -> pd.DataFrame:

@@ -2,43 +2,25 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
 
 ABSENT = "\N{EN DASH}"
 
 
-class Metric(NamedTuple):
-    title: str
-    higher_is_better: bool = False
-
-
-METRICS = {
-    "brier": Metric("Brier score"),
-    "log_loss": Metric("Log loss"),
-    "accuracy": Metric("Accuracy", higher_is_better=True),
-    "calibration_error": Metric("Calibration error"),
-    "tau": Metric("Kendall's tau", higher_is_better=True),
-    "tau_x": Metric("Tie-aware tau", higher_is_better=True),
-    "spearman": Metric("Spearman's rho", higher_is_better=True),
-    "truth_error": Metric("Squared error from the true p"),
-}
-
-
 def score(value: float) -> str:
     """Three decimals, or as many as a small score needs to show two digits."""
-    return f"{value:.{score_decimals(value)}f}"
+    return f"{value:z.{score_decimals(value)}f}"
 
 
 def score_decimals(value: float) -> int:
     return min(6, 1 - math.floor(math.log10(abs(value)))) if 0 < abs(value) < 0.01 else 3
 
 
-def signed(value: float) -> str:
-    return f"{round(value, 3) + 0.0:+.3f}"  # Adding zero turns -0.0 into 0.0.
+def signed(value: float, decimals: int = 3) -> str:
+    return f"{value:+z.{decimals}f}"
 
 
 def two_decimals(value: float) -> str:
-    return f"{value:.2f}"
+    return f"{value:z.2f}"
 
 
 def p_value(value: float) -> str:

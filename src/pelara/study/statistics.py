@@ -169,7 +169,7 @@ def pairwise_tests(losses: ArrayLike, pairs: Sequence[tuple[int, int]]) -> tuple
         # Rounding lets differences that are equal on paper share a rank.
         gaps = (values[:, first] - values[:, second]).round(12)
         tests = [_signed_rank_test(gaps)]
-        if _takes_t_test(*values.shape):
+        if takes_t_test(*values.shape):
             scaled = mean_difference(gaps / scale)
             tests.append((scaled.p, np.sign(scaled.difference)))
         p, sign = min(tests)
@@ -184,7 +184,7 @@ def smallest_p(n_datasets: int, n_methods: int, n_pairs: int) -> float:
     >>> smallest_p(n_datasets=5, n_methods=2, n_pairs=1)
     0.0625
     """
-    if _takes_t_test(n_datasets, n_methods):
+    if takes_t_test(n_datasets, n_methods):
         return 0.0
     return min(1.0, n_pairs * sign_test(n_datasets, 0))
 
@@ -240,7 +240,12 @@ def critical_difference(n_methods: int, n_datasets: int, alpha: float = ALPHA) -
     return float(quantile * math.sqrt(n_methods * (n_methods + 1) / (12 * n_datasets)))
 
 
-def _takes_t_test(n_datasets: int, n_methods: int) -> bool:
+def takes_t_test(n_datasets: int, n_methods: int) -> bool:
+    """Whether `pairwise_tests` adds the t-test to Wilcoxon's.
+
+    >>> takes_t_test(n_datasets=5, n_methods=3)
+    True
+    """
     return n_datasets >= _FEWEST_FOR_T_TEST and n_methods > 2
 
 
@@ -249,7 +254,7 @@ def _signed_rank_test(differences: Floats) -> tuple[float, float]:
     values = differences[differences != 0]
     sizes = np.sort(np.abs(values))
     # Mean ranks, doubled so that halves are whole.
-    ranks = 1 + sum(sizes.searchsorted(np.abs(values), side) for side in ("left", "right"))
+    ranks = 1 + sizes.searchsorted(np.abs(values)) + sizes.searchsorted(np.abs(values), "right")
     positive, negative = ranks[values > 0].sum(), ranks[values < 0].sum()
     chance_of_sum = np.zeros(min(positive, negative) + 1)
     chance_of_sum[0] = 1.0

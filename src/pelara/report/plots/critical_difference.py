@@ -1,35 +1,50 @@
-"""Demšar's critical-difference diagram."""
+"""Demšar's diagram of mean ranks, with bars from pairwise tests."""
 
 import math
+from collections.abc import Collection, Sequence
+from itertools import combinations
 from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pelara.report.plots.style import GREY, INK, WIDTH, Look, short
+from pelara.report.plots.style import (
+    INK,
+    Look,
+    in_column,
+    letters_across,
+    line_height,
+    short,
+    width,
+)
 
 
-def indistinct_groups(ranks: list[float], critical: float) -> list[tuple[int, int]]:
-    """First and last index of each longest run of sorted ranks within the critical difference."""
-    groups: list[tuple[int, int]] = []
-    for first, rank in enumerate(ranks):
-        last = sum(other - rank <= critical for other in ranks) - 1
-        if last > first and (not groups or last > groups[-1][1]):
-            groups.append((first, last))
+def indistinct_groups(methods: Sequence[str], close: Collection[set[str]]) -> list[list[str]]:
+    """Groups such that two methods share one exactly if they are a `close` pair."""
+    groups: list[list[str]] = []
+    for pair in map(set, combinations(methods, 2)):
+        if pair in close and not any(pair <= set(group) for group in groups):
+            for method in methods:
+                if all({method, member} in close for member in pair):
+                    pair.add(method)
+            groups.append([method for method in methods if method in pair])
     return groups
 
 
 def draw_critical_difference(
-    mean_ranks: pd.Series, critical: float, looks: dict[str, Look]
+    mean_ranks: pd.Series, groups: list[list[str]], looks: dict[str, Look]
 ) -> Figure:
     """`mean_ranks` is sorted, best first. Heights below are in lines of text."""
-    n_methods, ranks = len(mean_ranks), mean_ranks.tolist()
-    groups = indistinct_groups(ranks, critical)
-    on_left = math.ceil(n_methods / 2)
-    first_line = 1.1 + 0.45 * len(groups)
-    top, bottom = -2.8, first_line + on_left - 0.3
-    figure = Figure(figsize=(WIDTH, 0.24 * (bottom - top)))
-    axes = figure.add_axes((0.29, 0, 0.42, 1), xlim=(1, n_methods), ylim=(bottom, top))
+    n_methods = len(mean_ranks)
+    # In a column, names on both sides would leave no room for the axis.
+    on_left = n_methods if in_column() else math.ceil(n_methods / 2)
+    first_line = 1.1 + 0.5 * len(groups)
+    top, bottom = -1.5, first_line + on_left - 0.3
+    figure = Figure(figsize=(width(), line_height() * (bottom - top)))
+    names = {method: short(method) for method in mean_ranks.index}
+    side = (max(map(len, names.values())) + 3) / letters_across()
+    span = 0.96 - side if in_column() else 1 - 2 * side
+    axes = figure.add_axes((side, 0, span, 1), xlim=(1, n_methods), ylim=(bottom, top))
     axes.set_axis_off()
 
     def line(
@@ -38,12 +53,9 @@ def draw_critical_difference(
         axes.plot(xs, ys, color=colour, linewidth=linewidth, clip_on=False, **look)
 
     line([1, n_methods], [0, 0])
-    for rank in range(1, n_methods + 1, math.ceil(n_methods / 15)):
+    for rank in range(1, n_methods + 1, math.ceil(2.5 * n_methods / (span * letters_across()))):
         line([rank, rank], [0, -0.25])
         axes.text(rank, -0.4, str(rank), ha="center", va="bottom")
-    line([1, min(1 + critical, n_methods)], [-1.6, -1.6], GREY, marker="|")
-    beyond = ", more than the whole axis" if critical > n_methods - 1 else ""
-    axes.text(1, -1.9, f"critical difference {critical:.2f}{beyond}", color=GREY, va="bottom")
 
     margin = 0.04 * (n_methods - 1)
     for place, (method, rank) in enumerate(mean_ranks.items()):
@@ -53,9 +65,10 @@ def draw_critical_difference(
         look = looks[method]
         line([rank, rank, end], [0, height, height], look["color"], linewidth=1.2)
         line([rank], [0], look["color"], marker=look["marker"])
-        label = f"{short(method)}  {rank:.2f} " if left else f" {rank:.2f}  {short(method)}"
-        axes.text(end, height, label, ha="right" if left else "left", va="center")
-    for level, (first, last) in enumerate(groups):
-        span = [ranks[first] - margin / 4, ranks[last] + margin / 4]
-        line(span, [0.6 + 0.45 * level] * 2, linewidth=3, solid_capstyle="round")
+        space = "\N{THIN SPACE}"
+        align = "right" if left else "left"
+        axes.text(end, height, f"{space}{names[method]}{space}", ha=align, va="center")
+    for level, group in enumerate(groups):
+        ranks, heights = mean_ranks[group].tolist(), [0.65 + 0.5 * level] * len(group)
+        line(ranks, heights, linewidth=1.8, marker="o", markersize=3.8)
     return figure

@@ -3,14 +3,21 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pelara.report.plots.style import add_legend, looks, panels, title_panel, use_log_scale
+from pelara.report.plots.style import (
+    add_legend,
+    in_column,
+    looks,
+    panels,
+    title_panel,
+    use_log_scale,
+)
 
 
 def draw_learning_curves(curves: pd.DataFrame, score_title: str, log: bool = True) -> Figure:
     """One panel per data set and one line per column; the index is (data set, training rows)."""
     datasets = curves.index.unique(0)
-    few = len(datasets) <= 3
-    columns = 3 if few else 4
+    few = len(datasets) <= (1 if in_column() else 3)
+    columns = min(len(datasets), 2 if in_column() else 4)
     figure, grid = panels(len(datasets), 2.8 if few else 1.55, columns)
     look = looks(curves.columns) if few else looks(curves.columns, linewidth=1, markersize=2.5)
     for axes, dataset in zip(grid, datasets, strict=True):
@@ -23,7 +30,7 @@ def draw_learning_curves(curves: pd.DataFrame, score_title: str, log: bool = Tru
         axes.set_xticks(marked.unique())
         if log and (points > 0).any(axis=None):
             use_log_scale(axes, "y")
-        axes.tick_params(labelsize=9 if few else 7.5)
+        axes.tick_params(labelsize="medium" if few or in_column() else "small")
         axes.grid(axis="y")
     figure.supxlabel("Training rows", fontsize="medium")
     figure.supylabel(score_title, fontsize="medium")

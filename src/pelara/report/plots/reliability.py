@@ -1,15 +1,13 @@
 """Reliability diagrams: is a label given 80% right 80% of the time?"""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from pelara.metrics.probabilities import ReliabilityCurve, reliability_curve
-from pelara.report.comparison import Comparison
-from pelara.report.plots.style import FAINT, Look, add_legend, panels, title_panel
-from pelara.study.evaluation.results import Predictions, StudyResults
+from pelara.report.plots.style import FAINT, Look, add_legend, in_column, panels, title_panel, width
+from pelara.study.evaluation.results import Predictions
 
 Curves = dict[str, dict[str, ReliabilityCurve]]
 """By data set, then by method."""
@@ -22,18 +20,9 @@ CAPTION = (
 )
 
 
-def curves_of(results: StudyResults, comparison: Comparison, methods: Iterable[str]) -> Curves:
-    """The curves of some methods, on the data sets where they finished all folds."""
-    curves: Curves = {}
-    for dataset, method in comparison.means[list(methods)].stack().dropna().index:
-        if curve := top_label_curve(results.predictions(dataset, method, comparison.missing)):
-            curves.setdefault(dataset, {})[method] = curve
-    return curves
-
-
 def top_label_curve(predictions: Predictions | None) -> ReliabilityCurve | None:
     """For rankings, only rows that say which single label is first can count."""
-    if predictions is None or predictions.proba is None:
+    if predictions is None or predictions.proba is None or predictions.proba.ndim != 2:
         return None
     target, proba = predictions.target, predictions.proba
     if target.ndim == 2:
@@ -57,9 +46,11 @@ def merge_sparse_bins(curve: ReliabilityCurve) -> ReliabilityCurve:
 
 
 def draw_reliability(curves: Curves, looks: dict[str, Look]) -> Figure:
-    few = len(curves) <= 3
-    columns = 3 if few else max(4, math.ceil(math.sqrt(1.5 * len(curves))))
-    figure, grid = panels(len(curves), 2.8 if few else 8 / columns, columns)
+    few = len(curves) <= (1 if in_column() else 3)
+    columns = max(3 if few else 4, math.ceil(math.sqrt(1.5 * len(curves))))
+    if in_column():
+        columns = min(len(curves), 3 if len(curves) > 4 else 2)
+    figure, grid = panels(len(curves), min(2.6, width() / columns), columns)
     for index, (axes, (title, lines)) in enumerate(zip(grid, curves.items(), strict=True)):
         axes.plot([0, 1], [0, 1], color=FAINT, linewidth=2)
         for name, curve in lines.items():

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any, Final
 
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
@@ -12,13 +13,13 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 INK, GREY, FAINT = "#1c2530", "#66717e", "#dde2e8"
 GOOD, BAD = "#0b6fae", "#cf5a13"
-WIDTH = 8.0  # Inches. One width for all, so that the page shows all lettering at one size.
 # DejaVu Sans has no Chinese, Japanese or Korean. These come with Linux, macOS and Windows.
 _CJK_FONTS = (
     "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Droid Sans Fallback", "NanumGothic",
     "Arial Unicode MS", "Microsoft YaHei", "Yu Gothic", "Malgun Gothic",
 )  # fmt: skip
 SETTINGS = {
+    "figure.figsize": (8, 3),  # One width for all, so that a page has all lettering at one size.
     "font.family": ["DejaVu Sans", *(font for font in _CJK_FONTS if font in get_font_names())],
     "text.parse_math": False,  # A name with dollar signs is a name.
     "font.size": 9,
@@ -43,21 +44,24 @@ SETTINGS = {
     "lines.markersize": 4.5,
     "legend.frameon": False,
     "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.5,
     "legend.handletextpad": 0.4,
     "savefig.dpi": 170,
     "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
 }
+_COLUMN_WIDTH = 3.25
+COLUMN_SETTINGS = {"figure.figsize": (_COLUMN_WIDTH, 2), "font.size": 7, "axes.titlesize": 7.5}
+"""For one column of a two-column paper, where the figure needs no scaling."""
 
 # The first six are Okabe and Ito's, which stay apart for colour-blind readers. Markers differ
-# too, for print, and their cycle has another length, so that 70 methods all look different.
+# too, for print, and their cycle has another length, so that 156 methods all look different.
 _COLOURS = (
-    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00",
-    "#56b4e9", "#3b3b3b", "#8c6d31", "#7b4fb5", "#9aa520",
+    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
+    "#3b3b3b", "#8c6d31", "#7b4fb5", "#9aa520", "#a3123a", "#9aa3ad",
 )  # fmt: skip
-_MARKERS = "os^DvPX"
-
-# About how many letters fit across a figure, and how many a legend's marker displaces.
-_TITLE_LETTERS, _LEGEND_LETTERS, _HANDLE_LETTERS = 84, 104, 8
+_MARKERS = "os^DvPX<>*pdh"
+_LETTER_WIDTH = 0.6  # In units of the font size.
+_HANDLE_LETTERS = 6  # How many letters a legend's marker displaces.
 
 Look = dict[str, Any]
 
@@ -74,6 +78,24 @@ def looks(names: Iterable[str], **common: Any) -> dict[str, Look]:
     }
 
 
+def width() -> float:
+    """Of the figure that is being drawn, in inches."""
+    return rcParams["figure.figsize"][0]
+
+
+def in_column() -> bool:
+    return width() == _COLUMN_WIDTH
+
+
+def letters_across() -> int:
+    return int(72 * width() / (_LETTER_WIDTH * rcParams["font.size"]))
+
+
+def line_height() -> float:
+    """Of a row with one label, in inches."""
+    return rcParams["font.size"] / 40
+
+
 def short(name: str, letters: int = 26) -> str:
     """A name that fits a figure. Variants differ at the end, so the middle goes."""
     half = letters // 2
@@ -81,7 +103,7 @@ def short(name: str, letters: int = 26) -> str:
 
 
 def title_panel(axes: Axes, name: str, columns: int) -> None:
-    axes.set_title(short(name, _TITLE_LETTERS // columns))
+    axes.set_title(short(name, int(0.8 * letters_across() / columns)))
 
 
 def panels(
@@ -89,7 +111,7 @@ def panels(
 ) -> tuple[Figure, list[Axes]]:
     """A figure with panels in rows of at most `columns`, each row `height` inches tall."""
     rows = math.ceil(n_panels / columns)
-    figure = Figure(figsize=(WIDTH, rows * height + 0.6), layout="constrained")
+    figure = Figure(figsize=(width(), rows * height + 0.6), layout="constrained")
     grid = list(figure.subplots(rows, min(columns, n_panels), squeeze=False, **sharing).flat)
     for unused in grid[n_panels:]:
         unused.remove()
@@ -98,11 +120,13 @@ def panels(
 
 def add_legend(figure: Figure, entries: Mapping[str, Look], on_right: bool = False) -> None:
     labels = [short(name) for name in entries]
-    fitting = max(1, _LEGEND_LETTERS // (max(map(len, labels)) + _HANDLE_LETTERS))
+    fitting = max(1, letters_across() // (max(map(len, labels)) + _HANDLE_LETTERS))
     columns = math.ceil(len(labels) / math.ceil(len(labels) / fitting))
     handles = [Line2D([], [], **look) for look in entries.values()]
     place: Final = "outside upper right" if on_right else "outside upper center"
     figure.legend(handles, labels, loc=place, ncols=columns)
+    further_rows = math.ceil(len(labels) / columns) - 1
+    figure.set_figheight(figure.get_figheight() + 0.8 * line_height() * further_rows)
 
 
 def use_log_scale(axes: Axes, direction: str, unit: str = "") -> None:

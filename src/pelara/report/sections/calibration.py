@@ -1,31 +1,33 @@
-"""What calibrating a method does: `method` against its variants `method/isotonic` and so on."""
+"""What calibrating a method does: each method against its calibrated variants."""
 
 import pandas as pd
 
 from pelara.report import tables, wording
-from pelara.report.comparison import Comparison, main_comparison
-from pelara.report.document import Block, Chart, Finding, Section, Table
+from pelara.report.comparison import Comparison, best_cells, main_comparison
+from pelara.report.document import Chart, Content, Finding, ReportTable, Section
+from pelara.report.methods import variants
 from pelara.report.plots import reliability
 from pelara.report.plots.style import looks
-from pelara.report.wording import METRICS, count, times
+from pelara.report.wording import count, times
+from pelara.study.config.metrics import metrics_of
 from pelara.study.evaluation.results import StudyResults
 from pelara.study.statistics import sign_test, tally
 
 CALIBRATIONS = ("isotonic", "temperature")
-_SCORES = {name: METRICS[name].title for name in ("brier", "log_loss", "calibration_error")}
+_SCORES = {name: metrics_of({})[name].title for name in ("brier", "log_loss", "calibration_error")}
 _EFFECT = ("Ratio", "Wins", "Ties", "Losses", "p")
 
 Families = dict[str, dict[str, str]]
-"""For each method, its id under "raw" and those of its variants under their calibration."""
+"""For each method, its name under "raw" and those of its variants under their calibration."""
 
 
 def section(results: StudyResults) -> Section:
     part = Section("Calibration")
-    comparison = main_comparison(results, "classification")
+    comparison = main_comparison(results, "classification", "brier")
     if comparison is None or not (families := _families(comparison)):
         return part
     effects = _effects(comparison, families)
-    part.blocks += [_table(effects), *_diagrams(results, comparison, families)]
+    part.contents += [_table(effects), *_diagrams(comparison, families)]
     for kind, rows in effects.dropna(subset="p").groupby(level="Calibration"):
         part.findings.append(_finding(kind, rows.droplevel("Calibration")))
     return part
@@ -34,8 +36,11 @@ def section(results: StudyResults) -> Section:
 def _families(comparison: Comparison) -> Families:
     families = {}
     for method in comparison.methods:
-        variants = {kind: f"{method}/{kind}" for kind in CALIBRATIONS}
-        present = {kind: name for kind, name in variants.items() if name in comparison.methods}
+        present = {}
+        for name, key in variants(comparison.results, method).items():
+            kind = comparison.results.methods[name].get("params", {}).get("method", key)
+            if kind in CALIBRATIONS and name in comparison.methods:
+                present[kind] = name
         if present:
             families[method] = {"raw": method} | present
     return families
@@ -67,16 +72,18 @@ def _ratio(value: float) -> str:
     return times(value, decimals=3)
 
 
-def _table(effects: pd.DataFrame) -> Table:
+def _table(effects: pd.DataFrame) -> ReportTable:
     scores = effects[list(_SCORES.values())]
-    return Table.of(
+    return ReportTable.of(
         "calibration",
         "Means over data sets, with each method's best in bold. The last five columns set a "
         "variant's Brier score against the raw method's: geometric mean of the ratios, numbers "
         "of data sets, and sign test.",
         effects,
         dict.fromkeys(scores, wording.score) | {"Ratio": _ratio, "p": wording.p_value},
-        best=scores == scores.groupby(level="Method").transform("min"),
+        best=scores.groupby(level="Method", sort=False, group_keys=False).apply(
+            lambda family: best_cells(family.T).T
+        ),
     )
 
 
@@ -93,11 +100,11 @@ def _finding(kind: str, rows: pd.DataFrame) -> Finding:
     )
 
 
-def _diagrams(results: StudyResults, comparison: Comparison, families: Families) -> list[Block]:
-    charts: list[Block] = []
+def _diagrams(comparison: Comparison, families: Families) -> list[Content]:
+    charts: list[Content] = []
     for number, (method, family) in enumerate(families.items(), start=1):
-        if curves := reliability.curves_of(results, comparison, family.values()):
-            names = [method, *(f"{method}/{kind}" for kind in CALIBRATIONS)]
+        if curves := comparison.reliability_curves(family.values()):
+            names = [method, *(family.get(kind, kind) for kind in CALIBRATIONS)]
             figure = reliability.draw_reliability(curves, looks(names))
             caption = f"Reliability of {method}, raw and calibrated. {reliability.CAPTION}"
             charts.append(Chart(f"calibration-{number}", caption, figure))

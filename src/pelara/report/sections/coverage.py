@@ -6,7 +6,7 @@ import pandas as pd
 from pelara.arrays import Floats
 from pelara.metrics import kendall_tau
 from pelara.report.comparison import main_comparison
-from pelara.report.document import Chart, Finding, Section, Table
+from pelara.report.document import Chart, Finding, ReportTable, Section
 from pelara.report.plots.style import GREY, add_legend, looks, panels
 from pelara.report.wording import count, naming, percent, score
 from pelara.study.evaluation.results import StudyResults
@@ -17,7 +17,7 @@ COVERAGES = np.arange(10, 0, -1) / 10
 def section(results: StudyResults) -> Section:
     part = Section("Tau against coverage")
     curves = {}
-    if comparison := main_comparison(results, "ranking"):
+    if comparison := main_comparison(results, "ranking", "tau"):
         for dataset, method in comparison.means.stack().dropna().index:
             made = results.predictions(dataset, method, comparison.missing)
             if made and made.reliability is not None:
@@ -29,9 +29,9 @@ def section(results: StudyResults) -> Section:
         by_method = dict(iter(taus.groupby(level="Method", sort=False)))
         caption = "Kendall's tau of the most reliable share of the test predictions."
         values = taus.rename(columns=percent)
-        part.blocks += [
+        part.contents += [
             _chart(by_method),
-            Table.of("coverage", caption, values, score, folded="Tau at each coverage"),
+            ReportTable.of("coverage", caption, values, score, folded="Tau at each coverage"),
         ]
         part.findings += [_finding(method, rows) for method, rows in by_method.items()]
     return part

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from pelara.report.document import Finding, Section, Table
+from pelara.report.document import Finding, ReportTable, Section
 from pelara.report.wording import count, listing, percent
 from pelara.study.evaluation.results import StudyResults
 
@@ -11,25 +11,27 @@ _LONGEST_MESSAGE = 500
 
 
 def section(results: StudyResults) -> Section:
-    studies = [results, results.companion] if results.companion else [results]
-    scores = pd.concat([study.scores for study in studies], ignore_index=True)
+    scores, fits = _all_fits(results)
     failed = scores[scores["status"] != "ok"]
-    stalled = scores[(scores["status"] == "ok") & scores["converged"].isin([False])]
-    fits = count(len(scores), "fit")
-    if results.companion:
-        fits += f", with those of the study {results.companion.name},"
-    part = Section("Failures" if len(failed) else "Convergence")
+    part = Section("Failures")
     if len(failed):
         part.findings.append(
             Finding(
                 f"The study is incomplete: {len(failed):,} of {fits} failed.",
                 f"The failures are in {listing(failed['method'].unique())}. Where a method lost a "
-                "fold on a data set, it has no mean there and enters no test. Running the study "
-                "again retries these folds alone.",
+                "fold on a data set, it has no mean there. Running the study again "
+                "retries these folds alone.",
             )
         )
         caption = "Failed folds, with the first message of each kind. The CSV file has them all."
-        part.blocks.append(_failure_table(failed, caption))
+        part.contents.append(_failure_table(failed, caption))
+    return part
+
+
+def convergence_section(results: StudyResults) -> Section:
+    scores, fits = _all_fits(results)
+    stalled = scores[(scores["status"] == "ok") & scores["converged"].isin([False])]
+    part = Section("Convergence")
     if len(stalled):
         part.findings.append(
             Finding(
@@ -39,16 +41,26 @@ def section(results: StudyResults) -> Section:
             )
         )
         folds = _by_setting(stalled).size().to_frame("Folds")
-        part.blocks.append(Table.of("not-converged", "Fits that did not converge.", folds))
+        part.contents.append(ReportTable.of("not-converged", "Fits that did not converge.", folds))
     return part
 
 
-def _failure_table(failed: pd.DataFrame, caption: str) -> Table:
+def _all_fits(results: StudyResults) -> tuple[pd.DataFrame, str]:
+    """The scores with those of a companion, and their number in words."""
+    studies = [results, results.companion] if results.companion else [results]
+    scores = pd.concat([study.scores for study in studies], ignore_index=True)
+    fits = count(len(scores), "fit")
+    if results.companion:
+        fits += f", with those of the study {results.companion.name},"
+    return scores, fits
+
+
+def _failure_table(failed: pd.DataFrame, caption: str) -> ReportTable:
     failed = failed.fillna({"message": ""})
     text = _by_setting(failed, "status")["message"].agg(Folds="size", Message="first")
     text = text.assign(Folds=text["Folds"].map(str), Message=text["Message"].map(_shorten))
     values = failed.set_index([*_SETTING, "repeat", "fold"])[["status", "message"]]
-    return Table("failures", caption, text, values, prose=["Message"])
+    return ReportTable("failures", caption, text, values, prose=["Message"])
 
 
 def _by_setting(folds: pd.DataFrame, *more: str) -> "pd.api.typing.DataFrameGroupBy":

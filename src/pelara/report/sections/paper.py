@@ -1,29 +1,37 @@
 """Section 7.2 of the PELARA paper: its Tables 2 and 3 and its claims, beside this run's."""
 
 import math
+from dataclasses import replace
 from itertools import combinations
 
 import pandas as pd
 
 from pelara.report import tables, wording
 from pelara.report.comparison import Comparison, best_cells, main_comparison
-from pelara.report.document import Finding, Section, Table, Verdict
+from pelara.report.document import Finding, ReportTable, Section, Verdict
+from pelara.report.methods import find
 from pelara.report.wording import count, naming
 from pelara.study.evaluation.results import StudyResults
 from pelara.study.published.tables import PELARA_PAPER, paper_results
 from pelara.study.statistics import ALPHA, sign_test, tally
 
-NAMES = {"pc": "PC", "pc-ht": "PC-HT", "ovr": "OVR", "pelara": "PELARA"}
+# The paper's methods in its order, and the estimator and parameters that each stands for.
+_METHODS: dict[str, tuple[str, dict[str, str]]] = {
+    "PC": ("PairwiseCouplingClassifier", {"coupling": "wu-lin-weng"}),
+    "PC-HT": ("PairwiseCouplingClassifier", {"coupling": "hastie-tibshirani"}),
+    "OVR": ("OneVsRestLogisticClassifier", {}),
+    "PELARA": ("PlackettLuceClassifier", {}),
+}
 _SMALLEST_TOLERANCE = 0.01
 _NO_RESULTS = "The methods that this claim is about did not all finish."
 
 
 def section(results: StudyResults) -> Section:
     part = Section("The PELARA paper's benchmark")
-    comparison = main_comparison(results, "classification")
-    if comparison and any(method in NAMES for method in comparison.methods):
+    comparison = main_comparison(results, "classification", "brier")
+    if comparison and (comparison := _of_the_paper(comparison)).methods:
         tests = _sign_tests(comparison)
-        part.blocks += [
+        part.contents += [
             f"{PELARA_PAPER}, Section 7.2. The paper gives neither its regularisation nor its "
             "folds, so its cells can be approached but not matched digit for digit.",
             _brier_table(results, comparison),
@@ -39,22 +47,27 @@ def section(results: StudyResults) -> Section:
     return part
 
 
-def _ours(values: pd.DataFrame) -> pd.DataFrame:
-    """The paper's methods, in its order and under its names."""
-    return values.filter(items=list(NAMES)).rename(columns=NAMES)
+def _of_the_paper(comparison: Comparison) -> Comparison:
+    """Only the paper's methods, in its order and under its names."""
+    found = {
+        find(comparison.results, kind, **params): name for name, (kind, params) in _METHODS.items()
+    }
+    names = {method: name for method, name in found.items() if method in comparison.methods}
+    folds = comparison.folds.assign(method=comparison.folds["method"].map(names))
+    return replace(comparison, methods=list(names.values()), folds=folds.dropna(subset="method"))
 
 
 def _published(comparison: Comparison, column: str) -> pd.DataFrame:
     table = paper_results().pivot(index="dataset", columns="method", values=column)
-    return _ours(table.reindex_like(comparison.means))
+    return table.rename(columns=str.upper).reindex_like(comparison.means)
 
 
-def _brier_table(results: StudyResults, comparison: Comparison) -> Table:
+def _brier_table(results: StudyResults, comparison: Comparison) -> ReportTable:
     means, spread = _published(comparison, "brier"), _published(comparison, "brier_sd")
     quoted = tables.with_spread(tables.as_text(means, wording.score), means, spread)
-    text = tables.interleave(_ours(tables.score_text(comparison, "brier")), {"published": quoted})
+    text = tables.interleave(tables.score_text(comparison, "brier"), {"published": quoted})
     beside = {
-        "sd": _ours(comparison.summarise("brier", "std")),
+        "sd": comparison.summarise("brier", "std"),
         "published": means,
         "published sd": spread,
     }
@@ -64,13 +77,13 @@ def _brier_table(results: StudyResults, comparison: Comparison) -> Table:
         text.index,
         ["Rows", "Feat.", "Cl."],
     )
-    return Table(
+    return ReportTable(
         "table-2",
         "The paper's Table 2: Brier score, mean ± standard deviation over folds, beside the "
         "published cell, with numbers of rows, features and classes. This run's best is bold.",
         shapes.map(str).join(text),
-        shapes.join(tables.interleave(_ours(comparison.means), beside)),
-        best_cells(_ours(comparison.means), "brier"),
+        shapes.join(tables.interleave(comparison.means, beside)),
+        best_cells(comparison.means),
         quoted=[f"{name} published" for name in quoted],
     )
 
@@ -79,35 +92,36 @@ def _relative_to_pelara(seconds: pd.DataFrame) -> pd.DataFrame:
     return seconds.div(seconds.reindex(columns=["PELARA"])["PELARA"], axis=0)
 
 
-def _runtime_table(comparison: Comparison) -> Table:
+def _runtime_table(comparison: Comparison) -> ReportTable:
     seconds, published = comparison.summarise("fit_seconds"), _published(comparison, "fit_seconds")
-    relative = _relative_to_pelara(_ours(seconds))
+    relative = _relative_to_pelara(seconds)
     published_relative = _published(comparison, "relative_time")
 
     def bracketed(ratios: pd.DataFrame) -> pd.DataFrame:
         return ratios.map(lambda ratio: "" if pd.isna(ratio) else f" ({ratio:.2f})")
 
-    own = _ours(tables.cell_text(comparison, seconds, wording.duration)) + bracketed(relative)
+    own = tables.cell_text(comparison, seconds, wording.duration) + bracketed(relative)
     quoted = tables.as_text(published, "{:.2f} s".format) + bracketed(published_relative)
     beside = {
         "relative": relative,
         "published": published,
         "published relative": published_relative,
     }
-    return Table(
+    return ReportTable(
         "table-3",
-        "The paper's Table 3: time to train one fold, in brackets relative to PELARA's. The "
-        "published times are from other code on another machine: compare the brackets.",
+        f"The paper's Table 3: {comparison.clock} time to train one fold, in brackets relative to "
+        "PELARA's. The published times are from other code on another machine: compare the "
+        "brackets.",
         tables.interleave(own, {"published": quoted}),
-        tables.interleave(_ours(seconds), beside),
-        best_cells(_ours(seconds), "fit_seconds"),
+        tables.interleave(seconds, beside),
+        best_cells(seconds, show=wording.duration),
         quoted=[f"{name} published" for name in quoted],
     )
 
 
 def _sign_tests(comparison: Comparison) -> pd.DataFrame:
     """For every ordered pair of the paper's methods, on this run's means and on the paper's."""
-    losses = _ours(comparison.losses).reindex(columns=list(NAMES.values()))
+    losses = comparison.losses.reindex(columns=list(_METHODS))
     published = _published(comparison, "brier").reindex_like(losses)
     pairs = list(combinations(("PELARA", "PC", "PC-HT", "OVR"), 2))
     index = pd.MultiIndex.from_tuples(pairs, names=["Method", "Rival"])
@@ -120,8 +134,8 @@ def _sign_tests(comparison: Comparison) -> pd.DataFrame:
     return tests(losses).join(tests(published).rename(columns=lambda c: f"Published {c.lower()}"))
 
 
-def _sign_test_table(tests: pd.DataFrame) -> Table:
-    return Table.of(
+def _sign_test_table(tests: pd.DataFrame) -> ReportTable:
+    return ReportTable.of(
         "sign-tests",
         "Exact two-tailed sign tests on the mean Brier scores, uncorrected as in the paper; "
         f"p < {ALPHA} is bold. The last four columns apply the same test to the published table.",
@@ -134,7 +148,7 @@ def _sign_test_table(tests: pd.DataFrame) -> Table:
 
 def _agreement(comparison: Comparison) -> list[Finding]:
     """How many cells lie within the published standard deviation of the published mean."""
-    gaps = (_ours(comparison.means) - _published(comparison, "brier")).stack().dropna()
+    gaps = (comparison.means - _published(comparison, "brier")).stack().dropna()
     if gaps.empty:
         return []
     spread = _published(comparison, "brier_sd").stack()[gaps.index]
@@ -200,13 +214,14 @@ def _others_are_on_par(tests: pd.DataFrame) -> Finding:
 
 def _pelara_is_fastest(comparison: Comparison) -> Finding:
     claim = "PELARA is the fastest to train, on average."
-    seconds = _ours(comparison.summarise("fit_seconds"))
-    seconds = seconds.reindex(columns=list(NAMES.values())).dropna()
+    seconds = comparison.summarise("fit_seconds")
+    seconds = seconds.reindex(columns=list(_METHODS)).dropna()
     if seconds.empty:
         return Finding(claim, _NO_RESULTS, Verdict.UNTESTED)
     ratios = tables.geometric_mean(_relative_to_pelara(seconds)).drop("PELARA")
     evidence = (
-        f"Time relative to PELARA's, geometric mean over {count(len(seconds), 'data set')}: "
+        f"Relative to PELARA's {comparison.clock} time, as a geometric mean over "
+        f"{count(len(seconds), 'data set')}: "
         f"{', '.join(f'{name} {wording.times(ratio)}' for name, ratio in ratios.items())}. "
         f"PELARA is the fastest on {(seconds.idxmin(axis=1) == 'PELARA').sum()} of them. "
         f"{seconds.sum().idxmin()} has the lowest total."

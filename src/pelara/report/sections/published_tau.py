@@ -6,32 +6,41 @@ import pandas as pd
 
 from pelara.report import tables, wording
 from pelara.report.comparison import Comparison, best_cells, comparisons
-from pelara.report.document import Finding, Section, Table
+from pelara.report.document import Finding, ReportTable, Section
+from pelara.report.methods import find
 from pelara.report.wording import count, percent
 from pelara.study.evaluation.results import StudyResults
 from pelara.study.published.tables import SOURCES, best_published_tau, published_tau
 
-# Our method, then for each kind of column the source and the name of the method there.
-_COUNTERPARTS = {
-    "rpc": {"published": ("huellermeier-2008", "RPC")},
-    "ib-pl": {"published": ("cheng-2010", "IB-PL"), "scikit-lr": ("scikit-lr", "IB-PL")},
-    "ib-m": {"published": ("cheng-2010", "IB-M"), "scikit-lr": ("scikit-lr", "IB-M")},
-}
+# Our estimator and its parameters, then for each kind of column the source and its name there.
+_COUNTERPARTS: list[tuple[str, dict[str, str], dict[str, tuple[str, str]]]] = [
+    ("PairwiseRanker", {}, {"published": ("huellermeier-2008", "RPC")}),
+    (
+        "NeighborsRanker",
+        {"model": "plackett-luce"},
+        {"published": ("cheng-2010", "IB-PL"), "scikit-lr": ("scikit-lr", "IB-PL")},
+    ),
+    (
+        "NeighborsRanker",
+        {"model": "mallows"},
+        {"published": ("cheng-2010", "IB-M"), "scikit-lr": ("scikit-lr", "IB-M")},
+    ),
+]
 
 
 def section(results: StudyResults) -> Section:
     part = Section("Beside published values")
     sources: set[str] = set()
-    for comparison in comparisons(results, "ranking"):
+    for comparison in comparisons(results, "ranking", "tau"):
         best = best_for(comparison)
         if best["tau"].isna().all():
             continue
         quoted = _counterparts(comparison)
         sources |= {*best["source"].dropna(), *quoted["source"]}
-        part.blocks.append(_table(comparison, quoted, best))
+        part.contents.append(_table(comparison, quoted, best))
         part.findings += _gaps(comparison, quoted)
     if sources:
-        part.blocks.append(source_table("published-sources", sources))
+        part.contents.append(source_table("published-sources", sources))
     return part
 
 
@@ -47,7 +56,7 @@ def deletion(comparison: Comparison) -> str:
     return f"with {percent(rate)} of training labels deleted" if rate else "with no labels deleted"
 
 
-def source_table(name: str, keys: Iterable[str]) -> Table:
+def source_table(name: str, keys: Iterable[str]) -> ReportTable:
     used = [source for key, source in SOURCES.items() if key in set(keys)]
     values = pd.DataFrame(
         [(source.citation, source.via or None) for source in used],
@@ -58,14 +67,14 @@ def source_table(name: str, keys: Iterable[str]) -> Table:
         "Sources of the published values. They used other folds and other deleted labels, so "
         "small differences mean little."
     )
-    return Table.of(name, caption, values, prose=list(values))
+    return ReportTable.of(name, caption, values, prose=list(values))
 
 
 def _counterparts(comparison: Comparison) -> pd.DataFrame:
     links = pd.DataFrame(
         [
-            (ours, kind, source, method)
-            for ours, kinds in _COUNTERPARTS.items()
+            (find(comparison.results, estimator, **params), kind, source, method)
+            for estimator, params, kinds in _COUNTERPARTS
             for kind, (source, method) in kinds.items()
         ],
         columns=["ours", "kind", "source", "method"],
@@ -75,7 +84,7 @@ def _counterparts(comparison: Comparison) -> pd.DataFrame:
     return quoted[in_study & (quoted["missing"] == comparison.missing)]
 
 
-def _table(comparison: Comparison, quoted: pd.DataFrame, best: pd.DataFrame) -> Table:
+def _table(comparison: Comparison, quoted: pd.DataFrame, best: pd.DataFrame) -> ReportTable:
     means = comparison.means
     beside = {
         kind: rows.pivot(index="dataset", columns="ours", values="tau").reindex(means.index)
@@ -86,14 +95,14 @@ def _table(comparison: Comparison, quoted: pd.DataFrame, best: pd.DataFrame) -> 
         tables.cell_text(comparison, means, wording.score),
         {kind: tables.as_text(values, wording.score) for kind, values in beside.items()},
     ).join(tables.as_text(record, wording.score))
-    return Table(
+    return ReportTable(
         f"{comparison.stem}-published",
         f"Kendall's tau {deletion(comparison)}, beside what others report for the same method "
         "(second-hand, from scikit-lr's transcription), scikit-lr's own rerun, and the best that "
         "any method has published. This run's best is bold.",
         text,
         tables.interleave(means, beside).join(record),
-        best_cells(means, "tau"),
+        best_cells(means, higher_is_better=True),
         quoted=text.columns.difference(means.columns).tolist(),
     )
 

@@ -1,10 +1,11 @@
-"""`auto-rank` against the best tau that any method has published for each data set."""
+"""`AutoRanker` against the best tau that any method has published for each data set."""
 
 import pandas as pd
 
 from pelara.report import tables, wording
 from pelara.report.comparison import Comparison, comparisons
-from pelara.report.document import Chart, Finding, Section, Table
+from pelara.report.document import Chart, Finding, ReportTable, Section
+from pelara.report.methods import find
 from pelara.report.plots.margins import draw_margins, label_rows
 from pelara.report.plots.style import panels
 from pelara.report.sections.published_tau import best_for, deletion, source_table
@@ -12,71 +13,75 @@ from pelara.report.wording import count, naming, score, signed
 from pelara.study.evaluation.results import StudyResults
 from pelara.study.published.tables import SOURCES
 
-CONTENDER = "auto-rank"
-
 
 def section(results: StudyResults) -> Section:
     part = Section("Against the published records")
+    if (contender := find(results, "AutoRanker")) is None:
+        return part
     margins, sources = {}, set()
-    for comparison in comparisons(results, "ranking"):
-        if CONTENDER not in comparison.methods:
+    for comparison in comparisons(results, "ranking", "tau"):
+        if contender not in comparison.methods:
             continue
         best = best_for(comparison)
         # The records have three decimals at most, so more of ours would decide nothing.
-        margin = (comparison.means[CONTENDER].round(3) - best["tau"]).round(3)
+        margin = (comparison.means[contender].round(3) - best["tau"]).round(3)
         if margin.notna().any():
             margins[comparison.missing] = margin
             sources |= set(best["source"].dropna())
-            part.blocks.append(_table(comparison, best, margin))
-            part.findings.append(_finding(comparison, best["tau"], margin))
+            part.contents.append(_table(comparison, contender, best, margin))
+            part.findings.append(_finding(comparison, contender, best["tau"], margin))
     if margins:
-        part.blocks.insert(0, _chart(pd.DataFrame(margins).dropna(how="all")))
-        part.blocks.append(source_table("ranking-records-sources", sources))
+        part.contents.insert(0, _chart(contender, pd.DataFrame(margins).dropna(how="all")))
+        part.contents.append(source_table("ranking-records-sources", sources))
     return part
 
 
-def _table(comparison: Comparison, best: pd.DataFrame, margin: pd.Series) -> Table:
+def _table(
+    comparison: Comparison, contender: str, best: pd.DataFrame, margin: pd.Series
+) -> ReportTable:
     def holder(row: pd.Series) -> str:
         source = SOURCES[row["source"]]
         return f"{row['method']} ({source.short}{', second-hand' * bool(source.via)})"
 
-    values = comparison.means[[CONTENDER]].assign(
+    values = comparison.means[[contender]].assign(
         **{
             "Best published": best["tau"],
             "Margin": margin,
             "Held by": best.dropna().apply(holder, axis=1),
         }
     )
-    table = Table.of(
+    table = ReportTable.of(
         f"{comparison.stem}-records",
         f"Kendall's tau {deletion(comparison)}. Bold where it meets the record to three decimals.",
         values,
         {"Best published": score, "Margin": signed},
-        best=(margin >= 0).to_frame(CONTENDER),
+        best=(margin >= 0).to_frame(contender),
         prose=["Held by"],
     )
-    table.text[CONTENDER] = tables.cell_text(comparison, comparison.means, score)[CONTENDER]
+    table.text[contender] = tables.cell_text(comparison, comparison.means, score)[contender]
     return table
 
 
-def _finding(comparison: Comparison, records: pd.Series, margin: pd.Series) -> Finding:
+def _finding(
+    comparison: Comparison, contender: str, records: pd.Series, margin: pd.Series
+) -> Finding:
     compared = margin.dropna()
     short = compared[compared < 0].sort_values()
     unfinished = records.dropna().index.difference(compared.index)
     evidence = (
-        f"Mean tau over these sets is {score(comparison.means[CONTENDER][compared.index].mean())}, "
+        f"Mean tau over these sets is {score(comparison.means[contender][compared.index].mean())}, "
         f"against {score(records[compared.index].mean())} for the best method of each."
         + naming("Short of the record:", (f"{name} ({signed(by)})" for name, by in short.items()))
         + naming("Not finished:", unfinished)
     )
     return Finding(
-        f"{deletion(comparison).capitalize()}, {CONTENDER} meets the best published tau on "
+        f"{deletion(comparison).capitalize()}, {contender} meets the best published tau on "
         f"{(compared >= 0).sum()} of {count(len(compared), 'data set')}.",
         evidence,
     )
 
 
-def _chart(margins: pd.DataFrame) -> Chart:
+def _chart(contender: str, margins: pd.DataFrame) -> Chart:
     margins = margins.sort_values(margins.columns[0], ascending=False)
     margins = margins.loc[margins.isna().sum(axis=1).sort_values(kind="stable").index]
     n_rates = margins.shape[1]
@@ -91,7 +96,7 @@ def _chart(margins: pd.DataFrame) -> Chart:
     span = max(high - low, 0.01)
     grid[0].set_xlim(low - 0.05 * span, high + 0.3 * span)
     figure.supxlabel(
-        f"Kendall's tau of {CONTENDER} minus the best published value", fontsize="medium"
+        f"Kendall's tau of {contender} minus the best published value", fontsize="medium"
     )
     caption = (
         "Blue bars meet or beat the record, and orange bars fall short. An empty row has no "

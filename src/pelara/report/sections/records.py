@@ -1,10 +1,11 @@
-"""`auto` against the PELARA paper's best cell and against each other method of the study."""
+"""`AutoClassifier` against the PELARA paper's best cell and the study's other methods."""
 
 import pandas as pd
 
 from pelara.report import tables, wording
 from pelara.report.comparison import Comparison, best_cells, main_comparison
-from pelara.report.document import Chart, Finding, Section, Table
+from pelara.report.document import Chart, Finding, ReportTable, Section
+from pelara.report.methods import find
 from pelara.report.plots.margins import draw_margins, label_rows
 from pelara.report.plots.style import BAD, INK, add_legend, looks, panels, use_log_scale
 from pelara.report.wording import count, duration, listing, naming, times
@@ -12,60 +13,72 @@ from pelara.study.evaluation.results import StudyResults
 from pelara.study.published.tables import paper_results
 from pelara.study.statistics import tally
 
-CONTENDER, LINEAR, PAPER = "auto", "pelara", "Paper's best"
+PAPER = "Paper's best"
 
 
 def section(results: StudyResults) -> Section:
     part = Section("Against the paper and the usual classifiers")
-    comparison = main_comparison(results, "classification")
-    if comparison is None or CONTENDER not in comparison.methods:
+    comparison = main_comparison(results, "classification", "brier")
+    contender, linear = find(results, "AutoClassifier"), find(results, "PlackettLuceClassifier")
+    if comparison is None or contender is None or contender not in comparison.methods:
         return part
     paper = paper_results().groupby("dataset")["brier"].min()
     brier = comparison.means.assign(**{PAPER: paper})
-    ratios = tables.relative_to(brier, CONTENDER).drop(columns=CONTENDER)
+    ratios = tables.relative_to(brier, contender).drop(columns=contender)
     ratios = ratios.dropna(how="all").dropna(axis=1, how="all")
     if ratios.empty:
         return part
-    peers = ratios.columns.drop([LINEAR, PAPER], errors="ignore").tolist()
-    summary = _summary(comparison, brier, ratios)
-    part.blocks += [_chart(ratios, peers), _score_table(comparison, brier), _summary_table(summary)]
+    peers = ratios.columns.drop([linear, PAPER], errors="ignore").tolist()
+    summary = _summary(contender, comparison, brier, ratios)
+    part.contents += [
+        _chart(contender, ratios, peers),
+        _score_table(comparison, brier),
+        _summary_table(contender, summary),
+    ]
     if PAPER in summary.index:
-        part.findings.append(_against_paper(summary.loc[PAPER], ratios[PAPER]))
+        part.findings.append(_against_paper(contender, summary.loc[PAPER], ratios[PAPER]))
     if peers:
-        part.findings += [_against_peers(summary.loc[peers]), *_time(comparison, peers)]
-    if LINEAR in ratios:
-        part.findings.append(_against_linear(brier))
+        part.findings += [
+            _against_peers(contender, summary.loc[peers]),
+            *_time(contender, comparison, peers),
+        ]
+    if linear and linear in ratios:
+        part.findings.append(_against_linear(contender, linear, brier))
     return part
 
 
-def _summary(comparison: Comparison, brier: pd.DataFrame, ratios: pd.DataFrame) -> pd.DataFrame:
+def _summary(
+    contender: str, comparison: Comparison, brier: pd.DataFrame, ratios: pd.DataFrame
+) -> pd.DataFrame:
     losses = comparison.losses.assign(**{PAPER: brier[PAPER]})
-    tallies = [tally(losses[CONTENDER] - losses[rival]) for rival in ratios]
+    tallies = [tally(losses[contender] - losses[rival]) for rival in ratios]
     averages = {"Geometric mean": tables.geometric_mean(ratios), "Median": ratios.median()}
     counts = pd.DataFrame(tallies, ratios.columns).rename(columns=str.capitalize)
     return pd.DataFrame(averages).join(counts).rename_axis("Rival")
 
 
-def _score_table(comparison: Comparison, brier: pd.DataFrame) -> Table:
+def _score_table(comparison: Comparison, brier: pd.DataFrame) -> ReportTable:
     text = tables.cell_text(comparison, comparison.means, wording.score)
-    return Table(
+    return ReportTable(
         "records",
         "Mean Brier score, beside the lowest of the four cells in the PELARA paper's Table 2. "
         "The best is bold.",
         text.join(tables.as_text(brier[[PAPER]], wording.score)),
         brier,
-        best_cells(brier, "brier"),
+        best_cells(brier),
         quoted=[PAPER],
     )
 
 
-def _summary_table(summary: pd.DataFrame) -> Table:
+def _summary_table(contender: str, summary: pd.DataFrame) -> ReportTable:
     caption = (
-        f"Each rival's Brier score divided by that of {CONTENDER}, and the wins, ties and losses "
-        f"of {CONTENDER}, over the data sets where both have a result. One very easy data set can "
+        f"Each rival's Brier score divided by that of {contender}, and the wins, ties and losses "
+        f"of {contender}, over the data sets where both have a result. One very easy data set can "
         "carry a geometric mean, but not a median."
     )
-    return Table.of("records-summary", caption, summary, {"Geometric mean": times, "Median": times})
+    return ReportTable.of(
+        "records-summary", caption, summary, {"Geometric mean": times, "Median": times}
+    )
 
 
 def _record(row: pd.Series) -> str:
@@ -73,15 +86,15 @@ def _record(row: pd.Series) -> str:
     return f"median {times(row['Median'])}, {int(row['Wins'])} of {n_datasets} won"
 
 
-def _against_paper(row: pd.Series, ratios: pd.Series) -> Finding:
+def _against_paper(contender: str, row: pd.Series, ratios: pd.Series) -> Finding:
     return Finding(
-        f"The paper's best Brier score is {times(row['Geometric mean'])} that of {CONTENDER}.",
+        f"The paper's best Brier score is {times(row['Geometric mean'])} that of {contender}.",
         f"Geometric mean over {count(ratios.count(), 'data set')}; {_record(row)}."
         + naming("Lost:", ratios.index[ratios < 1]),
     )
 
 
-def _against_peers(summary: pd.DataFrame) -> Finding:
+def _against_peers(contender: str, summary: pd.DataFrame) -> Finding:
     summary = summary.sort_values("Geometric mean")
     records = [
         f"{peer} {times(row['Geometric mean'])} ({_record(row)})"
@@ -89,38 +102,38 @@ def _against_peers(summary: pd.DataFrame) -> Finding:
     ]
     return Finding(
         f"The Brier score of the strongest peer, {summary.index[0]}, is "
-        f"{times(summary['Geometric mean'].iloc[0])} that of {CONTENDER}.",
+        f"{times(summary['Geometric mean'].iloc[0])} that of {contender}.",
         f"Geometric means: {'; '.join(records)}.",
     )
 
 
-def _time(comparison: Comparison, peers: list[str]) -> list[Finding]:
-    totals = comparison.summarise("fit_seconds", "sum")[[CONTENDER, *peers]].dropna()
+def _time(contender: str, comparison: Comparison, peers: list[str]) -> list[Finding]:
+    totals = comparison.summarise("fit_seconds", "sum")[[contender, *peers]].dropna()
     if totals.empty:
         return []
     seconds = totals.sum()
     return [
         Finding(
-            f"{CONTENDER} takes {times(seconds[CONTENDER] / seconds[peers].sum())} the fit time "
+            f"{contender} takes {times(seconds[contender] / seconds[peers].sum())} the fit time "
             f"of its {count(len(peers), 'peer')} together.",
-            f"All folds of {count(len(totals), 'data set')}: {duration(seconds[CONTENDER])} "
-            f"against {duration(seconds[peers].sum())} "
+            f"The {comparison.clock} time of all folds of {count(len(totals), 'data set')}: "
+            f"{duration(seconds[contender])} against {duration(seconds[peers].sum())} "
             f"({', '.join(f'{peer} {duration(seconds[peer])}' for peer in peers)}).",
         )
     ]
 
 
-def _against_linear(brier: pd.DataFrame) -> Finding:
-    gaps = (brier[CONTENDER] - brier[LINEAR]).dropna()
+def _against_linear(contender: str, linear: str, brier: pd.DataFrame) -> Finding:
+    gaps = (brier[contender] - brier[linear]).dropna()
     behind = gaps[gaps > 0].sort_values(ascending=False)
     return Finding(
-        f"{CONTENDER} trails the linear model on {len(behind)} of {count(len(gaps), 'data set')}.",
-        f"Where its Brier score is above that of {LINEAR}, and by how much: "
+        f"{contender} trails the linear model on {len(behind)} of {count(len(gaps), 'data set')}.",
+        f"Where its Brier score is above that of {linear}, and by how much: "
         f"{listing(f'{name} ({wording.score(gap)})' for name, gap in behind.items())}.",
     )
 
 
-def _chart(ratios: pd.DataFrame, peers: list[str]) -> Chart:
+def _chart(contender: str, ratios: pd.DataFrame, peers: list[str]) -> Chart:
     ratios = ratios.sort_values(PAPER if PAPER in ratios else ratios.columns[0], ascending=False)
     rivals = peers or ratios.columns.drop(PAPER, errors="ignore").tolist()
     typical = tables.geometric_mean(ratios)
@@ -147,8 +160,8 @@ def _chart(ratios: pd.DataFrame, peers: list[str]) -> Chart:
         axes.axvspan(low, 1, color=BAD, alpha=0.08, linewidth=0)
         axes.set_xlim(low, high)
     figure.supxlabel(
-        f"Rival's Brier score divided by that of {CONTENDER} (titles: geometric means). "
-        f"In the shade, {CONTENDER} loses.",
+        f"Rival's Brier score divided by that of {contender} (titles: geometric means). "
+        f"In the shade, {contender} loses.",
         fontsize="medium",
     )
-    return Chart("records", f"How many times lower the Brier score of {CONTENDER} is.", figure)
+    return Chart("records", f"How many times lower the Brier score of {contender} is.", figure)

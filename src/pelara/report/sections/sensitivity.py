@@ -1,53 +1,70 @@
 """How LR-GMM's tau depends on its initial centres, its widths and its clusterer."""
 
+from collections import defaultdict
+
 import pandas as pd
 
 from pelara.report import tables
 from pelara.report.comparison import Comparison, main_comparison
 from pelara.report.document import Chart, Finding, Section
+from pelara.report.methods import find, variants
 from pelara.report.plots.margins import label_rows
 from pelara.report.plots.style import GREY, INK, Look, add_legend, looks, panels
 from pelara.report.sections.inputs import design
 from pelara.report.wording import count, signed
 from pelara.study.evaluation.results import StudyResults
 
-METHOD = "lr-gmm"
-ASPECTS = {"init": "Initial centres", "width": "Widths", "clusterer": "Clusterer"}
+# The panel for a variant that changes this parameter. Any other parameter gets its own.
+_ASPECTS = {
+    "init": "Initial centres",
+    "random_state": "Initial centres",
+    "feature_width": "Widths",
+    "ranking_width": "Widths",
+    "clusterer": "Clusterer",
+    "ranking_weight": "Clusterer",
+    "max_steps": "Clusterer",
+}
 
 
 def section(results: StudyResults) -> Section:
     part = Section("Sensitivity of LR-GMM")
     study = results.companion or results
-    comparison = main_comparison(study, "ranking")
-    if comparison is None or not (changes := _changes(comparison)):
+    comparison = main_comparison(study, "ranking", "tau")
+    method = find(study, "GaussianMixtureRanker")
+    if comparison is None or method is None or not (changes := _changes(comparison, method)):
         return part
-    caption = "Kendall's tau of each variant, mean ± standard deviation over folds."
-    part.blocks += [
-        f"Each variant changes one choice of {METHOD} and keeps the rest; the table of methods "
+    part.contents += [
+        f"Each variant changes one choice of {method} and keeps the rest; the table of methods "
         f"gives its settings. {design(study)}",
-        _chart(changes),
-        tables.score_table(comparison, "sensitivity", caption, folded="Tau of each variant"),
+        _chart(changes, method),
+        tables.score_table(
+            comparison, "sensitivity", comparison.metric, folded="Tau of each variant"
+        ),
     ]
     part.findings.append(_finding(changes))
     return part
 
 
-def _changes(comparison: Comparison) -> dict[str, pd.DataFrame]:
+def _changes(comparison: Comparison, method: str) -> dict[str, pd.DataFrame]:
     """Per aspect, each value's tau minus the default's, on the sets that all values finished."""
-    if METHOD not in comparison.methods:
-        return {}
-    gaps = comparison.means.sub(comparison.means[METHOD], axis=0)
+    gaps = comparison.means.sub(comparison.means[method], axis=0)
+    entries, aspects = comparison.results.methods, defaultdict[str, dict[str, str]](dict)
+    default = entries[method].get("params", {}).items()
+    for name, key in variants(comparison.results, method).items():
+        changed = (
+            p for p, value in entries[name].get("params", {}).items() if (p, value) not in default
+        )
+        parameter = next(changed, "Other choices")
+        aspects[_ASPECTS.get(parameter, parameter)][name] = key
     changes = {}
-    for aspect, title in ASPECTS.items():
-        prefix = f"{METHOD}/{aspect}-"
-        values = {name: name.removeprefix(prefix) for name in gaps if name.startswith(prefix)}
+    for title, values in aspects.items():
         change = gaps[list(values)].rename(columns=values).dropna(axis=1, how="all").dropna()
         if not change.empty:
             changes[title] = change
     return changes
 
 
-def _chart(changes: dict[str, pd.DataFrame]) -> Chart:
+def _chart(changes: dict[str, pd.DataFrame], method: str) -> Chart:
     n_values = [change.shape[1] for change in changes.values()]
     figure, grid = panels(
         len(changes),
@@ -68,7 +85,7 @@ def _chart(changes: dict[str, pd.DataFrame]) -> Chart:
         label_rows(axes, change.columns)
         axes.set_title(title)
         axes.grid(axis="y")
-    grid[-1].set_xlabel(f"Kendall's tau minus that of {METHOD} at its defaults")
+    grid[-1].set_xlabel(f"Kendall's tau minus that of {method} at its defaults")
     add_legend(figure, look | {"mean": mean_look})
     return Chart("sensitivity", "Left of the line, a variant is worse than the default.", figure)
 

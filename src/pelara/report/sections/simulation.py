@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pelara.report.document import Chart, Finding, Section, Table, Verdict
+from pelara.report.document import Chart, Finding, ReportTable, Section, Verdict
 from pelara.report.plots.style import GREY, add_legend, looks, panels
 from pelara.report.wording import listing, score
 from pelara.study.evaluation.results import StudyResults
@@ -13,6 +13,7 @@ from pelara.study.evaluation.simulation import (
     N_VECTORS,
     simulate_reconstruction,
 )
+from pelara.study.published.tables import PELARA_PAPER
 
 SHOWN_NOISE = 0.1
 _LOOKS = dict(zip(LABEL_COUNTS, looks(map(str, LABEL_COUNTS)).values(), strict=True))
@@ -23,9 +24,10 @@ def section(results: StudyResults) -> Section:
     curves = errors.pivot_table("coupling", "noise", "labels")
     shown = errors[errors["noise"] == SHOWN_NOISE]
     return Section(
-        "Reconstruction from noisy estimates",
+        "The PELARA paper's simulation",
         [
-            f"Section 7.1 of the paper does not say how p is drawn. Here {N_VECTORS} vectors are "
+            f"{PELARA_PAPER}, Section 7.1, rebuilds probabilities p from noisy estimates, and does "
+            f"not say how p is drawn. Here {N_VECTORS} vectors are "
             "uniform on the simplex, Dirichlet(1, …, 1), and each error is the mean RMSE of "
             f"{N_DRAWS} draws of Gaussian noise, cut off at 0 and 1. Coupling gets noise on each "
             "p(i, j) with i < j, and solves the linear system of Section 2.1. The ranking-based "
@@ -69,11 +71,13 @@ def _figure_2(shown: pd.DataFrame) -> Chart:
     return Chart("figure-2", caption, figure)
 
 
-def _table(errors: pd.DataFrame) -> Table:
+def _table(errors: pd.DataFrame) -> ReportTable:
     means = errors.pivot_table(["coupling", "ranking"], "noise", "labels").round(12)
     means.columns = [f"{route.capitalize()}, K = {n_labels}" for route, n_labels in means]
     caption = "Mean RMSE of both routes."
-    return Table.of("simulation", caption, means.rename_axis("Noise"), score, folded=caption[:-1])
+    return ReportTable.of(
+        "simulation", caption, means.rename_axis("Noise"), score, folded=caption[:-1]
+    )
 
 
 def _grows_with_noise(curves: pd.DataFrame) -> Finding:

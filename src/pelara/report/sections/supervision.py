@@ -4,14 +4,15 @@ import pandas as pd
 
 from pelara.report import tables, wording
 from pelara.report.comparison import as_losses, best_cells, learning_curves
-from pelara.report.document import Chart, Finding, Section, Table
+from pelara.report.document import Chart, Finding, ReportTable, Section
 from pelara.report.plots.learning_curves import draw_learning_curves
-from pelara.report.wording import METRICS, count, naming, percent, times
+from pelara.report.wording import count, naming, percent, times
+from pelara.study.config.metrics import metrics_of
 from pelara.study.evaluation.results import StudyResults
 from pelara.study.folds.supervision import DELETED_SHARE, DISTRACTOR_SHARE
 from pelara.study.statistics import sign_test, tally
 
-PREFIX, BASELINE, FULL = "pl/", "class", "full"
+BASELINE, FULL = "class", "full"
 _KINDS = (
     "One model learns from the same rows, and sees more or less of each row's ranking: its first "
     "label (class), its first two or three (top-2, top-3), all of it (full), what is left when "
@@ -23,35 +24,41 @@ _KINDS = (
 
 def section(results: StudyResults) -> Section:
     part = Section("What richer labels are worth")
-    if PREFIX + BASELINE not in results.methods:
+    if BASELINE not in _kinds(results).values():
         return part
     errors = _curves(results, "truth_error")
     synthetic = errors.index.unique("Data set")
     brier = _curves(results, "brier").drop(synthetic, level="Data set", errors="ignore")
     if not errors.empty:
         caption = "Learning curves where the true probabilities are known. Lower is better."
-        figure = draw_learning_curves(errors, METRICS["truth_error"].title)
-        part.blocks += [
+        figure = draw_learning_curves(errors, metrics_of({})["truth_error"].title)
+        part.contents += [
             Chart("supervision-synthetic", caption, figure),
             _curve_table("supervision-synthetic", "truth_error", errors),
         ]
         part.findings += [_on_synthetic(name, errors.loc[name]) for name in synthetic]
     if not brier.empty:
         caption = "Learning curves by the Brier score of the top label. Lower is better."
-        part.blocks += [
+        part.contents += [
             Chart("supervision-real", caption, draw_learning_curves(brier, "Brier score")),
             _summary_table(brier),
             _curve_table("supervision-real", "brier", brier),
         ]
         part.findings += _on_real(brier)
-    if part.blocks:
-        part.blocks.insert(0, _KINDS)
+    if part.contents:
+        part.contents.insert(0, _KINDS)
     return part
+
+
+def _kinds(results: StudyResults) -> dict[str, str]:
+    """The first method that learns from each kind of label, with that kind."""
+    kinds = pd.Series({name: entry.get("supervision") for name, entry in results.methods.items()})
+    return kinds.dropna().drop_duplicates().to_dict()
 
 
 def _curves(results: StudyResults, metric: str) -> pd.DataFrame:
     """Learning curves with a column per kind of label, wherever the baseline has a score."""
-    kinds = {name: name.removeprefix(PREFIX) for name in results.methods if name.startswith(PREFIX)}
+    kinds = _kinds(results)
     curves = learning_curves(results, "ranking", metric)
     return curves.reindex(columns=list(kinds)).rename(columns=kinds).dropna(subset=BASELINE)
 
@@ -66,20 +73,22 @@ def _ends(curves: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return {"Fewest rows": by_dataset.head(1), "Most rows": by_dataset.tail(1)}
 
 
-def _curve_table(name: str, metric: str, curves: pd.DataFrame) -> Table:
-    caption = f"{METRICS[metric].title}, mean over folds. A dash marks a failed fold."
-    best = best_cells(curves, metric)
-    return Table.of(name, caption, curves, wording.score, best=best, folded="The curves as a table")
+def _curve_table(name: str, metric: str, curves: pd.DataFrame) -> ReportTable:
+    caption = f"{metrics_of({})[metric].title}, mean over folds. A dash marks a failed fold."
+    best = best_cells(curves)
+    return ReportTable.of(
+        name, caption, curves, wording.score, best=best, folded="The curves as a table"
+    )
 
 
-def _summary_table(brier: pd.DataFrame) -> Table:
-    rows, rounded = [], _ends(as_losses(brier, "brier"))
+def _summary_table(brier: pd.DataFrame) -> ReportTable:
+    rows, rounded = [], _ends(as_losses(brier))
     for end, ratios in _ends(brier).items():
         for kind, ratio in tables.geometric_mean(ratios).items():
             wins, ties, losses = tally(rounded[end][kind] - 1)
             rows.append((end, kind, ratio, wins, ties, losses, sign_test(wins, losses)))
     columns = ["Training set", "Labels", "Relative Brier", "Helps", "Ties", "Hurts", "Sign test"]
-    return Table.of(
+    return ReportTable.of(
         "supervision-summary",
         "Each kind of label against the class label, at each data set's smallest and largest "
         "training size: geometric mean of the ratio of Brier scores, and numbers of data sets.",
@@ -105,7 +114,7 @@ def _on_synthetic(name: str, errors: pd.DataFrame) -> Finding:
 
 
 def _on_real(brier: pd.DataFrame) -> list[Finding]:
-    findings, rounded = [], _ends(as_losses(brier, "brier"))
+    findings, rounded = [], _ends(as_losses(brier))
     for end, ratios in _ends(brier).items():
         if FULL in ratios and (full := rounded[end][FULL].dropna()).size:
             hurt = full[full > 1].sort_values(ascending=False).index
