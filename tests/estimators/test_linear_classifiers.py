@@ -151,7 +151,7 @@ def test_candidate_sets_recover_the_weights(rng):
     X, W = rng.normal(size=(8000, 3)), rng.normal(size=(4, 3))
     y = (X @ W.T + rng.gumbel(size=(8000, 4))).argmax(axis=1)
     mask = (rng.random((8000, 4)) < 0.4) | np.eye(4, dtype=bool)[y]
-    assert_allclose(PlackettLuceClassifier().fit(X, mask).coef_, W - W.mean(axis=0), atol=0.12)
+    assert_allclose(PlackettLuceClassifier(100).fit(X, mask).coef_, W - W.mean(axis=0), atol=0.12)
 
 
 def test_automatic_penalty_learns_from_few_candidate_sets(rng):

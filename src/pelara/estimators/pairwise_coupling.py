@@ -27,7 +27,7 @@ class PairwiseCouplingClassifier(ProbabilityClassifierMixin, PairModels):
 
     >>> X, y = [[0], [1], [4], [5], [8], [9]], list("aabbcc")
     >>> PairwiseCouplingClassifier(C=1).fit(X, y).predict_proba([[9]]).round(2)
-    array([[0.02, 0.08, 0.9 ]])
+    array([[0.01, 0.09, 0.89]])
     """
 
     def __init__(

@@ -10,18 +10,24 @@ With two labels there is one row of coefficients, the second label's lead, as in
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import log_softmax
 
-from pelara.arrays import Floats
+from pelara.arrays import Features, Floats
 from pelara.distributions import plackett_luce
+from pelara.errors import InputError
+from pelara.estimators import intervals
 from pelara.estimators.class_targets import class_likelihood, encode_classes
 from pelara.estimators.classifier import ProbabilityClassifierMixin
 from pelara.estimators.linear import LinearModel, weigh
 from pelara.estimators.no_optimum import gap_in_comparisons
 from pelara.estimators.ranker import RankerMixin
-from pelara.estimators.validation import fit_features
+from pelara.estimators.validation import fit_features, predict_features
+from pelara.evidence import Evidence
+from pelara.likelihoods.base import Likelihood
 from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.likelihoods.softmax import softmax
+from pelara.solver.covariance import MOST_EXACT_PARAMETERS
 from pelara.solver.linear import label_objective
 
 _FEW_ROWS = 64
@@ -51,7 +57,47 @@ def _gap_in_rankings(positions: Floats, weights: Floats, labels: np.ndarray) -> 
     return gap_in_comparisons(columns, rows * (places.max(initial=0) + 1) + places, labels)
 
 
-class PlackettLuceClassifier(ProbabilityClassifierMixin, LinearModel):
+class _PlackettLuceModel(LinearModel):
+    """One weight vector per label, under one likelihood."""
+
+    def summary(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        reference: Any = None,
+        robust: bool = False,
+        groups: Any = None,
+    ) -> pd.DataFrame:
+        """Return `estimate`, `std_error`, `lower`, `upper` (95%) and `p_value` for each term.
+
+        Give the data that the model was fitted on. Terms are named like `income:bus` and
+        `intercept:bus`, and compare a label with `reference`. If that is None they are `coef_` and
+        `intercept_`. With `robust`, errors hold even if the model is wrong. `groups`, one per row,
+        makes them hold where rows of one group, such as a person, depend on each other.
+        """
+        X, labels = predict_features(self, X, sparse=True), self._score_names()
+        if (size := (len(labels) - 1) * (X.shape[1] + 1)) > MOST_EXACT_PARAMETERS:
+            raise InputError(f"summary takes {MOST_EXACT_PARAMETERS} parameters, not {size}.")
+        place = intervals.place_of_reference(reference, labels)
+        likelihood, evidence = self._known_likelihood(X, y, sample_weight)
+        objective = label_objective(X, likelihood)
+        clusters = None if groups is None else intervals.number_clusters(groups, X.shape[0])
+        own = _log_skills(objective.design.scaling.from_given(self.coef_, self.intercept_))
+        parameters = (own[:-1] - own[-1]).reshape(1, -1)
+        rows = intervals.estimate_and_root(self, parameters, objective, evidence, robust, clusters)
+        place = 0 if place is None and len(labels) == 2 else place
+        return intervals.summary_table(objective, rows, [], self._feature_names(), labels, place)
+
+    def _known_likelihood(
+        self, X: Features, y: Any, sample_weight: Any
+    ) -> tuple[Likelihood, Evidence | None]:
+        """Return the likelihood of the training target, which must have the fitted labels."""
+        raise NotImplementedError
+
+
+class PlackettLuceClassifier(ProbabilityClassifierMixin, _PlackettLuceModel):
     """PELARA on class labels, where it equals multinomial logistic regression (Section 5.2).
 
     `y` may also hold candidate sets ("the class is one of these"): a set of labels per row, or a
@@ -84,8 +130,19 @@ class PlackettLuceClassifier(ProbabilityClassifierMixin, LinearModel):
         scores = self._from_scores(X, _log_skills)
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
+    def _known_likelihood(
+        self, X: Features, y: Any, sample_weight: Any
+    ) -> tuple[Likelihood, Evidence | None]:
+        classes, target = encode_classes(y, X.shape[0])
+        if not np.array_equal(classes, self.classes_):
+            raise InputError(intervals.OTHER_DATA)
+        if target.ndim == 2:
+            raise InputError("summary needs one class per row, and cannot take candidate sets.")
+        weights, evidence = weigh(self.C, X, target, sample_weight)
+        return class_likelihood(target, len(classes), weights), evidence
 
-class PlackettLuceRanker(RankerMixin, LinearModel):
+
+class PlackettLuceRanker(RankerMixin, _PlackettLuceModel):
     """PELARA on rankings, also known as Lin-PL (Eq. 10 to 13).
 
     Complete, incomplete, top-k, tied and pairwise observations can be mixed in one target.
@@ -125,3 +182,10 @@ class PlackettLuceRanker(RankerMixin, LinearModel):
     def decision_function(self, X: Any) -> Any:
         """Return the log skills, (n, K)."""
         return self._labelled(self._from_scores(X, _log_skills), X)
+
+    def _known_likelihood(
+        self, X: Features, y: Any, sample_weight: Any
+    ) -> tuple[Likelihood, Evidence | None]:
+        positions = self._query_rankings(y, X.shape[0])
+        weights, evidence = weigh(self.C, X, positions, sample_weight)
+        return RankingLikelihood(positions, weights), evidence

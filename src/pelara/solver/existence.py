@@ -22,9 +22,7 @@ def direction_of_recession(objective: Objective, parameters: Floats) -> Floats:
     """
     separated = objective.evaluate(parameters)[0] < _NO_LOSS * objective.total_weight
     if objective.subsample:  # It may lack the few rows that matter here.
-        objective = objective.reweighted(np.ones(len(objective.weights))).with_penalty(
-            objective.penalty
-        )
+        objective = objective.reweighted(1.0).with_penalty(objective.penalty)
     drifting = ~separated
     for tol in _TIGHTER_TOLS:
         further = minimize(objective, parameters, tol, _MORE_ITERATIONS).parameters

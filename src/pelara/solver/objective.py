@@ -50,11 +50,12 @@ class Objective:
         other.subsample = self.subsample and self.subsample.with_penalty(penalty)
         return other
 
-    def reweighted(self, factors: Floats) -> "Objective":
+    def reweighted(self, factors: Floats | float) -> "Objective":
         """Return the same problems without a penalty, and with each row's weight multiplied."""
         likelihoods = [copy(likelihood) for likelihood in self.likelihoods]
         for part, likelihood in zip(self.design.parts, likelihoods, strict=True):
-            likelihood.weights = likelihood.weights * factors[part.rows]
+            own = factors[part.rows] if isinstance(factors, np.ndarray) else factors
+            likelihood.weights = likelihood.weights * own
         return Objective(self.design, likelihoods, self.weights * factors, self.start)
 
     def scored(self, parameters: Floats, wanted: Bools | None = None) -> Scored:

@@ -25,24 +25,31 @@ _MOST_STEPS = 14
 _CLOSE_ENOUGH = np.log(1.2)
 _LONGEST_STEP = np.log(30)
 # The evidence judges the whole posterior, but predictions use its mode, which lies nearer to zero.
+# These factors were chosen on generated data: for test loss, and for the coverage of intervals.
 _MODE_CORRECTION = 2.0
+_INTERCEPT_CORRECTION, _FLATTENING_WEIGHT = 1.2, 2.0
 # The intercepts' variance is estimated as if this many more had been seen, each of size 1. So it
 # is neither 0 nor infinite, and one win gives about what Laplace's rule of succession does.
 _PSEUDO_INTERCEPTS = 1.0
 _FIRST_INTERCEPT_VARIANCE = 4.0
+_NUDGE = 0.01  # For a finite difference.
 _GRID_RATIO = 4.0
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 400  # Rows. Large problems reach it with one fold.
-_NEGLIGIBLE_GAIN = 1e-3  # As a share of the held-out loss.
+_NEGLIGIBLE_GAIN = 2e-3  # As a share of the held-out loss.
 # A Hessian is at hand if it costs this many evaluations, or is quick in any case.
 _AFFORDABLE_EVALUATIONS, _AFFORDABLE_NANOSECONDS = 60, 5e7
+
+
+def unit_of(objective: Objective, evidence: Evidence | None) -> float:
+    """Return the weight of one independent observation."""
+    return 1.0 if evidence is None else objective.total_weight / evidence.weights.sum()
 
 
 def choose_penalty(objective: Objective, evidence: Evidence | None) -> tuple[Penalty, Floats]:
     """Return the penalty, and parameters close to its optimum."""
     design, costs = objective.design, objective.design.costs
-    # The weight of one independent observation.
-    unit = 1.0 if evidence is None else objective.total_weight / evidence.weights.sum()
+    unit = unit_of(objective, evidence)
     scales = np.sqrt(design.units[~design.is_intercept])
     affordable = max(_AFFORDABLE_EVALUATIONS * costs.evaluation, _AFFORDABLE_NANOSECONDS)
     with_hessian = costs.preconditioners.get(Detail.FULL, np.inf) <= affordable
@@ -75,7 +82,7 @@ def _by_evidence(
         if np.abs(logs - last_logs).max() < _CLOSE_ENOUGH:
             break
     C, intercept_C = np.exp(logs).tolist()
-    return Penalty(_MODE_CORRECTION * C, intercept_C), parameters
+    return Penalty(_MODE_CORRECTION * C, _INTERCEPT_CORRECTION * intercept_C), parameters
 
 
 def _mackay_update(
@@ -97,7 +104,14 @@ def _mackay_update(
         np.vdot(parameters, design.penalty_gradient(parameters, precision))
         for precision in (design.units, 1.0 * is_intercept)
     )
+    # A weaker penalty also moves the optimum to where the curvature is lower, which the evidence
+    # rewards. Without this term, items with few games are shrunk too far for their intervals.
+    pull = design.penalty_gradient(parameters, objective.precision * is_intercept)
+    move = _NUDGE * design.divide(pull, curvature + objective.precision)
+    change = source.design.diagonal(source.scored(parameters + move)) - curvature
+    flattening = (change / (curvature + objective.precision))[:, is_intercept].sum() / _NUDGE
     n_intercepts = determined[:, is_intercept].sum()
+    n_intercepts = max(n_intercepts + _FLATTENING_WEIGHT * flattening, n_intercepts / 2)
     variance = (intercepts + _PSEUDO_INTERCEPTS) / (n_intercepts + _PSEUDO_INTERCEPTS)
     C = slopes / max(n_slopes, 1e-9) / unit if slopes > 0 else objective.penalty.C
     return Penalty(C, variance / unit)

@@ -26,6 +26,9 @@ class Scaling(NamedTuple):
         coef = parameters[:, :-1] * self.scale
         return coef, parameters[:, -1] - coef @ self.mean
 
+    def from_given(self, coef: Floats, intercept: Floats) -> Floats:
+        return np.column_stack([coef / self.scale, intercept + coef @ self.mean])
+
 
 def standardisation(X: Features, weights: Floats | None = None) -> Scaling:
     """Measure the columns in one pass, without the copy of X that NumPy's `var` would make."""

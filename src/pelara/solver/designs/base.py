@@ -9,6 +9,7 @@ import numpy as np
 
 from pelara.arrays import Bools, Features, Floats, Ints
 from pelara.solver.costs import Costs, Detail
+from pelara.solver.scaling import Scaling
 
 Solve = Callable[[Floats], Floats]
 
@@ -36,6 +37,7 @@ class Design(ABC):
     shape: tuple[int, int]
     parts: list[Part]
     costs: Costs
+    scaling: Scaling  # Of the features that have a coefficient for each label or problem.
     units: Floats  # The square of a slope in the units that C refers to, per square of a parameter.
     is_intercept: Bools
 
@@ -68,7 +70,16 @@ class Design(ABC):
 
     def preconditioner(self, scored: Scored, precision: Floats, detail: Detail) -> Solve:
         """Return the inverse of less than the full Hessian."""
-        return partial(np.multiply, 1 / (self.diagonal(scored) + precision))
+        return partial(self.divide, diagonal=self.diagonal(scored) + precision)
+
+    def divide(self, gradient: Floats, diagonal: Floats) -> Floats:
+        """Return the step for a gradient, if the Hessian in the coefficients were this diagonal."""
+        return gradient / diagonal
+
+    # Only designs whose estimators have a `summary` need the last two.
+    def by_label(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """Split S rows of parameters into shared slopes, (S, any), and centred (S, K, width)."""
+        raise NotImplementedError
 
     def row_gradients(self, part: Part, slopes: Floats) -> Features:
         """Return each observation's share of the adjoint, (rows, P), for robust errors."""

@@ -6,7 +6,7 @@ optimum lies.
 """
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import partial, reduce
 from operator import iadd
 
 import numpy as np
@@ -59,29 +59,30 @@ class LabelDesign(Design):
         )
 
     def preconditioner(self, scored: Scored, precision: Floats, detail: Detail) -> Solve:
-        solve: Solve
-        if detail is Detail.PER_LABEL:
-            grams = reduce(iadd, self._grams(scored, sampled=True, by_pair=False))
-            solve = CholeskyFactors(grams + np.diag(precision)).solve
-        else:
-            solve = super().preconditioner(scored, precision, detail)
+        if detail is Detail.DIAGONAL:
+            return super().preconditioner(scored, precision, detail)
+        grams = reduce(iadd, self._grams(scored, sampled=True, by_pair=False))
+        return partial(self._solve_unpinned, CholeskyFactors(grams + np.diag(precision)).solve)
 
-        def solve_unpinned(vector: Floats) -> Floats:
-            # Pinning couples all labels; the symmetric form is much closer to block-diagonal.
-            steps = solve(_append_negated_sum(vector.reshape(-1, self.width)))
-            return (steps[:-1] - steps[-1]).reshape(self.shape)
+    def divide(self, gradient: Floats, diagonal: Floats) -> Floats:
+        return self._solve_unpinned(lambda unpinned: unpinned / diagonal, gradient)
 
-        return solve_unpinned
+    def _solve_unpinned(self, solve: Solve, gradient: Floats) -> Floats:
+        # Pinning couples all labels; the symmetric form is much closer to block-diagonal.
+        steps = solve(_append_negated_sum(gradient.reshape(-1, self.width)))
+        return (steps[:-1] - steps[-1]).reshape(self.shape)
 
     def penalty_gradient(self, parameters: Floats, precision: Floats) -> Floats:
         return _centred_product(parameters, precision)
 
     def coefficients(self, parameters: Floats) -> tuple[Floats, Floats]:
-        pinned = parameters.reshape(-1, self.width)
-        if self.n_labels == 2:
-            return self.scaling.to_given(-pinned)
-        unpinned = np.concatenate([pinned, np.zeros((1, self.width))])
-        return self.scaling.to_given(unpinned - pinned.sum(axis=0) / self.n_labels)
+        own = -parameters if self.n_labels == 2 else self.by_label(parameters)[1][0]
+        return self.scaling.to_given(own)
+
+    def by_label(self, parameters: Floats) -> tuple[Floats, Floats]:
+        own = np.zeros((len(parameters), self.n_labels, self.width))
+        own[:, :-1] = parameters.reshape(len(parameters), -1, self.width)
+        return parameters[:, :0], own - own.sum(axis=1, keepdims=True) / self.n_labels
 
     def _grams(self, scored: Scored, sampled: bool, by_pair: bool) -> Iterator[Floats]:
         """Yield each part's weighted Gram matrices, one per pair of labels or one per label."""

@@ -1,0 +1,153 @@
+"""Items of a long table: score = <shared, beta> + <own, W[item]>, where `own` ends in a 1.
+
+A part holds cases of one size m, so its scores have the shape (m, cases) like those of m labels.
+The parameters are beta and then the rows of W. No row is pinned: a penalty centres them, and
+without one the optimiser never moves them all alike.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from pelara.arrays import Floats, Ints
+from pelara.compiled import kernel
+from pelara.solver.costs import Costs, Detail, gram_cost
+from pelara.solver.designs.base import Design, Part, Scored
+from pelara.solver.scaling import Scaling
+
+
+class Offers(NamedTuple):
+    """What is on offer in n cases of m items, with standardised features."""
+
+    items: Ints  # (m, n)
+    shared: Floats  # (shared features, m, n), centred within each case
+    own: Floats  # (per-item features + 1, m, n); no rows if items have no effects
+
+
+class ItemDesign(Design):
+    """A single problem. With `unit_free`, C refers to the standardised features."""
+
+    def __init__(
+        self, parts: list[Part], shared_scale: Floats, own: Scaling, n_items: int, unit_free: bool
+    ) -> None:
+        self.parts, self.shared_scale, self.scaling = parts, shared_scale, own
+        self.n_shared, self.n_items, self.width = len(shared_scale), n_items, len(own.scale) + 1
+        # With two items, the penalty is on the difference of their slopes, as for two labels.
+        own_units = np.append(own.scale**2 * (2 if n_items == 2 else 1), 0.0)
+        self.units = np.concatenate([shared_scale**2, np.tile(own_units, n_items)])
+        self.shape, self.is_intercept = (1, len(self.units)), self.units == 0
+        if unit_free:
+            self.units = 1.0 - self.is_intercept
+        shapes = [part.features.items.shape for part in parts]
+        n_rows, n_pairs = (
+            sum(m * n for m, n in shapes),
+            sum(m * (m - 1) // 2 * n for m, n in shapes),
+        )
+        self.costs = Costs(len(parts), n_rows, self.n_shared + self.width, 1)
+        grams = gram_cost(1, n_pairs, n_pairs, self.n_shared + 2 * self.width)
+        self.costs.offer(Detail.FULL, grams, *self.shape)
+
+    def scores(self, part: Part, parameters: Floats) -> Floats:
+        (items, shared, own), d = part.features, self.n_shared
+        scores = np.dot(parameters[0, :d], shared.reshape(d, items.size)).reshape(items.shape)
+        _add_item_scores(parameters[0, d:], items, own, scores)
+        return scores
+
+    def add_adjoint(self, part: Part, slopes: Floats, gradient: Floats) -> None:
+        (items, shared, own), d = part.features, self.n_shared
+        gradient[0, :d] += shared.reshape(d, items.size) @ slopes.ravel()
+        _add_item_adjoint(slopes, items, own, gradient[0, d:])
+
+    def row_gradients(self, part: Part, slopes: Floats) -> csr_array:
+        (items, shared, own), d = part.features, self.n_shared
+        n_cases = items.shape[1]
+        own_columns = d + items * self.width + np.arange(len(own))[:, None, None]
+        columns = np.vstack([np.indices((d, n_cases))[0], *own_columns])
+        values = np.vstack([np.einsum("jki,ki->ji", shared, slopes), *(own * slopes)])
+        starts = np.arange(n_cases + 1) * len(values)
+        return csr_array((values.T.ravel(), columns.T.ravel(), starts), (n_cases, self.shape[1]))
+
+    def information(self, scored: Scored, precision: Floats, sampled: bool) -> Floats:
+        hessian, d = np.diag(precision[0]), self.n_shared
+        for part, likelihood, scores in scored:
+            (items, shared, own), pairs = part.features, likelihood.pair_curvature(scores)
+            if d:
+                bent = _times_hessians(pairs, shared)
+                hessian[:d, :d] += bent.reshape(d, -1) @ shared.reshape(d, -1).T
+                for j in range(d):
+                    _add_item_adjoint(bent[j], items, own, hessian[j, d:])
+            _add_item_information(pairs, items, own, d, hessian)
+        hessian[d:, :d] = hessian[:d, d:].T
+        return hessian[None]
+
+    def diagonal(self, scored: Scored) -> Floats:
+        diagonal = np.zeros(self.shape)
+        for part, likelihood, scores in scored:
+            items, shared, own = part.features
+            squared = part._replace(features=Offers(items, shared**2, own**2))
+            self.add_adjoint(squared, likelihood.label_curvature(scores), diagonal)
+        return diagonal
+
+    def by_label(self, parameters: Floats) -> tuple[Floats, Floats]:
+        own = parameters[:, self.n_shared :].reshape(len(parameters), self.n_items, self.width)
+        centred = own - own.sum(axis=1, keepdims=True) / max(self.n_items, 1)
+        return parameters[:, : self.n_shared] * self.shared_scale, centred
+
+    def coefficients(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """Return beta followed by each item's slopes, and the items' intercepts."""
+        shared, own = self.by_label(parameters)
+        slopes, intercepts = self.scaling.to_given(own[0])
+        return np.append(shared, slopes), intercepts
+
+
+@kernel
+def _add_item_scores(W: Floats, items: Ints, own: Floats, scores: Floats) -> None:
+    for j in range(len(own)):
+        for k in range(len(items)):
+            for i in range(items.shape[1]):
+                scores[k, i] += own[j, k, i] * W[np.uint64(items[k, i] * len(own) + j)]
+
+
+@kernel
+def _add_item_adjoint(slopes: Floats, items: Ints, own: Floats, gradient: Floats) -> None:
+    for j in range(len(own)):
+        for k in range(len(items)):
+            for i in range(items.shape[1]):
+                gradient[np.uint64(items[k, i] * len(own) + j)] += own[j, k, i] * slopes[k, i]
+
+
+@kernel(fastmath={"contract"})
+def _times_hessians(pairs: Floats, vectors: Floats) -> Floats:
+    """Multiply each of several (m, n) arrays by the cases' Hessians in the scores."""
+    products, size = np.zeros(vectors.shape), vectors.shape[1]
+    for j, vector in enumerate(vectors):
+        pair = 0
+        for first in range(size):
+            for second in range(first + 1, size):
+                ahead, behind = products[j, first], products[j, second]
+                for i in range(len(ahead)):
+                    pull = pairs[pair, i] * (vector[first, i] - vector[second, i])
+                    ahead[i] += pull
+                    behind[i] -= pull
+                pair += 1
+    return products
+
+
+@kernel
+def _add_item_information(pairs: Floats, items: Ints, own: Floats, offset: int, H: Floats) -> None:
+    """Add c_kl (a_k - a_l)(a_k - a_l)' for each pair, where a_k is `own` at its item's place."""
+    width, size, n_cases = own.shape
+    for p in range(width):
+        for q in range(width):
+            pair = 0
+            for first in range(size):
+                for second in range(first + 1, size):
+                    for i in range(n_cases):
+                        a, b = offset + items[first, i] * width, offset + items[second, i] * width
+                        x, y = pairs[pair, i] * own[p, first, i], pairs[pair, i] * own[p, second, i]
+                        H[a + p, a + q] += x * own[q, first, i]
+                        H[b + p, b + q] += y * own[q, second, i]
+                        H[a + p, b + q] -= x * own[q, second, i]
+                        H[b + p, a + q] -= y * own[q, first, i]
+                    pair += 1
