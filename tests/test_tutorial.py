@@ -40,8 +40,10 @@ def test_the_tutorial_ends_in_a_two_column_page(mirror, tmp_path):
     assert aucs.pop("No-feature baseline").tolist() == pytest.approx([0.5] * 3)
     assert aucs.shape == (3, 3)
     assert (aucs > 0.75).all(axis=None)
+    chosen = pd.read_csv(tmp_path / "results/mine/tables/chosen-settings.csv")
+    assert set(chosen["setting"]) == {"C", "num_leaves", "depth", "learning_rate"}
     (page,) = run("pdftotext paper.pdf -").split("\f")[:-1]
-    for words in ["Mean rank", "num", "depth", "Ours minus rival", *aucs]:
+    for words in ["Mean rank", "Wins/ties/losses", "Ours minus rival", *aucs]:
         assert words in page
     assert all(f"{auc:.3f}" in page for auc in aucs.to_numpy().ravel())
     assert not re.search("Overfull|undefined", (tmp_path / "paper.log").read_text())

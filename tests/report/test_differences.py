@@ -78,6 +78,15 @@ def test_the_bayesian_test_follows_the_metrics_direction_and_the_rope(study):
         assert row[outcome] > 0.99
 
 
+def test_ratings_keep_a_method_that_failed_on_some_data_sets(study, fail):
+    results = fail(study(DUMMIES), "method == 'mine' and dataset in ['a', 'b']")
+    section = compose(results)[1]
+    (board,) = (p.values for p in section.contents if "-ratings" in getattr(p, "name", ""))
+    assert board["Data sets"].to_dict() == {"mine": 6, "prior": 8, "even": 8, "mode": 8, "dice": 8}
+    assert list(board.index) == list(DUMMIES)
+    assert board.loc["mine", "Lower"] > board.loc["dice", "Upper"]
+
+
 def test_two_methods_share_a_bar_exactly_if_they_do_not_differ(rng):
     pairs = list(map(set, combinations("abcdefg", 2)))
     for _ in range(30):

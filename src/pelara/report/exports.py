@@ -31,7 +31,7 @@ _PDFLATEX_LETTERS = re.compile(
 _BREAKS = re.compile(r"\S{3,}?[./_](?=[^\s\d]\S{2})|[0-9a-f]{16}(?=[0-9a-f]{8})")
 # In digits of \small type: a two-column paper's column and page, and the gap between two cells.
 _COLUMN, _PAGE, _GAP = 52, 104, 1.8
-_SHORT_HEADING = 7  # So many letters stay on one line.
+_SHORT_HEADING = 10  # So many letters stay on one line.
 
 
 def to_csv(table: ReportTable) -> str:

@@ -42,7 +42,7 @@ def draw_critical_difference(
     top, bottom = -1.5, first_line + on_left - 0.3
     figure = Figure(figsize=(width(), line_height() * (bottom - top)))
     names = {method: short(method) for method in mean_ranks.index}
-    side = (max(map(len, names.values())) + 3) / letters_across()
+    side = 0.04 + (max(map(len, names.values())) + 2) / letters_across()
     span = 0.96 - side if in_column() else 1 - 2 * side
     axes = figure.add_axes((side, 0, span, 1), xlim=(1, n_methods), ylim=(bottom, top))
     axes.set_axis_off()

@@ -21,7 +21,7 @@ from pelara.report.document import Chart, Content, Finding, ReportTable, Section
 from pelara.report.plots import reliability
 from pelara.report.plots.learning_curves import draw_learning_curves
 from pelara.report.plots.style import add_legend, in_column, looks, panels, use_log_scale
-from pelara.report.sections import significance
+from pelara.report.sections import ratings, significance
 from pelara.report.wording import count, listing, naming
 from pelara.study.config.metrics import Metric, metrics_of
 from pelara.study.evaluation.results import StudyResults
@@ -55,7 +55,7 @@ def _section(results: StudyResults, comparison: Comparison) -> Section:
     if not comparison.ranks.empty:
         contents.append(_summary(comparison))
     verdict, evidence = significance.assess(comparison)
-    contents += evidence + _score_against_time(comparison)
+    contents += evidence + ratings.contents(comparison) + _score_against_time(comparison)
     lowest_rate = results.scores["missing"].min()
     if comparison.missing == lowest_rate:
         contents += _reliability(comparison)
