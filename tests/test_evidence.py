@@ -81,7 +81,7 @@ def test_the_rule_is_continuous_in_the_weights(rng, rounded):
 
 def test_one_huge_weight_does_not_erase_the_other_rows(rng):
     X, weights = rng.normal(size=(300, 5)), np.r_[1e6, np.ones(299)]
-    assert 150 < worth(X, noisy(rng, X), weights) < 300
+    assert 100 < worth(X, noisy(rng, X), weights) < 300
 
 
 def test_copies_share_a_fold_and_counts_are_spread(rng):

@@ -11,6 +11,7 @@ _HOMES = {
     "CalibratedRanker": "pelara.estimators.calibration",
     "ForestRanker": "pelara.estimators.auto_parts",
     "GaussianMixtureRanker": "pelara.estimators.gaussian_mixture",
+    "ItemRanker": "pelara.estimators.items",
     "KernelClassifier": "pelara.estimators.auto_parts",
     "KernelRanker": "pelara.estimators.auto_parts",
     "NeighborsRanker": "pelara.estimators.neighbors",

@@ -10,6 +10,7 @@ from pelara.estimators.auto_parts import NetworkRanker as NetworkRanker
 from pelara.estimators.calibration import CalibratedClassifier as CalibratedClassifier
 from pelara.estimators.calibration import CalibratedRanker as CalibratedRanker
 from pelara.estimators.gaussian_mixture import GaussianMixtureRanker as GaussianMixtureRanker
+from pelara.estimators.items import ItemRanker as ItemRanker
 from pelara.estimators.neighbors import NeighborsRanker as NeighborsRanker
 from pelara.estimators.one_vs_rest import OneVsRestLogisticClassifier as OneVsRestLogisticClassifier
 from pelara.estimators.pairwise_coupling import (

@@ -22,6 +22,7 @@ from scipy.sparse import csr_array, issparse
 from pelara.arrays import Features, Floats, Ints
 
 _MOST_PIECES = 10  # of a count, so that each inner fold can get one
+_ALWAYS_ALLOWED_RATIO = 20  # between weights: enough to balance the classes of a small sample
 _MOST_LEVELS = 20  # A column with more values is a measurement.
 _MOST_SPARSE_COLUMNS = 200  # The fullest ones, which tell rows apart best.
 _CELLS_PER_BLOCK = 1 << 16
@@ -76,7 +77,8 @@ def weigh_evidence(X: Features, target: np.ndarray, sample_weight: Floats | None
         draws[present] = _count_draws(X, example[present], cells, face_value[present])
 
     each = totals / totals.max() / draws
-    trimmed = np.minimum(each, np.sqrt(np.count_nonzero(each)) * _third_largest(each))
+    most = max(np.sqrt(np.count_nonzero(each)), _ALWAYS_ALLOWED_RATIO)
+    trimmed = np.minimum(each, most * _third_largest(each))
     trimmed *= (draws @ trimmed) / (draws @ trimmed**2)
     shares = np.divide(weights, totals[patterns], out=np.zeros(n_rows), where=weights > 0)
     return Evidence(shares * (trimmed * draws)[patterns], patterns, draws)
