@@ -68,7 +68,7 @@ class Classes(TargetKind):
         return {}
 
     def checked(self, answer: Floats, source: str) -> Floats:
-        return predict.probabilities(answer, answer.shape, source)
+        return predict.written_probabilities(answer, source)
 
     def decisions(self, arrays: Arrays) -> np.ndarray:
         return arrays["proba"].argmax(axis=1)

@@ -80,6 +80,7 @@ def test_each_inner_fold_of_a_grid_learns_its_own_scaling(fit, monkeypatch):
     np.testing.assert_allclose([X.mean(axis=0) for X in seen], 0, atol=1e-12)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")  # separable data
 @pytest.mark.parametrize(
     "entry",
     [

@@ -1,5 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
 from pelara.errors import InputError
 from pelara.study.config.methods import Method, check_methods
@@ -34,6 +38,15 @@ def test_boosters_use_categories_and_gaps_and_can_be_tuned(
     assert facts["chosen"] == '{"learning_rate": 0.5}'
     assert arrays["proba"].argmax(axis=1)[1:].tolist() == table.target[1:30].tolist()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "splits.npy"]
+
+
+def test_boosters_take_sparse_data_empty_categories_and_similar_names(booster, run, table):
+    only_in_test = pd.Categorical(np.where(np.arange(len(table)) < 30, "u", None))
+    odd = table.features.assign(**{"a b": only_in_test, "a_b": 1.0})
+    for features in (odd, csr_array(np.eye(4)[table.target])):
+        entry = {"estimator": booster, "features": "raw", "params": {"n_estimators": 3}}
+        arrays, _ = run(replace(table, features=features), **entry)
+        assert arrays["proba"].argmax(axis=1)[1:].tolist() == table.target[1:30].tolist()
 
 
 def test_boosters_get_the_seed_and_exactly_their_threads(booster):

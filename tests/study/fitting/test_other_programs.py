@@ -67,6 +67,12 @@ def test_a_command_ranks_from_numeric_features(run, rankings, tmp_path):
     np.testing.assert_array_equal(train[rankings.labels], rankings.target[30:])
 
 
+def test_respelt_names_and_rounded_probabilities_are_understood(run, table):
+    command = "(echo say..x.,X01,NA; printf '0.5,0.249,0.249\\n%.0s' `seq 30`) > {predictions}"
+    proba = run(table, command=command)[0]["proba"]
+    np.testing.assert_allclose(proba[0], np.array([0.249, 0, 0.249, 0.5]) / 0.998)
+
+
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not installed")
 def test_an_r_script_is_a_method(run, table, tmp_path):
     (tmp_path / "tree.R").write_text("""

@@ -64,9 +64,8 @@ def load_config(home: Path, own: Mapping[str, Any], own_files: Sequence[Path] = 
 
     studies, unusable = {}, {}
     for name, entry in merged["studies"].items():
-        if name not in own.get("studies", {}) and (
-            taken := found & built_in.keys() & set(entry.get("datasets", ()))
-        ):
+        taken = found & built_in.keys() & set(entry.get("datasets", ()))
+        if taken and "datasets" not in own.get("studies", {}).get(name, {}):
             unusable[name] = f"studies.{name}: your data set {min(taken)!r} hides the built-in one."
             continue
         try:

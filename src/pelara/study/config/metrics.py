@@ -62,7 +62,8 @@ def _built_in(
     name: str, title: str, better: str, needs: str, functions: dict[str, str], **more: Any
 ) -> Metric:
     homes = {task: f"pelara.{function}" for task, function in functions.items()}
-    return Metric(name, title, better, needs, homes, **({"per_row": True} | more))
+    more.setdefault("per_row", True)
+    return Metric(name, title, better, needs, homes, **more)
 
 
 _HERE = "study.evaluation.metric_functions"

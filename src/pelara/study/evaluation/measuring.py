@@ -20,7 +20,8 @@ class Truth(NamedTuple):
     proba: Floats | None = None
 
     def take(self, rows: np.ndarray) -> "Truth":
-        return self._make(None if part is None else part[rows] for part in self)
+        others = (None if part is None else part[rows] for part in (self.costs, self.proba))
+        return Truth(self.target[rows], *others)
 
 
 def applies(metric: "Metric", task: str, truth: Truth, arrays: Arrays) -> bool:

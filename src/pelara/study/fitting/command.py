@@ -1,5 +1,6 @@
 """A method with a `command`: handing one fold to another program as CSV files."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -113,11 +114,7 @@ def _by_label(table: pd.DataFrame, training: Dataset) -> np.ndarray:
     """The columns in the order of the labels. A class that training lacks needs none."""
     labels = training.labels
     table = table.drop(columns="", errors="ignore")  # the row names that R and pandas write
-    retyped = pd.Series(range(len(labels)), index=[_retyped(label) for label in labels])
-    retyped = retyped[~retyped.index.duplicated(keep=False)].to_dict()
-    found = [
-        labels.index(name) if name in labels else retyped.get(_retyped(name)) for name in table
-    ]
+    found = [_find(name, labels) for name in table]
     is_class = training.task == "classification"
     needed = set(np.unique(training.target) if is_class else range(len(labels)))
     if None in found or len(set(found)) < len(found) or not needed <= set(found):
@@ -125,12 +122,29 @@ def _by_label(table: pd.DataFrame, training: Dataset) -> np.ndarray:
             f"{_SOURCE} needs the columns {', '.join(labels)}, but has {', '.join(table)}."
         )
     values = np.zeros((len(table), len(labels)))
-    values[:, found] = exchange.numbers(table, _SOURCE)
+    values[:, np.array(found, int)] = exchange.numbers(table, _SOURCE)
     return values
 
 
-def _retyped(name: str) -> str:
-    """A program may read the class 01 as a number and write 1.0, or read true and write TRUE."""
+def _find(name: str, labels: list[str]) -> int | None:
+    """The label of this name, or else the only one that a program may have respelt so."""
+    if name in labels:
+        return labels.index(name)
+    matches = [
+        index
+        for index, label in enumerate(labels)
+        if _as_value(label) == _as_value(name) or name.removeprefix("X") == _as_r_name(label)
+    ]
+    return matches[0] if len(matches) == 1 else None
+
+
+def _as_value(name: str) -> float | str:
+    """The class 01 may come back as 1.0, and true as TRUE."""
     with suppress(ValueError):
-        return repr(float(name))
+        return float(name)
     return name.lower() if name.lower() in ("true", "false") else name
+
+
+def _as_r_name(name: str) -> str:
+    """R's data frames turn `a b` into a.b, and put an X before a digit or a sign."""
+    return re.sub(r"\W", ".", name).removeprefix("X")

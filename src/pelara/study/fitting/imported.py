@@ -34,9 +34,10 @@ def read_fold(path: Path, dataset: Dataset, fold: Fold, test: Ints) -> Arrays:
             if len(absent) < len(names):
                 raise InvalidPredictionError(f"{source} has no column {absent[0]!r}.")
             continue
-        check = predict.probabilities if key == "proba" else predict.finite
         values = exchange.numbers(table[names], source)
-        arrays[key] = check(values, values.shape, source)
+        arrays[key] = predict.finite(values, values.shape, source)
+    if "proba" in arrays:
+        arrays["proba"] = predict.written_probabilities(arrays["proba"], source)
     if "reliability" in table:
         values = exchange.numbers(table["reliability"], source)
         arrays["reliability"] = predict.finite(values, values.shape, source)

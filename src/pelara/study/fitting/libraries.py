@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_matrix, issparse
 
 from pelara.arrays import Floats, Ints
 from pelara.study.config.methods import estimators_within, library_of, parameters_of
@@ -53,13 +54,18 @@ class Booster:
 
     def _frame(self, X: Any) -> Any:
         if not isinstance(X, pd.DataFrame):
-            return X
+            return csr_matrix(X) if issparse(X) else X  # CatBoost knows no sparse arrays
+        X = X.copy(deep=False)
         if library_of(self.model) == "catboost":  # which takes no gap in a category
-            X = X.copy(deep=False)
             for name in _categories(X):
                 X[name] = X[name].cat.set_categories([*X[name].cat.categories, ""]).fillna("")
             return X
-        names = [_REFUSED_IN_NAMES.sub(f"_{index}_", name) for index, name in enumerate(X.columns)]
+        for name in _categories(X):
+            if X[name].cat.categories.empty:  # which XGBoost cannot encode
+                X[name] = X[name].cat.add_categories([""])
+        names = [_REFUSED_IN_NAMES.sub("_", name) for name in X.columns]
+        if len({name.replace(" ", "_") for name in names}) < len(names):  # as LightGBM spells them
+            names = [f"{name}_{index}" for index, name in enumerate(names)]
         return X.set_axis(names, axis=1)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from pelara.arrays import Features, Floats
 
 _SUM_TOLERANCE = 1e-4  # leaves room for float32
+_WRITTEN_TOLERANCE = 0.011  # and for a file's rounded decimals
 # The order of the columns is checked on a few rows, and near-ties among classes do not count.
 _MOST_CHECKED_ROWS = 64
 _FEWEST_CHECKED_ROWS = 10
@@ -26,7 +27,7 @@ def predict_classes(model: Any, X: Features, n_labels: int) -> Floats:
     if not np.isin(classes, np.arange(n_labels)).all() or len(np.unique(classes)) != len(classes):
         raise InvalidPredictionError("classes_ must list the values of y, each of them once.")
     proba = np.zeros((X.shape[0], n_labels))
-    proba[:, classes.astype(int)] = probabilities(
+    proba[:, classes.astype(int)] = _probabilities(
         model.predict_proba(X), (len(proba), len(classes))
     )
     return proba
@@ -54,7 +55,7 @@ def ranker_extras(model: Any, X: Features, n_labels: int) -> dict[str, Floats]:
     """What some rankers offer besides the ranking."""
     extras, n_rows = {}, X.shape[0]
     if hasattr(model, "predict_proba"):
-        extras["proba"] = probabilities(model.predict_proba(X), (n_rows, n_labels))
+        extras["proba"] = _probabilities(model.predict_proba(X), (n_rows, n_labels))
     if hasattr(model, "predict_reliability"):
         reliability = model.predict_reliability(X)
         extras["reliability"] = finite(reliability, (n_rows,), "predict_reliability")
@@ -70,12 +71,21 @@ def finite(values: Any, shape: tuple[int, ...], source: str) -> Floats:
     return array
 
 
-def probabilities(values: Any, shape: tuple[int, int], source: str = "predict_proba") -> Floats:
+def written_probabilities(values: Floats, source: str) -> Floats:
+    return _probabilities(values, values.shape, source, _WRITTEN_TOLERANCE)
+
+
+def _probabilities(
+    values: Any,
+    shape: tuple[int, ...],
+    source: str = "predict_proba",
+    tolerance: float = _SUM_TOLERANCE,
+) -> Floats:
     proba = finite(values, shape, source)
     if proba.min() < 0:
         raise InvalidPredictionError(f"{source} returned the negative value {proba.min():g}.")
     sums = proba.sum(axis=1, keepdims=True)
     worst = sums.flat[np.abs(sums - 1).argmax()]
-    if abs(worst - 1) > _SUM_TOLERANCE:
+    if abs(worst - 1) > tolerance:
         raise InvalidPredictionError(f"A row of {source} sums to {worst:g} instead of 1.")
     return proba / sums

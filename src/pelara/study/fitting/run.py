@@ -75,20 +75,20 @@ def run_fold(
     shown, y, n_labels = TARGET_KINDS[training.task], training.target, len(training.labels)
     del training
 
-    def fit_and_predict() -> tuple[Any, Floats, dict[str, float]]:
-        model = prepare(method.build(seed, chosen), threads)
-        return model, *_timed(lambda: model.fit(X, y), lambda: shown.ask(model, X_test, n_labels))
+    def fit_and_predict(model: Any) -> tuple[Floats, dict[str, float]]:
+        return _timed(lambda: model.fit(X, y), lambda: shown.ask(model, X_test, n_labels))
 
-    method.build(seed, chosen)  # so that what is imported from here on is the fit's doing
+    model = prepare(method.build(seed, chosen), threads)
     n_modules = len(sys.modules)
     with _watching_convergence(facts):
-        model, answer, times = fit_and_predict()
+        answer, times = fit_and_predict(model)
     quick = _QUICK_SECONDS if len(sys.modules) == n_modules else _QUICK_WITH_IMPORTS
     arrays = {shown.answer: answer, **shown.ask_further(model, X_test, answer)}
     facts["model_bytes"] = _pickled_size(model)
     if _is_within(times, quick):
         with suppress(Exception), warnings.catch_warnings(action="ignore"):
-            times = {key: min(times[key], again) for key, again in fit_and_predict()[2].items()}
+            _, again = fit_and_predict(prepare(method.build(seed, chosen), threads))
+            times = {key: min(times[key], again[key]) for key in times}
     times["fit_seconds"] += tuning.wall
     times["fit_cpu_seconds"] += tuning.cpu
     return {"rows": test, **kind.completed(arrays)}, facts | times

@@ -27,7 +27,7 @@ def search(
         }
 
     merits: dict[tuple[Any, ...], float] = {}  # a setting that is drawn again needs no fit
-    errors = []
+    errors: list[Exception] = []
     for _ in range(trials):
         trial = study.ask(distributions)
         drawn = tuple(trial.params.values())

@@ -37,7 +37,7 @@ def best_setting(method: Method, training: Dataset, seed: int, threads: int) -> 
         TARGET_KINDS[training.task],
         Truth(training.target, training.costs, training.truth),
     )
-    folds = [
+    folds: list[Any] = [
         (*features_for(method, *map(training.feature_rows, rows)), *map(truth.take, rows))
         for rows in inner_folds(training, seed)
     ]
