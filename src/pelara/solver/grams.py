@@ -7,59 +7,61 @@ The error only slows the optimiser a little, since loss and gradient always use 
 
 import numpy as np
 
-from pelara.arrays import Floats, Ints
+from pelara.arrays import Floats
 from pelara.compiled import kernel
 
 _LARGEST_SAMPLE = 2**17  # Numbers sampled at a time, so that they stay in the cache.
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # Its multiples spread more evenly over (0, 1) than random draws.
 
 
 def weighted_grams(rows: Floats, curvature: Floats, budget: int) -> Floats:
-    """Return one (d, d) matrix per row of `curvature`, each from at most `budget` rows."""
+    """Return one (d, d) matrix per row of `curvature`, each from about `budget` rows at most."""
     width, budget = rows.shape[1], min(budget, len(rows))
-    grams, norms = np.empty((len(curvature), width, width)), np.einsum("ij,ij->i", rows, rows)
+    grams, (norms, hurdles) = np.empty((len(curvature), width, width)), _norms_and_hurdles(rows)
     step = max(_LARGEST_SAMPLE // (budget * width), 1)
     for start in range(0, len(curvature), step):
-        sample = _sample_rows(rows, norms, curvature[start : start + step], budget)
+        sample = _sample_rows(rows, norms, hurdles, curvature[start : start + step], budget)
         np.matmul(sample.transpose(0, 2, 1), sample, out=grams[start : start + step])
     return grams
 
 
 @kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
-def _sample_rows(rows: Floats, norms: Floats, curvature: Floats, budget: int) -> Floats:
+def _norms_and_hurdles(rows: Floats) -> tuple[Floats, Floats]:
+    """Return each |x_i|^2, and a uniform number u_i over it. Row i is taken if its chance > u_i."""
+    norms, hurdles = np.empty(len(rows)), np.empty(len(rows))
+    for i in range(len(rows)):
+        norm, turns = 0.0, (i + 1) * _GOLDEN_RATIO
+        for j in range(rows.shape[1]):
+            norm += rows[i, j] ** 2
+        norms[i], hurdles[i] = norm, (turns - np.floor(turns)) / norm
+    return norms, hurdles
+
+
+@kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
+def _sample_rows(
+    rows: Floats, norms: Floats, hurdles: Floats, curvature: Floats, budget: int
+) -> Floats:
     """Return each matrix's sampled rows times sqrt(c_i / chance), padded with zeros."""
     n_matrices, (n_rows, width) = len(curvature), rows.shape
-    kept, counts = np.empty((n_matrices, n_rows + 1), np.uint32), np.empty(n_matrices, np.int64)
-    certain = np.full(n_matrices, 1e-300)  # From this c_i |x_i|^2 on, a row is always taken.
-    chances = np.empty(n_rows)
+    kept, counts = np.empty((n_matrices, n_rows), np.uint32), np.empty(n_matrices, np.int64)
+    certain = np.zeros(n_matrices)  # From this c_i |x_i|^2 on, a row is always taken.
     for b in range(n_matrices):
-        if budget < n_rows:
-            total = 0.0
-            for i in range(n_rows):
-                total += curvature[b, i] * norms[i]
-            certain[b] += total / budget
-        per_mass = 1 / certain[b]
+        total, count = 0.0, np.uint64(0)
         for i in range(n_rows):
-            chances[i] = min(curvature[b, i] * norms[i] * per_mass, 1.0)
-        counts[b] = _systematic_sample(chances, kept[b])
+            total += curvature[b, i] * norms[i]
+        certain[b] = bar = total / budget if budget < n_rows else 0.0
+        for i in range(n_rows):
+            # A row that is not taken is overwritten; a branch here could not be predicted.
+            kept[b, count] = i
+            count += np.uint64(curvature[b, i] > bar * hurdles[i])
+        counts[b] = count
 
-    sample = np.zeros((n_matrices, max(counts.max(), 1), width))
+    sample = np.empty((n_matrices, max(counts.max(), 1), width))
     for b in range(n_matrices):
-        for place, i in enumerate(kept[b, : counts[b]]):
+        for place in range(counts[b]):
+            i = kept[b, place]
             root = np.sqrt(max(curvature[b, i], certain[b] / norms[i]))
             for j in range(width):
                 sample[b, place, j] = root * rows[i, j]
+        sample[b, counts[b] :] = 0.0
     return sample
-
-
-@kernel
-def _systematic_sample(chances: Floats, kept: Ints) -> int:
-    """List the rows at which the running sum of chances passes a whole number, and count them.
-
-    Every row is written to the next free place, and stays there if it moves the sum on. That
-    avoids a branch, which the processor could not predict.
-    """
-    running = 0.5
-    for i in range(len(chances)):
-        kept[np.uint32(running)] = i
-        running += chances[i]
-    return int(running)
