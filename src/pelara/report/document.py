@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,7 +74,7 @@ class ReportTable:
     def header(self) -> list[str]:
         return [str(name) for name in (*self.text.index.names, *self.text.columns)]
 
-    @property
+    @cached_property
     def kinds(self) -> list[str]:
         """For each column: "key", "prose", "quoted" or "number"."""
         special = dict.fromkeys(self.prose, "prose") | dict.fromkeys(self.quoted, "quoted")

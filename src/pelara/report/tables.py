@@ -73,9 +73,9 @@ def score_table(
         if deviations.notna().any(axis=None):
             what = f", mean ± standard deviation over {unit}"
     # The baseline is scored fold by fold, so it does not compare with a pooled score.
-    if metric.name != POOLED and (baseline := comparison.baseline(metric.name)).notna().any():
-        text = pd.concat([text, as_text(baseline.to_frame(BASELINE), wording.score)], axis=1)
-        values = pd.concat([values, baseline.rename(BASELINE)], axis=1)
+    baseline = comparison.baseline(metric.name).to_frame(BASELINE)
+    if metric.name != POOLED and BASELINE not in means and baseline.notna().any(axis=None):
+        text, values = text.join(as_text(baseline, wording.score)), values.join(baseline)
     best = best_cells(means, metric.higher_is_better)
     if with_ranks := metric == comparison.metric and min(comparison.ranks.shape) > 1:
         ranks = comparison.mean_ranks.reindex(text.columns).to_frame("Mean rank").T
