@@ -11,6 +11,7 @@ from pelara.arrays import Floats
 from pelara.compiled import kernel
 
 _LARGEST_SAMPLE = 2**17  # Numbers sampled at a time, so that they stay in the cache.
+_ROUNDS, _FULL_ENOUGH = 4, 0.5
 _GOLDEN_RATIO = (1 + 5**0.5) / 2  # Its multiples spread more evenly over (0, 1) than random draws.
 
 
@@ -46,10 +47,8 @@ def _sample_rows(
     kept, counts = np.empty((n_matrices, n_rows), np.uint32), np.empty(n_matrices, np.int64)
     certain = np.zeros(n_matrices)  # From this c_i |x_i|^2 on, a row is always taken.
     for b in range(n_matrices):
-        total, count = 0.0, np.uint64(0)
-        for i in range(n_rows):
-            total += curvature[b, i] * norms[i]
-        certain[b] = bar = total / budget if budget < n_rows else 0.0
+        certain[b] = bar = _certainty(curvature[b], norms, budget) if budget < n_rows else 0.0
+        count = np.uint64(0)
         for i in range(n_rows):
             # A row that is not taken is overwritten; a branch here could not be predicted.
             kept[b, count] = i
@@ -65,3 +64,21 @@ def _sample_rows(
                 sample[b, place, j] = root * rows[i, j]
         sample[b, counts[b] :] = 0.0
     return sample
+
+
+@kernel(fastmath=True)
+def _certainty(curvature: Floats, norms: Floats, budget: int) -> float:
+    """Return the c_i |x_i|^2 at which the chance reaches 1.
+
+    A few outliers may hold nearly all the mass, yet take one place each. The budget that they
+    leave over goes to the other rows.
+    """
+    bar = 1e200
+    for _ in range(_ROUNDS):
+        capped = 0.0
+        for i in range(len(norms)):
+            capped += min(curvature[i] * norms[i], bar)
+        if capped >= _FULL_ENOUGH * budget * bar:
+            break
+        bar = capped / budget
+    return bar

@@ -32,10 +32,12 @@ _INTERCEPT_CORRECTION, _FLATTENING_WEIGHT = 1.2, 2.0
 # is neither 0 nor infinite, and one win gives about what Laplace's rule of succession does.
 _PSEUDO_INTERCEPTS = 1.0
 _FIRST_INTERCEPT_VARIANCE = 4.0
+_LITTLE_DOUBT = 0.5  # In intercepts that the data leave to the prior.
 _NUDGE = 0.01  # For a finite difference.
 _GRID_RATIO = 4.0
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 400  # Rows. Large problems reach it with one fold.
+_DEAR_EVALUATION = 1e7  # In nanoseconds. So many scores also make do with one fold.
 _NEGLIGIBLE_GAIN = 2e-3  # As a share of the held-out loss.
 # A Hessian is at hand if it costs this many evaluations, or is quick in any case.
 _AFFORDABLE_EVALUATIONS, _AFFORDABLE_NANOSECONDS = 60, 5e7
@@ -64,57 +66,70 @@ def _by_evidence(
 ) -> tuple[Penalty, Floats]:
     # Start on the weak side, since from the strong side the evidence has local maxima that ignore
     # features of small scale; but not so weak that one near-constant column sets the start.
-    first_C = min(scales.max(), 10 * _typical(scales)) ** 2
-    logs = np.log([first_C / unit, _FIRST_INTERCEPT_VARIANCE / unit])
-    lowest = [np.log(1e-3 / objective.total_weight) + 2 * np.log(scales.min()), -np.inf]
-    parameters = first_guess(objective.with_penalty(Penalty(*np.exp(logs))))
-    last_logs = last_gaps = None
+    log_C = np.log(min(scales.max(), 10 * _typical(scales)) ** 2 / unit)
+    lowest = np.log(1e-3 / objective.total_weight) + 2 * np.log(scales.min())
+    intercept_C = _FIRST_INTERCEPT_VARIANCE / unit
+    parameters = first_guess(objective.with_penalty(Penalty(np.exp(log_C), intercept_C)))
+    last_log_C = last_gap = None
     for _ in range(_MOST_STEPS):
-        objective = objective.with_penalty(Penalty(*np.exp(logs)))
+        objective = objective.with_penalty(Penalty(np.exp(log_C), intercept_C))
         parameters = minimize(objective, parameters, _PATH_TOL, _PATH_ITERATIONS).parameters
-        steps = gaps = np.log(_mackay_update(objective, parameters, unit, with_hessian)) - logs
-        if last_gaps is not None:
+        source = objective.subsample or objective
+        step = gap = _log_of_mackay_ratio(source, parameters, unit, with_hessian)
+        if last_gap is not None and abs(log_C - last_log_C) > _CLOSE_ENOUGH:
             # The plain iteration crawls; the secant aims straight at a gap of zero.
-            moves = np.where(np.abs(logs - last_logs) > 1e-9, logs - last_logs, np.inf)
-            steps = gaps / np.clip((last_gaps - gaps) / moves, 0.1, 2.0)
-        last_logs, last_gaps = logs, gaps
-        logs = np.maximum(logs + np.clip(steps, -_LONGEST_STEP, _LONGEST_STEP), lowest)
-        if np.abs(logs - last_logs).max() < _CLOSE_ENOUGH:
+            step = gap / np.clip((last_gap - gap) / (log_C - last_log_C), 0.1, 2.0)
+        last_log_C, last_gap = log_C, gap
+        log_C = max(log_C + np.clip(step, -_LONGEST_STEP, _LONGEST_STEP), lowest)
+        intercept_C, settled = _next_intercept_C(source, parameters, unit)
+        if settled and abs(log_C - last_log_C) < _CLOSE_ENOUGH:
             break
-    C, intercept_C = np.exp(logs).tolist()
-    return Penalty(_MODE_CORRECTION * C, _INTERCEPT_CORRECTION * intercept_C), parameters
+    C = float(_MODE_CORRECTION * np.exp(log_C))
+    return Penalty(C, _INTERCEPT_CORRECTION * intercept_C), parameters
 
 
-def _mackay_update(
+def _log_of_mackay_ratio(
     objective: Objective, parameters: Floats, unit: float, with_hessian: bool
-) -> Penalty:
-    """Return |w|^2 / gamma for the slopes and for the intercepts, per `unit` of weight."""
-    design, source = objective.design, objective.subsample or objective
-    is_intercept, (n_problems, size) = design.is_intercept, parameters.shape
-    curvature = source.design.diagonal(source.scored(parameters))
-    determined = curvature / (curvature + objective.precision)
-    n_slopes = determined[:, ~is_intercept].sum()
-    if with_hessian and not is_intercept.all():
-        covariance = inverses(source.sampled_hessians(parameters, None, np.zeros(n_problems)))
-        on_slopes = objective.precision * ~is_intercept
-        shrinkage = design.penalty_gradient(covariance.reshape(-1, size), on_slopes)
-        n_slopes = parameters.size * (1 - is_intercept.mean())
-        n_slopes -= np.einsum("bii->", shrinkage.reshape(-1, size, size))
-    slopes, intercepts = (
-        np.vdot(parameters, design.penalty_gradient(parameters, precision))
-        for precision in (design.units, 1.0 * is_intercept)
+) -> float:
+    """Return log(|W|^2 / gamma / C) for the slopes, or 0 if there are none."""
+    design, (n_problems, size) = objective.design, parameters.shape
+    precision = objective.precision * ~design.is_intercept
+    squares = np.vdot(parameters, design.penalty_gradient(parameters, precision))
+    if squares == 0:
+        return 0.0
+    if with_hessian:
+        covariance = inverses(objective.sampled_hessians(parameters, None, np.zeros(n_problems)))
+        shrinkage = design.penalty_gradient(covariance.reshape(-1, size), precision)
+        determined = parameters.size * (1 - design.is_intercept.mean())
+        determined -= np.einsum("bii->", shrinkage.reshape(-1, size, size))
+    else:
+        curvature = design.diagonal(objective.scored(parameters))
+        determined = (curvature / (curvature + objective.precision))[:, precision > 0].sum()
+    return float(np.log(max(squares / unit, 1e-12) / max(determined, 1e-9)))
+
+
+def _next_intercept_C(objective: Objective, parameters: Floats, unit: float) -> tuple[float, bool]:
+    """Step towards the intercepts' fixed point, by the Hessian's diagonal; say if it is settled."""
+    design, columns = objective.design, objective.design.is_intercept
+    curvature = design.diagonal(objective.scored(parameters))
+    diagonal = curvature + objective.precision
+    shares = (curvature / diagonal)[:, columns]
+    determined, in_doubt = shares.sum(), shares.size - shares.sum()
+    pull = design.penalty_gradient(parameters, objective.precision * columns)
+    if in_doubt > _LITTLE_DOUBT:
+        # A weaker penalty also moves the optimum to where the curvature is lower, which the
+        # evidence rewards. Without this, items with few games shrink too far for their intervals.
+        nudged = objective.scored(parameters + _NUDGE * design.divide(pull, diagonal))
+        change = ((design.diagonal(nudged) - curvature) / diagonal)[:, columns].sum() / _NUDGE
+        determined = max(determined + _FLATTENING_WEIGHT * change, determined / 2)
+    C = objective.penalty.intercept_C
+    variance = (C * np.vdot(parameters, pull) + _PSEUDO_INTERCEPTS) / (
+        determined + _PSEUDO_INTERCEPTS
     )
-    # A weaker penalty also moves the optimum to where the curvature is lower, which the evidence
-    # rewards. Without this term, items with few games are shrunk too far for their intervals.
-    pull = design.penalty_gradient(parameters, objective.precision * is_intercept)
-    move = _NUDGE * design.divide(pull, curvature + objective.precision)
-    change = source.design.diagonal(source.scored(parameters + move)) - curvature
-    flattening = (change / (curvature + objective.precision))[:, is_intercept].sum() / _NUDGE
-    n_intercepts = determined[:, is_intercept].sum()
-    n_intercepts = max(n_intercepts + _FLATTENING_WEIGHT * flattening, n_intercepts / 2)
-    variance = (intercepts + _PSEUDO_INTERCEPTS) / (n_intercepts + _PSEUDO_INTERCEPTS)
-    C = slopes / max(n_slopes, 1e-9) / unit if slopes > 0 else objective.penalty.C
-    return Penalty(C, variance / unit)
+    # The plain iteration closes about this share of the gap.
+    rate = ((shares**2).sum() + _PSEUDO_INTERCEPTS) / (shares.sum() + _PSEUDO_INTERCEPTS)
+    step = np.clip(np.log(variance / unit / C) / rate, -_LONGEST_STEP, _LONGEST_STEP)
+    return float(C * np.exp(step)), abs(step) * min(in_doubt, 1) < _CLOSE_ENOUGH
 
 
 def _by_held_out_loss(
@@ -148,8 +163,8 @@ def _held_out_path(
         for fold, training in enumerate(trainings):
             fits[fold] = minimize(training, fits[fold], _PATH_TOL, _PATH_ITERATIONS).parameters
             loss += folds[fold][1].evaluate(fits[fold])[0].sum()
-        intercept_C = _mackay_update(trainings[0], fits[0], unit, with_hessian=False).intercept_C
-        yield loss, Penalty(C, float(intercept_C)), fits[0]
+        intercept_C = _next_intercept_C(trainings[0], fits[0], unit)[0]
+        yield loss, Penalty(C, intercept_C), fits[0]
 
 
 def _held_out_shares(objective: Objective, evidence: Evidence | None) -> list[Floats]:
@@ -158,6 +173,7 @@ def _held_out_shares(objective: Objective, evidence: Evidence | None) -> list[Fl
     rows, _, groups = (everyone, None, everyone) if evidence is None else evidence.for_folds()
     fold_of = deal(np.zeros(len(rows), np.intp), _FOLDS, np.random.default_rng(0), groups)
     n_folds = min(ceil(_ENOUGH_HELD_OUT * _FOLDS / (groups.max() + 1)), _FOLDS)
+    n_folds = 1 if objective.design.costs.evaluation > _DEAR_EVALUATION else n_folds
     return [np.bincount(rows, fold_of == fold) / np.bincount(rows) for fold in range(n_folds)]
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from pelara.arrays import Features, Floats
 from pelara.compiled import kernel
 from pelara.solver.cholesky import CholeskyFactors
-from pelara.solver.costs import Costs, Detail
+from pelara.solver.costs import LARGEST_HESSIAN, Costs, Detail
 from pelara.solver.designs.base import Design, Part, Scored, Solve
 from pelara.solver.features import cost_of_grams, split_into_blocks
 from pelara.solver.scaling import Scaling
@@ -33,7 +33,9 @@ class LabelDesign(Design):
         self.units = np.append(scaling.scale**2 * (2 if K == 2 else 1), 0.0)
         self.costs = Costs(len(self.parts), n_rows, X.size / n_rows, K)
         self.costs.offer(Detail.PER_LABEL, cost_of_grams(X, K, n_rows), K, width)
-        self.costs.offer(Detail.FULL, cost_of_grams(X, K * (K - 1) // 2, n_rows), *self.shape)
+        n_pairs = K * (K - 1) // 2
+        if n_pairs * self.parts[0].features.n_rows <= 2 * LARGEST_HESSIAN:  # A part's curvatures.
+            self.costs.offer(Detail.FULL, cost_of_grams(X, n_pairs, n_rows), *self.shape)
 
     def scores(self, part: Part, parameters: Floats) -> Floats:
         scores = np.empty((self.n_labels, part.features.n_rows))
