@@ -301,6 +301,184 @@ datasets:
     labels: [a, b, c, d, e]
     citation: *preference-learning
 
+  # Everyday tables with text, gaps and noise, from R packages.
+  wa_churn:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/modeldata/wa_churn.csv
+    sha256: 720b67923e990d9c6ea5b6fa07c0ff15552d7f5bd79d48843fd5c7505a8e71a6
+    mirror_name: tables/wa_churn.csv
+    target: churn
+    drop: [rownames]
+    citation: R package modeldata, via Rdatasets
+  lending_club:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/modeldata/lending_club.csv
+    sha256: 0e27aa7be8f496fde17083a7ca28487de84ee0e66da6fe09c0d69f19d5adcb7f
+    mirror_name: tables/lending_club.csv
+    target: Class
+    drop: [rownames]
+    citation: R package modeldata, via Rdatasets
+  stackoverflow:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/modeldata/stackoverflow.csv
+    sha256: e26c3fb90766b403f64ba96b65bdf7960dc934e350b518090dc35deb240df143
+    mirror_name: tables/stackoverflow.csv
+    target: Remote
+    drop: [rownames]
+    citation: R package modeldata, via Rdatasets
+  leaf_id_flavia:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/modeldata/leaf_id_flavia.csv
+    sha256: 7f365342574be5aa60e734e10d98b8a7bb249da5e9b0e65f134542c50ad7b715
+    mirror_name: tables/leaf_id_flavia.csv
+    target: species
+    drop: [rownames]
+    citation: R package modeldata, via Rdatasets
+  hotel_rates:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/modeldata/hotel_rates.csv
+    sha256: 95cbaa8737181fb7dfc340655f37d52cd3e5ebbc0716407705f43ee83ecbf2a4
+    mirror_name: tables/hotel_rates.csv
+    target: assigned_room_type
+    drop: [rownames]
+    citation: R package modeldata, via Rdatasets
+  ames:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/modeldata/ames.csv
+    sha256: 500eea48e9175223a10ac7ccbc4d57b79693d4a1132628b6269c7c781e974141
+    mirror_name: tables/ames.csv
+    target: Sale_Condition
+    drop: [rownames]
+    citation: R package modeldata, via Rdatasets
+  ad_data:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/modeldata/ad_data.csv
+    sha256: 3ab7fa44270561478bfbfd924cb502d50faf81563325d360d828680e208a39f0
+    mirror_name: tables/ad_data.csv
+    target: Class
+    drop: [rownames]
+    citation: R package modeldata, via Rdatasets
+  pd_speech:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/modeldata/pd_speech.csv
+    sha256: cb60ed5ea603aaf0ac603cb904f1385e728682ac73a367fcf02509c02dad4d50
+    mirror_name: tables/pd_speech.csv
+    target: class
+    drop: [rownames]
+    citation: R package modeldata, via Rdatasets
+  Sacramento:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/modeldata/Sacramento.csv
+    sha256: 1d8c0fb274ddd6e54e8733396d17f4a7ce20c08a89ccbec5f50ebc8d5af75c88
+    mirror_name: tables/Sacramento.csv
+    target: type
+    drop: [rownames]
+    citation: R package modeldata, via Rdatasets
+  Caravan:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/ISLR/Caravan.csv
+    sha256: 785be82cdfea57df561296dd88f07a8ab7a0676976ac902c6cc66b8104d87838
+    mirror_name: tables/Caravan.csv
+    target: Purchase
+    drop: [rownames]
+    citation: R package ISLR, via Rdatasets
+  Wage:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/ISLR/Wage.csv
+    sha256: f4856202eeb7b716ee2929c11051a06a58982ca51141055104b004d59c93c326
+    mirror_name: tables/Wage.csv
+    target: education
+    drop: [rownames, logwage]
+    citation: R package ISLR, via Rdatasets
+  HMDA:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/AER/HMDA.csv
+    sha256: d142067a4bad8835339f562f57dd2b402e9a5ba7f3b77238d72f0f4efa6fee54
+    mirror_name: tables/HMDA.csv
+    target: deny
+    drop: [rownames]
+    citation: R package AER, via Rdatasets
+  HealthInsurance:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/AER/HealthInsurance.csv
+    sha256: 04b0608b161da60a3421690f76e7ed8067b21700760717788fba6a4ac288ccbc
+    mirror_name: tables/HealthInsurance.csv
+    target: insurance
+    drop: [rownames]
+    citation: R package AER, via Rdatasets
+  diamonds:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/ggplot2/diamonds.csv
+    sha256: 974c2ce1c1ce245508bd357ca11a7fba2b37813ecf0f1158808a9249ebff67a1
+    mirror_name: tables/diamonds.csv
+    target: cut
+    drop: [rownames]
+    citation: R package ggplot2, via Rdatasets
+  BEPS:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/carData/BEPS.csv
+    sha256: 50fa4b894ee0083a784617b006364df8433190d14bd18ce2b0e515e71c2fe96d
+    mirror_name: tables/BEPS.csv
+    target: vote
+    drop: [rownames]
+    citation: R package carData, via Rdatasets
+  HI:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/Ecdat/HI.csv
+    sha256: a87562a8482c2366a91f02c9f2a87e75b711abd1182681ed812f4343a0151983
+    mirror_name: tables/HI.csv
+    target: whi
+    drop: [rownames, wght]
+    citation: R package Ecdat, via Rdatasets
+  yrbss:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/openintro/yrbss.csv
+    sha256: 35a423b60beda0697f7c9f572676ef00bbdc2647c4a3fe93f39c9fcec5b3a8d2
+    mirror_name: tables/yrbss.csv
+    target: gender
+    drop: [rownames]
+    citation: R package openintro, via Rdatasets
+  Chem97:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/mlmRev/Chem97.csv
+    sha256: 3a8379992f43dab30bbb1631f63a7fc406f7356d4cb2f35c73c850704b484dcc
+    mirror_name: tables/Chem97.csv
+    target: score
+    drop: [rownames, student, gcsecnt]
+    categorical: [lea, school]
+    citation: R package mlmRev, via Rdatasets
+
+  # Choices, votes and matches: the task `items`.
+  fishing:
+    url: https://raw.githubusercontent.com/arteagac/xlogit/c3d6d44b4df679f8757b7076f3058fc3f840ab90/examples/data/fishing_long.csv
+    sha256: 128bdf34ac76758341aa53544a3ceff4305deb50598b811f483758ad9adad2dc
+    mirror_name: preferences/fishing_long.csv
+    case: id
+    item: alt
+    target: choice
+    citation: Herriges and Kling (1999), as distributed with xlogit
+  electricity:
+    url: https://raw.githubusercontent.com/arteagac/xlogit/c3d6d44b4df679f8757b7076f3058fc3f840ab90/examples/data/electricity_long.csv
+    sha256: bf4146ef039a778b096e97e39af97f82b84527fa01f6932db559be232b388db8
+    mirror_name: preferences/electricity_long.csv
+    case: chid
+    item: alt
+    target: choice
+    group: id
+    citation: Huber and Train (2000), as distributed with xlogit
+  travel-mode:
+    url: https://raw.githubusercontent.com/vincentarelbundock/Rdatasets/1dcc2bf5f955cc1224a3e1307256e1fe86b68dae/csv/AER/TravelMode.csv
+    sha256: 19eba878f6f0c7f2318f6724e83f6eb0de73a43aeecb586fab39d53963507657
+    mirror_name: preferences/travelmode_aer.csv
+    case: individual
+    item: mode
+    target: choice
+    drop: [rownames]
+    citation: Greene (2003), from the R package AER, via Rdatasets
+  llmfao:
+    url: https://raw.githubusercontent.com/dustalov/llmfao/9e224e94a40129fd6e1e1529b962307e84af40da/crowd-comparisons.csv
+    sha256: 106564a4bf06f047a4662979384313c22d9b4ca901e780f9e8419f8e5581adb1
+    mirror_name: preferences/llmfao.csv
+    left: left
+    right: right
+    winner: winner
+    group: id
+    drop: [prompt, model_x, model_y, worker]
+    citation: Dmitry Ustalov, LLMFAO (CC BY 4.0); model outputs from llmonitor.com
+  football:
+    url: https://raw.githubusercontent.com/martj42/international_results/65d212aac5deec5157071dcf6e9b05fce0223c84/results.csv
+    sha256: 100afa17b2258ffcc0e9ef9612e374c5349e2b9390ec450b72147d4643c42070
+    mirror_name: preferences/football.csv
+    left: home_team
+    right: away_team
+    winner: [home_score, away_score]
+    neutral: neutral
+    time: date
+    drop: [tournament, city, country]
+    citation: martj42, international_results (CC0)
+
   # Real data that scikit-learn carries with it, and rankings derived from it. No network needed.
   embedded-iris:
     embedded: iris
@@ -325,3 +503,7 @@ datasets:
     synthetic: {model: plackett-luce, rows: 4000, features: 10, labels: 6}
   synthetic-mallows:
     synthetic: {model: mallows, rows: 4000, features: 10, labels: 6}
+
+  # Generated choices among two to four modes of travel.
+  embedded-trips-items:
+    embedded: trips-items

@@ -8,7 +8,17 @@ DAYS = [date(2024, 1, 2), date(2024, 1, 31), date(2024, 3, 1), date(2023, 12, 31
 
 
 @pytest.mark.parametrize(
-    "form", ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%y", "%d %b %Y", "%F 00:00"]
+    "form",
+    [
+        "%Y-%m-%d",
+        "%Y/%m/%d",
+        "%d.%m.%Y",
+        "%d/%m/%Y",
+        "%m/%d/%y",
+        "%d %b %Y",
+        "%d-%b-%y",
+        "%F 00:00",
+    ],
 )
 def test_dates_become_days(read_column, form):
     column = read_column([day.strftime(form) for day in DAYS]).features["x"]
@@ -24,3 +34,16 @@ def test_day_and_month_are_never_guessed(read_column):
 def test_a_cell_that_is_no_date_is_named(read_column, cell):
     with pytest.raises(InputError, match=f"'{cell}' in row 6"):
         read_column([*DAYS, cell])
+
+
+@pytest.mark.parametrize(
+    ("cells", "days"),
+    [
+        (["2020-01", "2020-02"], [43831, 43862]),
+        (["Jan-20", "Feb-20"], [43831, 43862]),
+        (["06:00", "18:00"], [0.25, 0.75]),
+        (["2018-19", "2011-12"], ["2018-19", "2011-12"]),
+    ],
+)
+def test_months_and_times_of_day_but_not_seasons(read_column, cells, days):
+    assert read_column(cells * 2).features["x"].tolist() == days * 2

@@ -43,6 +43,7 @@ def test_own_markers_of_empty_cells(read_column):
         (["1", "2", "about 3", "4"], "'about 3' in row 4, column 'x' is not a number"),
         (["0", "0", "0", "yes"], "'yes' in row 5"),
         (["1", "2", "3", *["<LOD"] * 5], r"'<LOD' in row 5.*\(5 such cells\)"),
+        ([*range(30), *range(30), "many", "many"], "'many' in row 62"),
         (["1", "2", "3", "10²"], "'10²' in row 5"),
         (["1 kg", "2 kg", "3 kg", "4 kg", "500 g"], "'500 g' in row 6.*with 'kg'"),
         (["1.5", "2,5", "3", "4"], "'1.5' in row 2.* but '2,5' in row 3"),
@@ -70,3 +71,14 @@ def test_three_digits_after_a_mark_are_settled_by_the_file_or_the_user(read):
 @pytest.mark.parametrize("cells", [["1st", "2nd", "3rd", "3rd"], ["10-19", "20-29", "30+", "30+"]])
 def test_words_that_start_with_digits_are_categories(read_column, cells):
     assert read_column(cells).features["x"].tolist() == cells
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["1", "2", "3", "4+"] * 3, ["113", "PC 17", "347", "349", "A/5 21", "330", "W 66"] * 2],
+    ids=["answers", "codes"],
+)
+def test_numbers_among_answers_or_codes_are_categories(read_column, cells):
+    dataset = read_column(cells)
+    assert dataset.features["x"].tolist() == cells
+    assert "categories, since" in dataset.summary["changes"][0]

@@ -63,8 +63,35 @@ def test_positions_may_have_gaps_halves_and_empty_cells(read):
 def test_zero_is_a_position_only_if_all_rows_count_from_it(read):
     entry = {"ranking": THREE, "encoding": "positions"}
     assert read(three_columns("0,1,2", "2,0,1"), **entry).target[1].tolist() == [3, 1, 2]
-    with pytest.raises(InputError, match="'0' in row 3, column 'juice' is not a position"):
-        read(three_columns("1,2,3", "2,1,0"), **entry)
+    for first in ("1,2,3", "0,1,0"):
+        with pytest.raises(InputError, match=r"'0' in row .* is not a position.*unranked_values"):
+            read(three_columns(first, "2,1,0"), **entry)
+
+
+@pytest.mark.parametrize("encoding", ["positions", "orderings"])
+def test_zero_may_be_declared_unranked_while_features_keep_theirs(read, encoding):
+    content, entry = three_columns("1,2,3", "2,1,0"), {"ranking": THREE, "encoding": encoding}
+    with pytest.raises(InputError, match="unranked_values"):
+        read(content, **entry)
+    dataset = read(content, **entry, unranked_values=[0])
+    np.testing.assert_array_equal(dataset.target, [[1, 2, 3], [2, 1, nan]])
+    assert dataset.features["x"].tolist() == [0, 1]
+
+
+def test_costs_are_kept_beside_their_ranking(read):
+    dataset = read(three_columns("0,600,600", "2.5,,0.1"), ranking=THREE, encoding="costs")
+    np.testing.assert_array_equal(dataset.target, [[1, 2, 2], [2, nan, 1]])
+    np.testing.assert_array_equal(dataset.costs, [[0, 600, 600], [2.5, nan, 0.1]])
+
+
+def test_a_label_may_contain_a_sign(read):
+    content = one_column("knn(k=1) > svm = knn(k=5)", "svm>knn(k=5)>knn(k=1)")
+    assert read(content, ranking="r").labels == ["knn(k=1)", "knn(k=5)", "svm"]
+    content = one_column("k=1 > k=5 > >50", "k=5=>50>k=1")
+    dataset = read(content, ranking="r", labels=["k=1", "k=5", ">50"])
+    assert dataset.target.tolist() == [[1, 2, 3], [2, 1, 1]]
+    with pytest.raises(InputError, match=r"'C=O' in row .* one label or a tie"):
+        read(one_column("C=O > CCN", "CCN > C=O"), ranking="r")
 
 
 @pytest.mark.parametrize(

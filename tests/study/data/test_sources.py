@@ -1,12 +1,14 @@
 import json
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from sklearn.datasets import load_svmlight_file
 
-from pelara.study.data.entries import check_entry, task_of
+from pelara.study.data.entries import check_entry, names_under, task_of
 from pelara.study.data.sources import read_dataset
 
 MANIFEST = Path(__file__).parents[3] / "workflow" / "datasets.yaml"
@@ -23,7 +25,7 @@ def test_every_public_set_is_pinned_and_credited():
         check_entry(ENTRIES[name])
         assert {"sha256", "mirror_name", "citation"} <= ENTRIES[name].keys()
     tasks = [task_of(ENTRIES[name]) for name in PUBLIC]
-    assert (tasks.count("classification"), tasks.count("ranking")) == (14, 24)
+    assert Counter(tasks) == {"classification": 32, "ranking": 24, "items": 5}
 
 
 @pytest.mark.parametrize("name", [name for name in ENTRIES if name not in PUBLIC])
@@ -47,6 +49,20 @@ def test_synthetic_top_labels_follow_the_stated_truth(model):
 @pytest.mark.parametrize("name", PUBLIC)
 def test_public_sets_are_read_whole(name, mirror):
     dataset = read_public(name, mirror)
+    entry = ENTRIES[name]
+    if entry["mirror_name"].startswith(("tables", "preferences")):
+        frame = pd.read_csv(mirror / entry["mirror_name"])
+        numbers = frame.columns.intersection(dataset.features.select_dtypes(float).columns)
+        if "winner" in entry:
+            assert dataset.summary["cases"] == len(frame)
+            return
+        frame = frame.dropna(subset=entry["target"])
+        numbers = frame[numbers].select_dtypes("number")
+        np.testing.assert_allclose(dataset.features[numbers.columns], numbers, rtol=1e-12)
+        assert frame.columns.difference(dataset.features.columns).tolist() == sorted(
+            names_under(entry, "target", "drop", "case", "item", "group")
+        )
+        return
     assert dataset.summary["left_out"] == []
     if dataset.task == "classification":
         X, y = load_svmlight_file(mirror / ENTRIES[name]["mirror_name"])

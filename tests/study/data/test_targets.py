@@ -49,3 +49,10 @@ def test_doubtful_targets_are_refused(read, classes, message):
 def test_a_class_outside_the_stated_labels_is_named(read):
     with pytest.raises(InputError, match=r"'c' in row 4.*not among the labels"):
         read(table("abca"), labels=["a", "b"])
+
+
+def test_the_na_of_r_is_no_class_unless_it_is_declared(read):
+    content = table(["ill", "well", "NA"] * 3)
+    assert read(content).summary["changes"] == ["Left out rows 4, 7, 10: no class."]
+    assert len(read(content, categorical=["y"])) == 9
+    assert len(read(content, labels=["ill", "well", "NA"], missing_values=["NA"])) == 9

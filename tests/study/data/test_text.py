@@ -1,28 +1,38 @@
-import io
-
 import pytest
 
 from pelara.errors import InputError
-from pelara.study.data.text import character_set
+
+WORDS = {
+    "utf-8": ("東京", "São Paulo"),
+    "utf-8-sig": ("½", "é"),
+    "utf-16": ("да", "5 €"),
+    "utf-16-le": ("yes", "no"),
+    "cp1250": ("příliš", "žluťoučký"),
+    "cp1251": ("болен", "здоров"),
+    "cp1252": ("Zürich", "São Paulo"),
+    "cp932": ("とても満足しています", "あまり満足していません"),
+}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("word", ["São Paulo", "5 €", "ÄÖÜäöüß", "½", "“x”", "é"])
-def test_the_character_set_of_a_tiny_file(word, encoding):
-    for text in (f"x,y\n1,{word}", f"#,y\n1,{word}", f"{word},y\n1,2\n"):
-        content = text.encode(encoding)
-        assert content.decode(character_set(io.BytesIO(content))).lstrip("\ufeff") == text
+@pytest.mark.parametrize("encoding", WORDS)
+def test_the_character_set_is_told_and_a_guess_is_reported(read, encoding):
+    text = "x,y\n" + "".join(f"{n},{WORDS[encoding][n % 2]}\n" for n in range(8))
+    dataset = read(text.encode(encoding))
+    assert set(dataset.labels) == set(WORDS[encoding])
+    assert len(dataset.summary["changes"]) == encoding.startswith("cp")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
-@pytest.mark.parametrize("text", ["1,a\n" * 2**21 + "é\n", "1,é\n" * 2**21], ids=["late", "all"])
-def test_the_character_set_of_a_large_file(text, encoding):
-    content = text.encode(encoding)
-    assert content.decode(character_set(io.BytesIO(content))) == text
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_accent_far_into_the_file_counts(read, encoding):
+    text = "x,y\n" + "1,tea\n" * 60_000 + "2,café\n" * 2
+    assert read(text.encode(encoding)).labels == ["café", "tea"]
 
 
-def test_other_character_sets_can_be_stated(read):
-    content = "x,y\n1,да\n2,нет\n3,да\n4,нет\n".encode("cp1251")
-    assert read(content, text_encoding="cp1251").labels == ["да", "нет"]
-    with pytest.raises(InputError, match="Not all of the text is utf-8"):
-        read(content, text_encoding="utf-8")
+def test_a_stated_character_set_beats_the_guess(read):
+    content = "x,y\n1,да\n2,нет\n3,да\n4,нет\n".encode("koi8-r")
+    assert read(content, text_encoding="koi8-r").labels == ["да", "нет"]
+    for wrong in ("utf-8", "ascii"):
+        with pytest.raises(InputError, match=f"Not all of the text is {wrong}"):
+            read(content, text_encoding=wrong)
+    with pytest.raises(InputError, match="no table in a known format"):
+        read(bytes(range(256)))

@@ -1,125 +1,89 @@
 """From a `Table` and the roles that an entry gives its columns to a `Dataset`."""
 
-import re
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from pelara.arrays import Ints
 from pelara.errors import InputError
-from pelara.study.data.categories import read_names, spelling_key
 from pelara.study.data.dataset import Dataset
-from pelara.study.data.entries import COLUMN_KEYS, Entry, names_under
-from pelara.study.data.features import read_features
-from pelara.study.data.numbers import Notation, notation_of
+from pelara.study.data.entries import SPLIT_KEYS, Entry
+from pelara.study.data.features import Rule, read_features
+from pelara.study.data.long_tables import Long, read_counts, read_long, require_constant
+from pelara.study.data.notes import call_all
+from pelara.study.data.partitions import read_partitions
 from pelara.study.data.ranking_columns import read_rankings
-from pelara.study.data.table import Column, Table
-from pelara.study.data.targets import lacks_target, read_classes
+from pelara.study.data.roles import Roles, take_roles
+from pelara.study.data.table import Table, check_shape
+from pelara.study.data.targets import read_classes
+
+SIDE = "is_left"  # the feature that votes get
+_FIELD_OF = {"group": "groups", "fold_column": "folds", "holdout": "folds", "time": "time"}
 
 
-def assemble(table: Table, entry: Entry) -> Dataset:
+def assemble(table: Table, entry: Entry) -> tuple[Dataset, dict[str, Rule]]:
     """Use up the table. Its notes then say how it was read and what was left out."""
-    entry = {**table.implied, **entry}
-    roles = _find_roles(table, entry)
-    for name in roles["drop"]:
-        table.pop(name)
-        table.left_out.append(f"Column {name!r}: listed under `drop`.")
-    if markers := names_under(entry, "missing_values"):
-        _empty_marked_cells(table, markers, entry.get("decimal"))
-    target_names = roles["target"] + roles["ranking"]
-    _leave_out_unlabelled(table, target_names, entry)
-
-    targets = [table.pop(name) for name in target_names]
-    groups, folds = (
-        _partition(table.pop(roles[key][0])) if roles[key] else None
-        for key in ("group", "fold_column")
+    roles = take_roles(table, entry)
+    splits = {key: roles.one(key) for key in SPLIT_KEYS if key in entry}
+    target, (features, rules), fields = call_all(
+        [
+            partial(_read_target, table, roles, entry),
+            partial(read_features, table, roles.notation),
+            partial(read_partitions, splits, entry, roles.notation),
+        ]
     )
-    if folds is not None and not folds.any():
-        raise InputError("The `fold_column` holds only one fold. At least two are needed.")
-    categorical = {*roles["categorical"], *table.nominal}
-    notation = _find_notation(table, targets, categorical, entry)
-
-    target: np.ndarray
-    if roles["ranking"]:
-        target, labels = read_rankings(targets, entry, notation, table.read_as)
-    else:
-        target, labels = read_classes(targets[0], entry, table.read_as)
-    features = read_features(table, notation, categorical)
-    return Dataset(
-        "ranking" if roles["ranking"] else "classification", features, target, labels, groups, folds
-    )
+    rules = {n: replace(r, marks=r.marks or roles.notation.marks) for n, r in rules.items()}
+    if isinstance(target, Long):
+        return _items_dataset(target, features, fields, roles), rules
+    if "count" in entry:
+        raise InputError("In a study, `count` applies only to long tables and votes.")
+    if not rules:
+        advice = ["Rankings without features are for `pelara leaderboard`."] * ("ranking" in entry)
+        left_out = table.notes.summary()["left_out"]
+        raise InputError(" ".join(["No column is left to learn from.", *left_out, *advice]))
+    return Dataset(features=features, **target, **fields), rules
 
 
-def _find_roles(table: Table, entry: Entry) -> dict[str, list[str]]:
-    """For each key that names columns, the table's names of them."""
-    roles = {
-        key: [table.find(name, key) for name in names_under(entry, key)] for key in COLUMN_KEYS
-    }
-    if not roles["target"] and not roles["ranking"]:
-        raise InputError(
-            "Name the column of classes as `target`, or that of rankings as `ranking`."
+def _read_target(table: Table, roles: Roles, entry: Entry) -> dict[str, Any] | Long:
+    if entry.keys() & {"case", "winner"}:
+        return read_long(roles, entry, table.notes)
+    if "ranking" in entry:
+        positions, labels, costs = read_rankings(
+            roles.columns["ranking"], entry, roles.notation, table.notes
         )
-    no_features = roles["group"] + roles["fold_column"]  # so dropping them too is harmless
-    roles["drop"] = [name for name in dict.fromkeys(roles["drop"]) if name not in no_features]
-    role_of: dict[str, str] = {}
-    for key in ("target", "ranking", "group", "fold_column", "drop"):
-        for name in roles[key]:
-            if name in role_of:
-                raise InputError(f"Column {name!r} is named by `{role_of[name]}` and by `{key}`.")
-            role_of[name] = key
-    return roles
+        return {"task": "ranking", "target": positions, "labels": labels, "costs": costs}
+    classes, labels = read_classes(roles.one("target"), entry, table.notes)
+    return {"task": "classification", "target": classes, "labels": labels}
 
 
-def _find_notation(
-    table: Table, targets: list[Column], categorical: set[str], entry: Entry
-) -> Notation:
-    numeric = [cells for name, cells in table.cells.items() if name not in categorical]
-    if entry.get("encoding") in ("positions", "scores"):
-        numeric += [column.cells for column in targets]
-    notation = notation_of(numeric, entry.get("decimal"), table.may_group_with_points)
-    if "," in notation.marks:
-        table.read_as.append("Numbers have decimal commas.")
-    return notation
+def _items_dataset(long: Long, features: Any, fields: dict[str, Any], roles: Roles) -> Dataset:
+    if not isinstance(features, pd.DataFrame) or (long.is_left is not None and SIDE in features):
+        raise InputError(f"The features of items can be neither sparse nor named {SIDE!r}.")
+    for key, field in _FIELD_OF.items():
+        if key in roles.columns:
+            require_constant(fields[field][long.rows], long.cases, roles.one(key))
+    kept, cases = _one_case_per_person(long, roles, features.shape[1])
+    features = features.take(long.rows[kept]).reset_index(drop=True)
+    if long.is_left is not None:
+        features[SIDE] = long.is_left[kept].astype(float)
+    fields = {"groups": cases} | {name: values[long.rows[kept]] for name, values in fields.items()}
+    target, items = long.positions[kept], long.items.codes[kept]
+    return Dataset("items", features, target, long.items.names, cases=cases, items=items, **fields)
 
 
-def _empty_marked_cells(table: Table, markers: list[str], decimal: str | None) -> None:
-    notation = notation_of(table.cells.values(), decimal, table.may_group_with_points)
-    marks = "".join(notation.marks) or ".,"
-    pattern = "|".join(_marker_pattern(marker, marks) for marker in markers)
-    for name, cells in table.cells.items():
-        marked = pc.match_substring_regex(cells.cast(pa.string()), rf"(?i)^\s*({pattern})\s*$")
-        table.cells[name] = pc.if_else(marked, None, cells)
-    if table.matrix is not None:
-        values = table.matrix.data
-        values[np.isin(values, pd.to_numeric(markers, errors="coerce"))] = np.nan
-
-
-def _marker_pattern(marker: str, marks: str) -> str:
-    """A number is also met with the file's decimal mark and trailing zeros: 99.9 as 99,90."""
-    if number := re.fullmatch(r"(-?\d+)(?:\.0)?", marker):
-        return rf"{number[1]}(\.0|[{marks}]0*)?"
-    if number := re.fullmatch(r"(-?\d+)\.(\d*[1-9])", marker):
-        return f"{re.escape(marker)}|{number[1]}[{marks}]{number[2]}0*"
-    return re.escape(marker)
-
-
-def _leave_out_unlabelled(table: Table, names: list[str], entry: Entry) -> None:
-    if not len(table.rows):
-        raise InputError("There is a header, but no row of data.")
-    unlabelled = np.all([lacks_target(table.column(name), entry) for name in names], axis=0)
-    if unlabelled.all():
-        raise InputError(f"Column {names[0]!r} has no values.")
-    table.leave_out(unlabelled, "no ranking" if "ranking" in entry else "no class")
-
-
-def _partition(column: Column) -> Ints:
-    """Number the groups or folds. Spellings that may mean the same group are kept together."""
-    names = read_names(column.cells)
-    names = names.renamed([spelling_key(name) for name in names.names]).in_order()
-    if np.any(empty := names.codes < 0):
-        raise InputError(
-            f"The cell in {column.place(empty.argmax())} is empty. Every row needs one."
-        )
-    return names.codes
+def _one_case_per_person(long: Long, roles: Roles, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Repeat counted cases, since each person is one draw for the folds. Return rows and cases."""
+    rows = np.arange(len(long.cases))
+    if (counts := read_counts(roles)) is None:
+        return rows, long.cases
+    if np.any(counts % 1):
+        raise InputError(f"{roles.one('count').quote(np.argmax(counts % 1 > 0))} is not a count.")
+    require_constant(counts[long.rows], long.cases, roles.one("count"))
+    check_shape(int(counts[long.rows].sum()), width + 10)  # the arrays below cost as much again
+    rows = rows.repeat(counts[long.rows].astype(int))
+    copies = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    cases = pd.factorize(long.cases[rows] * np.int64(counts.max()) + copies, sort=True)[0]
+    order = np.argsort(cases, kind="stable")
+    return rows[order], cases[order]

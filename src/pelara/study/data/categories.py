@@ -2,20 +2,22 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from pelara.arrays import Ints
 from pelara.errors import InputError
 from pelara.rankings.labels import label_index
 from pelara.study.data import limits
-from pelara.study.data.table import Column, listing, tidy
+from pelara.study.data.notes import Notes, listing
+from pelara.study.data.numbers import NO_VALUE
+from pelara.study.data.table import Column, tidy
 
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d*)?(e[-+]\d\d?)?", re.I | re.A)  # 1E5 may be a code
+_NO_VALUE = frozenset(NO_VALUE)
 
 
 @dataclass
@@ -48,18 +50,49 @@ class Names:
             return self.renamed(self.names, sorted(self.names))
         return self.renamed(self.names, label_index(None, self.names).tolist())
 
+    def spelled_as(self, known: list[str]) -> list[str]:
+        """Each name as the one known name that it is a spelling of, or else as it is."""
+        families = _families(known)
+        alike = (families.get(spelling_key(canonical(name)), []) for name in self.names)
+        return [f[0] if len(f) == 1 else name for name, f in zip(self.names, alike, strict=True)]
 
-def read_names(cells: pa.ChunkedArray) -> Names:
-    """Read each cell as its `canonical` text."""
-    encoded = cells.combine_chunks().dictionary_encode()
-    distinct = encoded.dictionary.to_pylist()
-    written = ["" if pd.isna(cell) else str(cell) for cell in distinct]
-    names = Names(encoded.indices.fill_null(-1).to_numpy(), written)
-    tidied = [_unquoted(text) for text in written]
-    plain = [_shortest(text) for text in tidied]
+    def as_levels(self) -> pa.ChunkedArray:
+        indices, levels = pa.array(self.codes, mask=self.codes < 0), pa.array(self.names, "string")
+        return pa.chunked_array([pa.DictionaryArray.from_arrays(indices, levels)])
+
+
+def declared(column: Column) -> Column:
+    """Declare each text of a column a level of its own."""
+    if column.is_declared:
+        return column
+    return replace(column, cells=_as_written(column).in_order().as_levels(), stored=None)
+
+
+def read_names(column: Column) -> Names:
+    """Read declared levels as they are, and other cells as their `canonical` text."""
+    if column.is_declared:
+        cells = column.cells.unify_dictionaries().combine_chunks()
+        names = Names(
+            cells.indices.cast("int32").fill_null(-1).to_numpy(), cells.dictionary.tolist()
+        )
+        return names.renamed(
+            [n if used else "" for n, used in zip(names.names, names.counts, strict=True)]
+        )
+    names = _as_written(column)
+    plain = [_shortest(text) for text in names.names]
     # 1.1 and 1.10 are two section numbers, but 1 and 1.0 are one number.
-    fractions = [name for name, text in set(zip(plain, tidied, strict=True)) if "." in name]
-    return names.renamed(plain if len(set(fractions)) == len(fractions) else tidied)
+    fractions = [name for name in plain if "." in name]
+    return names.renamed(plain) if len(set(fractions)) == len(fractions) else names
+
+
+def _as_written(column: Column) -> Names:
+    codes, text = column.distinct()
+    return Names(codes, []).renamed([_unquoted(cell or "") for cell in text.to_pylist()])
+
+
+def means_empty(name: str) -> bool:
+    """R writes NA, while Na is sodium."""
+    return name == "NA" or name.lower() in _NO_VALUE
 
 
 def canonical(text: str) -> str:
@@ -68,7 +101,7 @@ def canonical(text: str) -> str:
 
 
 def _shortest(text: str) -> str:
-    if not _NUMBER.fullmatch(text):
+    if text.isdecimal() or not _NUMBER.fullmatch(text):
         return text
     digits = f"{Decimal(text):f}"
     return digits.rstrip("0").removesuffix(".") if "." in digits else digits
@@ -79,41 +112,50 @@ def spelling_key(name: str) -> str:
     return name.casefold().removesuffix(".") or name
 
 
-def merge_spellings(names: Names, column: Column, notes: list[str], fix: str | None) -> Names:
-    """Give all spellings of a word its most frequent one.
-
-    In short or mixed-case codes, such as genotypes, letter case may be the meaning. Those are
-    refused with the advice `fix`, or kept apart if there is none.
-    """
-    counts = dict(zip(names.names, names.counts.tolist(), strict=True))
+def _families(names: list[str]) -> dict[str, list[str]]:
     families = defaultdict(list)
-    for name in names.names:
-        families[spelling_key(name)].append(name)
+    for name in names:
+        families[spelling_key(canonical(name))].append(name)
+    return families
+
+
+def merge_spellings(names: Names, column: Column, notes: Notes, *, strict: bool) -> Names:
+    """Give all spellings of a word its most frequent one, and sort the names.
+
+    In codes, such as genotypes and formulas, letter case may be the meaning. A column with such
+    a pair keeps all its spellings apart, or is refused if it is read `strict`ly.
+    """
+    if column.is_declared:
+        return names
+    counts = dict(zip(names.names, names.counts.tolist(), strict=True))
     chosen: dict[str, str] = {}
-    for key, spellings in families.items():
-        if len(spellings) == 1:
-            continue
+    for spellings in _families([n for n in names.names if not _NUMBER.fullmatch(n)]).values():
         spellings.sort(key=lambda name: (-counts[name], name))
-        if not _may_be_codes(key, spellings):
-            chosen |= dict.fromkeys(spellings[1:], spellings[0])
-        elif fix:
-            raise InputError(
-                f"{spellings[1]!r} in {column.place(names.first(spellings[1]))} and "
-                f"{spellings[0]!r} differ only in letter case. Use one spelling, or {fix}."
-            )
+        chosen |= dict.fromkeys(spellings[1:], spellings[0])
+    for rare, usual in chosen.items():
+        if rare.rstrip(".") != usual.rstrip(".") and not (_is_word(rare) and _is_word(usual)):
+            if strict:
+                raise InputError(
+                    f"{rare!r} in {column.place(names.first(rare))} and {usual!r} differ only in "
+                    "letter case. Use one spelling. To keep both, list all names under `labels`, "
+                    "or the column under `categorical`."
+                )
+            notes.read_as(f"{rare!r} and {usual!r} are kept apart, as codes", column.name)
+            return names.in_order()
     if chosen:
-        notes.append(
-            f"In column {column.name!r}, {listing(list(chosen), 5)} "
-            f"{'is' if len(chosen) == 1 else 'are'} read as {listing(list(chosen.values()), 5)}."
-        )
-    return names.renamed([chosen.get(name, name) for name in names.names])
+        merged = f"{listing(list(chosen), 5)} read as {listing(list(chosen.values()), 5)}"
+        notes.read_as(merged, column.name)
+    return names.renamed([chosen.get(name, name) for name in names.names]).in_order()
 
 
-def _may_be_codes(key: str, spellings: list[str]) -> bool:
-    words = {name.removesuffix(".") for name in spellings}
-    irregular = [w for w in words if w not in (w.lower(), w.upper(), w.title(), w.capitalize())]
-    is_short = sum(map(str.isalpha, key)) <= 2 and key not in ("no", "ok", "ja")
-    return len(words) > 1 and (is_short or len(irregular) > 1)
+def _is_word(name: str) -> bool:
+    """Whether people would capitalise it as they please: no digit or capital inside a word."""
+    is_long = sum(map(str.isalpha, name)) > 2 or spelling_key(name) in ("no", "ok", "ja")
+    parts = re.findall(r"[^\W_]+", name)
+    usual = (
+        p.isdigit() or (p.isalpha() and (p.isupper() or p[1:] == p[1:].lower())) for p in parts
+    )
+    return is_long and all(usual)
 
 
 def _unquoted(text: str) -> str:

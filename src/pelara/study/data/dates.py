@@ -1,4 +1,4 @@
-"""Reading a column of dates as days, counted as spreadsheets count them."""
+"""Reading dates and times of day as days, counted as spreadsheets count them."""
 
 import numpy as np
 import pandas as pd
@@ -6,48 +6,63 @@ import pyarrow.compute as pc
 
 from pelara.arrays import Floats
 from pelara.errors import InputError
-from pelara.study.data.numbers import without_absent
+from pelara.study.data.numbers import matches, without_absent
 from pelara.study.data.table import Column
 
-_SAMPLE_ROWS = 100
+_SAMPLE = 100  # distinct cells
 _DAY_ZERO = pd.Timestamp("1899-12-30", tz="UTC")
-_LOOKS_LIKE_DATE = (
-    r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
-    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{4}|[A-Za-z]{3,9} \d\d?, \d{4})($|[ T]\d\d?:)"
+# A column that is mostly like this must be dates. The shorter forms may as well be codes.
+_WHOLE_DATE = (
+    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
+    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d(\d\d)?|[A-Za-z]{3,9} \d\d?, \d{4})($|[ T]\d\d?:)"
+)
+_SHORT_FORM = (
+    r"^(\d{4}-\d\d$|\d\d?/\d{4}$|[A-Za-z]{3,9}[- ]\d\d+$|\d\d\.\d\d\.\d\d($| )|\d\d?:\d\d)"
 )
 _DAYS = (
     *("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y"),
-    *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"),
+    *("%d.%m.%y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%d %b %y"),
+    *("%b %d, %Y", "%B %d, %Y"),
 )
-_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-_FORMATS = ("ISO8601", *(day + time for day in _DAYS for time in _TIMES))
+_MONTHS = ("%m/%Y", "%b-%y", "%b-%Y", "%b %Y", "%B %Y")
+_TIMES = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
+_ISO = "ISO8601"
+_FORMS = (_ISO, *_DAYS, *_MONTHS, *_TIMES, *(f"{day} {time}" for day in _DAYS for time in _TIMES))
 
 
-def read_dates(column: Column) -> Floats | None:
-    """Return days, NaN where a cell has none, or None if the column is not mostly dates."""
-    text = without_absent(pc.utf8_trim_whitespace(column.cells))
-    sample = text.drop_null()[:_SAMPLE_ROWS]
-    dates = sample.filter(pc.match_substring_regex(sample, _LOOKS_LIKE_DATE)).to_pandas()
-    if 2 * len(dates) <= len(sample):
+def read_dates(column: Column, known: str | None = None) -> tuple[Floats, str] | None:
+    """Return days, NaN where a cell has none, and their form, or None if the column has no dates.
+
+    If the form is `known`, the cells must have it, or that of ISO 8601.
+    """
+    codes, text = column.distinct()
+    text = without_absent(pc.utf8_trim_whitespace(text))
+    sample = text.drop_null()[:_SAMPLE]
+    must_be = known or 2 * matches(sample, _WHOLE_DATE).sum() > len(sample)
+    if not (must_be or (len(sample) and matches(sample, _SHORT_FORM).all())):
         return None
-    fits = {form: np.isfinite(_days(dates, form)).sum() for form in _FORMATS}
-    cells = text.to_pandas()
-    readings = [_days(cells, form) for form, count in fits.items() if count == max(fits.values())]
-    complete = [days for days in readings if np.array_equal(np.isnan(days), cells.isna())]
+    some, cells = sample.to_pandas(), text.to_pandas()
+    fits = {form: np.isfinite(_days(some, form)).sum() for form in _forms(known)}
+    readings = {form: _days(cells, form) for form, n in fits.items() if n == max(fits.values())}
+    unread = {form: np.isnan(days) & cells.notna().to_numpy() for form, days in readings.items()}
+    complete = [form for form in readings if not unread[form].any()]
+    if not complete and not must_be:
+        return None
+    advice = "Write dates as 2024-01-31, or list the column under `categorical` or `drop`."
     if not complete:
-        unread = min((np.isnan(days) & cells.notna().to_numpy() for days in readings), key=np.sum)
-        raise InputError(
-            f"{column.quote(unread.argmax())} is not a date in a known form like the rest of that "
-            "column. Write dates as 2024-01-31, or list the column under `categorical` or `drop`."
-        )
-    if np.any(differ := np.abs(complete[0] - complete[-1]) > 0):
-        raise InputError(
-            f"{column.quote(differ.argmax())} may give the day or the month first. "
-            "Write dates as 2024-01-31, or list the column under `categorical` or `drop`."
-        )
-    return complete[0]
+        cell = column.quote(min(unread.values(), key=np.sum)[codes].argmax())
+        raise InputError(f"{cell} is not a date in a known form like the others. {advice}")
+    if np.any(differ := np.abs(readings[complete[0]] - readings[complete[-1]]) > 0):
+        cell = column.quote(differ[codes].argmax())
+        raise InputError(f"{cell} may give the day or the month first. {advice}")
+    return readings[complete[0]][codes], complete[0]
+
+
+def _forms(known: str | None) -> tuple[str, ...]:
+    return _FORMS if known is None else _TIMES if known in _TIMES else (known, _ISO)
 
 
 def _days(cells: pd.Series, form: str) -> Floats:
     moments = pd.to_datetime(cells, format=form, errors="coerce", utc=True).dt.as_unit("ms")
-    return ((moments - _DAY_ZERO) / pd.Timedelta(days=1)).to_numpy(np.float64)
+    zero = pd.Timestamp("1900-01-01", tz="UTC") if form in _TIMES else _DAY_ZERO
+    return ((moments - zero.as_unit("ms")) / pd.Timedelta(days=1).as_unit("ms")).to_numpy(float)

@@ -1,4 +1,4 @@
-"""The real data that scikit-learn carries with it, and two ranking sets derived from it."""
+"""Data that needs no file: scikit-learn's, two ranking sets derived from it, and made-up trips."""
 
 import numpy as np
 from sklearn import datasets
@@ -6,9 +6,12 @@ from sklearn.naive_bayes import GaussianNB
 
 from pelara.rankings import from_scores
 from pelara.study.data.dataset import Dataset
+from pelara.study.data.synthetic import synthetic_trips
 
 
 def embedded_dataset(name: str) -> Dataset:
+    if name == "trips-items":
+        return synthetic_trips()
     if name == "iris-ranking":
         return _iris_ranking()
     if name == "diabetes-ranking":

@@ -42,6 +42,7 @@ _NEEDS = {
     "neutral": VOTE_KEYS,
     **dict.fromkeys(VOTE_KEYS, VOTE_KEYS),
 }
+_PREFLIB = {"preflib", "soc", "soi", "toc", "toi"}
 _SUFFIXES = re.compile(r"(\.[a-z]\w*)?(\.tar)?(\.(gz|tgz|bz2|xz|zst|zip))?$", re.IGNORECASE)
 
 
@@ -63,6 +64,8 @@ def check_entry(entry: Entry) -> None:
             raise InputError(f"`{key}` needs `{'` and `'.join(lacking)}` too.")
     if "holdout" in entry and not (isinstance(held := entry["holdout"], dict) and len(held) == 1):
         raise InputError("`holdout` names one column and its value in test rows: {part: test}.")
+    if len(names_under(entry, "winner")) > 2:
+        raise InputError("`winner` is one column, or two with the left and the right side's score.")
     _check_ranking_keys(entry)
     try:
         "".encode(entry.get("text_encoding", "utf-8"))
@@ -92,16 +95,16 @@ def _check_ranking_keys(entry: Entry) -> None:
 def task_of(entry: Entry) -> Task:
     """Tell which methods suit the data set."""
     embedded = entry.get("embedded", "")
-    if entry.keys() & {"case", "winner"} or embedded.endswith("-items"):
-        return "items"
     urls = names_under(entry, "url") or [""]
-    name = str(entry.get("path") or urlsplit(urls[0]).path).lower()
-    is_xarff = entry.get("format") == "xarff" or "xarff" in name.split(".")[-2:]
+    name = Path(entry.get("path") or urlsplit(urls[0]).path).name.lower()
+    kinds = {entry.get("format"), *name.split(".")[1:][-2:]}
+    if entry.keys() & {"case", "winner"} or embedded.endswith("-items") or kinds & _PREFLIB:
+        return "items"
     ranks = (
         "ranking" in entry
         or "synthetic" in entry
         or embedded.endswith("-ranking")
-        or (is_xarff and "target" not in entry)
+        or ("xarff" in kinds and "target" not in entry)
     )
     return "ranking" if ranks else "classification"
 

@@ -1,7 +1,9 @@
 """Deciding for each column whether it holds numbers, dates, categories or nothing of use."""
 
 import re
-from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,111 +13,148 @@ from scipy.sparse import csr_array
 from pelara.arrays import Floats
 from pelara.errors import InputError
 from pelara.study.data import limits
-from pelara.study.data.categories import merge_spellings, read_names
+from pelara.study.data.categories import means_empty, merge_spellings, read_names
 from pelara.study.data.dates import read_dates
-from pelara.study.data.numbers import Notation, read_numbers
+from pelara.study.data.notes import Notes, call_all, listing
+from pelara.study.data.numbers import Notation, plain_numbers, read_numbers
 from pelara.study.data.table import Column, Table
 
-_ID_NAME = re.compile(
-    r"(?i:(.*[ _.-])?id|idx|index|key|n[or]\.?|row|#|unnamed:? \d+|__index_level_\d+__)"
-    r"|.*[a-z]I[dD]"
-)
-# These may also name a measurement, as `id_score` does, so the values must show the rest.
+_ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[dD]")
+# These may also name a measurement, as `NO` and `id_score` do, so the values must show the rest.
 _COUNTER_NAME = re.compile(
-    r"id[ _.-].*|(row|case|record|sample|serial|subject|patient)[ _.-]?(n[or]\.?|#|num|number)",
+    r"id[ _.-].*|idx|index|key|level_0|row|#|unnamed:? \d+|n[or]\.?"
+    r"|(row|case|record|sample|serial|subject|patient)[ _.-]?(n[or]\.?|#|num|number)",
     re.IGNORECASE,
 )
+_NAMELESS = ("1", "X", "V1")  # the first column without a header, and as R then names it
 _ENOUGH_TO_TELL = 10  # rows, for "all different" to mean something
 _NEARLY_ALL = 0.95
+# Sparse features become ordinary columns if they are this few, and well filled or small.
+NARROW_COLUMNS, _CELLS_PER_VALUE, _SMALL_CELLS = 1_000, 10, 100_000
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How a column of numbers or dates was read, so that new rows can be read alike."""
+
+    unit: tuple[str, str] = ("", "")
+    marks: frozenset[str] = frozenset()
+    date_form: str | None = None
 
 
 def read_features(
-    table: Table, notation: Notation, categorical: Collection[str]
-) -> pd.DataFrame | csr_array:
+    table: Table, notation: Notation
+) -> tuple[pd.DataFrame | csr_array, dict[str, Rule]]:
     """Convert all that is left in the table, emptying it as it goes so that memory stays flat."""
-    if table.matrix is not None:
-        return _checked_matrix(table, table.matrix)
+    if (matrix := table.matrix) is not None:
+        most_cells = max(_CELLS_PER_VALUE * matrix.nnz, _SMALL_CELLS)
+        if matrix.shape[1] > NARROW_COLUMNS or np.prod(matrix.shape) > most_cells:
+            return _sparse_features(table), dict.fromkeys(table.matrix_names, Rule())
+        table.spread(table.matrix_names)
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        list(pool.map(partial(_convert_if_plain, table, notation), list(table.cells)))
     block = np.empty((len(table.cells), len(table.rows)))
-    numeric: list[str] = []
-    order, categories = [], {}
-    for name in list(table.cells):
-        column = table.pop(name)
-        values = _read_column(column, table, notation, name in categorical)
-        if reason := _useless(name, values, name in categorical):
-            table.left_out.append(f"Column {name!r}: {reason}.")
-            continue
-        order.append(name)
+    rules, categories = {}, {}
+
+    def read(name: str) -> None:
+        values, rule = read_column(table.column(name), notation, table.notes)
+        is_declared = table.column(name).is_declared
+        del table.cells[name]
+        if reason := _useless(name, values, is_declared):
+            table.notes.left_out(reason, name)
+            return
         if isinstance(values, pd.Categorical):
             categories[name] = values
         else:
-            block[len(numeric)] = values
-            numeric.append(name)
-        pa.default_memory_pool().release_unused()
-    if not order:
-        raise InputError(" ".join(["No column is left to learn from.", *table.left_out]))
+            block[len(rules) - len(categories)] = values
+        rules[name] = rule
+
+    call_all([partial(read, name) for name in table.cells])
+    numeric = [name for name in rules if name not in categories]
     frame = pd.DataFrame(block[: len(numeric)].T, columns=numeric, copy=False)
-    return pd.concat([frame, pd.DataFrame(categories)], axis=1)[order] if categories else frame
+    if categories:
+        frame = pd.concat([frame, pd.DataFrame(categories)], axis=1)[list(rules)]
+    return frame, rules
 
 
-def _read_column(
-    column: Column, table: Table, notation: Notation, is_categorical: bool
-) -> Floats | pd.Categorical:
-    if not is_categorical:
-        values = read_numbers(column, notation, table.read_as)
-        if values is None and (values := read_dates(column)) is not None:
-            table.read_as.append(f"Column {column.name!r} holds dates, which are counted in days.")
-        if values is not None:
-            if np.any(too_large := np.abs(values) > limits.MAX_MAGNITUDE):
-                raise _too_large(column.quote(too_large.argmax()))
-            return values
-    names = read_names(column.cells)
-    if is_categorical or not _all_different(len(names.names), int(names.counts.sum())):
-        fix = None if is_categorical else "list the column under `categorical` to keep both"
-        names = merge_spellings(names, column, table.read_as, fix).in_order()
-    return pd.Categorical.from_codes(names.codes, names.names)
+def _convert_if_plain(table: Table, notation: Notation, name: str) -> None:
+    is_text = table.cells[name].type == pa.string()
+    if is_text and (values := plain_numbers(table.column(name), notation)) is not None:
+        table.cells[name] = pa.chunked_array([values])
 
 
-def _useless(name: str, values: Floats | pd.Categorical, is_categorical: bool) -> str | None:
-    n_filled = len(values) - pd.isna(values).sum()
+def read_column(
+    column: Column, notation: Notation, notes: Notes
+) -> tuple[Floats | pd.Categorical, Rule]:
+    if numbers := read_numbers(column, notation, notes):
+        return checked(numbers.values, column), Rule(numbers.unit, numbers.marks)
+    if column.is_text and (dates := read_dates(column)):
+        notes.read_as("dates or times, counted in days", column.name)
+        return dates[0], Rule(date_form=dates[1])
+    names = read_names(column)
+    if not column.is_declared and (absent := list(filter(means_empty, names.names))):
+        notes.read_as(f"{listing(sorted(absent))} read as empty", column.name)
+        names = names.renamed(["" if name in absent else name for name in names.names])
+    if not _all_different(len(names.names), int(names.counts.sum())):
+        names = merge_spellings(names, column, notes, strict=False)
+    return pd.Categorical.from_codes(names.codes, names.names), Rule()
+
+
+def checked(values: Floats, column: Column) -> Floats:
+    if np.any(too_large := np.abs(values) > limits.MAX_MAGNITUDE):
+        raise _too_large(column.quote(too_large.argmax()))
+    return values
+
+
+def _useless(name: str, values: Floats | pd.Categorical, is_declared: bool) -> str | None:
+    n_filled = len(values) - np.count_nonzero(pd.isna(values))
     if not n_filled:
-        return "it has no values"
+        return "no values"
     if isinstance(values, pd.Categorical):
-        if len(values.categories) == 1 and n_filled == len(values):
-            return "it has the same text in every row"
-        is_free = not is_categorical and _all_different(len(values.categories), n_filled)
+        is_free = not is_declared and _all_different(len(values.categories), n_filled)
         return "names or free text, different in nearly every row" if is_free else None
     # In a file sorted by class, a row number would give the class away.
-    if _is_id(name, values):
-        return "a row number or id; rename it if it is a measurement"
-    return None
+    return "a row number or id; rename it if it is a measurement" if _is_id(name, values) else None
 
 
 def _is_id(name: str, values: Floats) -> bool:
-    if not (_ID_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(name)):
+    is_id, is_counter = _ID_NAME.fullmatch(name), _COUNTER_NAME.fullmatch(name)
+    if not (is_id or is_counter or name in _NAMELESS):
         return False
-    numbers = pd.Series(values).dropna()
-    if (numbers % 1).any() or not _all_different(numbers.nunique(), len(numbers)):
+    numbers = values[~np.isnan(values)]
+    if len(numbers) < _ENOUGH_TO_TELL or np.any(numbers % 1):
         return False
-    is_sorted = numbers.is_monotonic_increasing or numbers.is_monotonic_decreasing
-    has_few_gaps = numbers.max() - numbers.min() < 2 * len(numbers)
-    return bool(_ID_NAME.fullmatch(name) or is_sorted or has_few_gaps)
+    steps = np.diff(numbers)
+    if np.mean(steps == 1) >= 0.9:  # it counts the rows, though maybe of several joined files
+        return True
+    follows_rows = steps.min() >= 0 or steps.max() <= 0 or np.ptp(numbers) < 2 * len(numbers)
+    is_key = _all_different(len(np.unique(numbers)), len(numbers))
+    return is_key and bool(is_id or (is_counter and follows_rows))
 
 
 def _all_different(n_distinct: int, n_filled: int) -> bool:
     return n_filled >= _ENOUGH_TO_TELL and n_distinct >= _NEARLY_ALL * n_filled
 
 
-def _checked_matrix(table: Table, matrix: csr_array) -> csr_array:
+def _sparse_features(table: Table) -> csr_array:
     if table.cells:
         raise InputError(
             f"Column {next(iter(table.cells))!r} cannot join sparse features. List it under `drop`."
         )
-    if not matrix.shape[1]:
-        raise InputError("No column is left to learn from.")
+    assert table.matrix is not None
+    used = np.unique(table.matrix.indices)
+    if n_unused := len(table.matrix_names) - len(used):
+        table.notes.left_out(f"{n_unused:,} features that are zero in every row")
+        table.matrix_names = [table.matrix_names[index] for index in used]
+    return checked_matrix(table.matrix[:, used] if n_unused else table.matrix, table)
+
+
+def checked_matrix(matrix: csr_array, table: Table) -> csr_array:
     if np.any(too_large := np.abs(matrix.data) > limits.MAX_MAGNITUDE):
         row = np.searchsorted(matrix.indptr, too_large.argmax(), side="right") - 1
         raise _too_large(f"A value in row {table.rows[row]}")
-    return matrix
+    parts = (matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32))
+    return csr_array(parts, shape=matrix.shape)
 
 
 def _too_large(cell: str) -> InputError:

@@ -3,106 +3,172 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pelara.arrays import Bools, Ints
+from pelara.arrays import Bools, Floats, Ints
 from pelara.errors import InputError
-from pelara.study.data.entries import Entry, names_under
+from pelara.study.data.entries import TARGET_KEYS, Entry, names_under
+from pelara.study.data.numbers import NO_NUMBER
 from pelara.study.data.table import Table, check_shape, name_key, no_such_column, tidy
 
 HEAD_ROWS = 200  # in which the header is sought
+_HEAD_COLUMNS = 200  # that tell a header from data
 _TAIL_ROWS = 20  # in which totals and notes are sought
 
 Rows = Sequence[Sequence[str]]
 
+NUMBER = re.compile(r"\s*[-+]?[.,]?\d+([.,]\d+| \d{3})*\.?(e[-+]?\d+)?\s*", re.I)
+NO_TARGET = "Name the column of classes as `target`, or that of rankings as `ranking`."
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median):?")
 _BESIDE_TOTAL = re.compile(r"(min|max|count|n|sd|std|stdev):?")  # alone, "Max" is a person
 
 
 def find_header(head: Rows, entry: Entry) -> int | None:
-    """The index of the row that names the target. A title that does so is narrower."""
-    wanted = {name_key(name) for name in names_under(entry, "target", "ranking")}
-    widths = {
-        index: n_filled(row)
-        for index, row in enumerate(head)
-        if wanted and _holds(row, wanted) and not _may_be_data(head, index, wanted)
-    }
-    widest = max(widths.values(), default=0)
-    return next((index for index, width in widths.items() if 2 * width > widest), None)
+    """The index of the row that names the sought columns. A title that does so is narrower.
+
+    With `header: false` it is that of the row before the data, which may be -1.
+    """
+    width = usual_width(head)
+    if entry.get("header") is False:
+        full = (i for i, row in enumerate(head) if n_filled(row) >= min(2, width) <= len(row))
+        return next((index - 1 for index in full if 2 * len(head[index]) > width), None)
+    keys = _sought(entry)
+    fits = {i: (_n_named(row, keys), len(row) == width) for i, row in enumerate(head)}
+    best = max(fits.values(), default=(0, False))
+    if not best[0]:
+        return None
+    header = _first_wide(head, [index for index, fit in fits.items() if fit == best])
+    if entry.get("header") or (kind := _kind_of_row(head, header, keys)) == "header":
+        return header
+    first = _first_wide(head, range(len(head)))
+    return None if "data" in (kind, _kind_of_row(head, first, keys)) else header
 
 
 def missing_header(head: Rows, entry: Entry) -> InputError:
-    """Explain why `find_header` found nothing, going by the first row of about full width."""
-    widest = max(map(n_filled, head), default=0)
-    if not widest:
+    """Explain why `find_header` found nothing."""
+    if not any(map(n_filled, head)):
         return InputError("There is no table in the file.")
-    header = [tidy(name) for name in next(row for row in head if 2 * n_filled(row) > widest)]
-    key = "ranking" if "ranking" in entry else "target"
-    for name in names_under(entry, key):
-        if name_key(name) not in map(name_key, header):
-            return no_such_column(name, key, header)
-    return InputError("Name the column of classes as `target`, or that of rankings as `ranking`.")
+    first = _first_wide(head, range(len(head)))
+    if not entry.get("header") and _kind_of_row(head, first, set()) == "data":
+        return InputError(
+            f"Row {first + 1} looks like data, so the header seems to be missing. If the file has "
+            "none, set `header: false` (--no-header) and name columns by their numbers, from 1. "
+            "If that row is the header, set `header: true` (--header)."
+        )
+    names = [tidy(name) for name in head[first]]
+    if "sought" in entry:
+        return InputError(f"No row names any of the columns, such as {entry['sought'][0]!r}.")
+    errors = (no_such_column(n, key, names) for key in TARGET_KEYS for n in names_under(entry, key))
+    return next(errors, InputError(NO_TARGET))
 
 
-def _may_be_data(head: Rows, index: int, wanted: set[str]) -> bool:
-    """In a file without a header, a target named by a number is found in some row of data."""
-    if not all(map(str.isdigit, wanted)):
-        return False
-    cells = [cell for cell in head[index] if cell.strip()]
-    return len(set(cells)) < len(cells) or any(n_filled(row) >= len(cells) for row in head[:index])
+def _sought(entry: Entry) -> set[str]:
+    """`sought` replaces the target in a file of new rows, which need not have one."""
+    return set(map(name_key, entry.get("sought") or names_under(entry, *TARGET_KEYS)))
 
 
-def _holds(row: Sequence[str], keys: set[str]) -> bool:
+def _n_named(row: Sequence[str], keys: set[str]) -> int:
     # Searching the joined row first spares a call for each cell of a wide table.
-    return min(keys) in name_key(" ".join(row)) and keys <= set(map(name_key, row))
+    joined = name_key(" ".join(row))
+    return len(keys & set(map(name_key, row))) if any(key in joined for key in keys) else 0
+
+
+def _first_wide(head: Rows, indices: Sequence[int]) -> int:
+    widest = max(n_filled(head[index]) for index in indices)
+    return next(index for index in indices if 2 * n_filled(head[index]) > widest)
+
+
+def _kind_of_row(head: Rows, index: int, keys: set[str]) -> Literal["header", "data", "unknown"]:
+    """A word above numbers shows a header. Data has numbers above numbers, and words that recur."""
+    row = [cell.strip() for cell in head[index]]
+    below = [other for other in head[index + 1 :] if other != head[index]]
+    fits = []
+    for place, cell in enumerate(row):
+        if cell.lower() in NO_NUMBER or (place >= _HEAD_COLUMNS and name_key(cell) not in keys):
+            continue
+        column = [other[place].strip() for other in below if len(other) > place]
+        column = [text for text in column if text.lower() not in NO_NUMBER]
+        has_numbers = 2 * sum(bool(NUMBER.fullmatch(text)) for text in column) > len(column)
+        if has_numbers and cell not in column and not NUMBER.fullmatch(cell):
+            return "header"
+        fits.append((name_key(cell) in keys, has_numbers or cell in column))
+    names = list(filter(None, row))
+    by_pandas = names == [str(number) for number in range(len(names))]
+    is_data = all(fit for sought, fit in fits if sought) and not by_pandas
+    return "data" if is_data and 2 * sum(fit for _, fit in fits) > len(fits) else "unknown"
 
 
 def n_filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def named_table(header: Sequence[str], columns: Sequence[pa.ChunkedArray], rows: Ints) -> Table:
+def usual_width(rows: Rows) -> int:
+    """The most frequent number of cells, not counting lines of a single one."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(widths, key=widths.__getitem__, default=1)
+
+
+def column_names(head: Rows, header: int, entry: Entry) -> list[str]:
+    if entry.get("header") is not False:
+        return list(head[header])
+    width = usual_width(head[header + 1 :])
+    body = [row for row in head[header + 1 :] if len(row) == width]
+    last = max((i for row in body for i, cell in enumerate(row, 1) if cell.strip()), default=1)
+    return [str(number) if number <= last else "" for number in range(1, width + 1)]
+
+
+def named_table(
+    header: Sequence[str],
+    columns: Sequence[pa.ChunkedArray],
+    rows: Ints,
+    stored: dict[int, Floats] | None = None,
+) -> Table:
     """Give each column a name of its own. Columns without name or content vanish."""
     check_shape(len(rows), len(columns))
     table = Table({}, rows)
     counts: Counter[str] = Counter()
-    names = [tidy(name) for name in header] + [""] * (len(columns) - len(header))
-    for number, (name, cells) in enumerate(zip(names, columns, strict=True), 1):
-        if not name and is_blank(cells).all():
+    for index, (given, cells) in enumerate(zip(map(tidy, header), columns, strict=True)):
+        if not given and is_blank(cells).all():
             continue
-        name = unique = name or f"unnamed {number}"
+        name = unique = given or f"unnamed {index + 1}"
         while unique in table.cells:
             counts[name] += 1
             unique = f"{name} ({counts[name] + 1})"
+        if not given and len(table.index) == len(table.cells):  # as pandas and R save an index
+            table.index.add(unique)
         table.cells[unique] = cells
+        if stored and index in stored:
+            table.stored[unique] = stored[index]
     table.repeated_names = set(counts)
     return table
 
 
-def table_below(head: Rows, header: int, columns: list[pa.ChunkedArray], rows: Ints) -> Table:
-    """Make a table of the text cells that follow `head[header]`, less the rows that are no data."""
-    table = named_table(head[header], columns, rows)
-    columns.clear()  # so that each column's memory is freed as soon as the table lets go of it
-    if above := sum(n_filled(row) > 0 for row in head[:header]):
-        table.left_out.append(f"{above} row{'s' * (above > 1)} of text above the header.")
-    table.leave_out(_rows_equal_to(table, dict.fromkeys(table.cells, "")), None)
-    names = {tidy(name) for name in head[header]}
-    repeats = _rows_equal_to(table, {name: name for name in table.cells if name in names})
-    table.leave_out(repeats, "the header again")
-    table.leave_out(_summary_rows(table), "totals or notes below the table")
-    return table
+def keep_data_rows(table: Table, above: Rows, entry: Entry, keep_empty: bool = False) -> None:
+    """Leave out the rows that are no data. `above` are those that precede the table's first."""
+    has_header = entry.get("header") is not False
+    if n_above := sum(n_filled(row) > 0 for row in above) - has_header:
+        where = "header" if has_header else "data"
+        table.notes.left_out(f"{n_above} row{'s' * (n_above > 1)} of text above the {where}")
+    if not keep_empty:
+        table.leave_out(_rows_equal_to(table, dict.fromkeys(table.cells, "")), None)
+    if has_header:
+        names = {tidy(name) for name in above[-1]}
+        repeats = _rows_equal_to(table, {name: name for name in table.cells if name in names})
+        table.leave_out(repeats, "the header again")
+    table.leave_out(_summary_rows(table, "sought" not in entry), "totals or notes below the table")
 
 
 def is_blank(cells: pa.ChunkedArray) -> Bools:
-    if pa.types.is_string(cells.type):
-        return _equals(cells, "")
-    return cells.is_null(nan_is_null=True).to_numpy()
+    return _equals(cells, "")
 
 
 def _equals(cells: pa.ChunkedArray, text: str) -> Bools:
+    if not pa.types.is_string(cells.type):
+        return cells.is_null(nan_is_null=True).to_numpy() & (not text)
     return pc.equal(pc.utf8_trim_whitespace(cells), text).fill_null(not text).to_numpy()
 
 
@@ -115,17 +181,18 @@ def _rows_equal_to(table: Table, texts: dict[str, str]) -> Bools:
     return equal
 
 
-def _summary_rows(table: Table) -> Bools:
+def _summary_rows(table: Table, with_notes: bool) -> Bools:
     """The last rows, while they start with a word such as "Total" or hold one cell of many."""
     summary = np.zeros(len(table.rows), dtype=bool)
     for index in range(len(summary) - 1, max(len(summary) - _TAIL_ROWS, 0), -1):
-        cells = [(column, column[index].as_py() or "") for column in table.cells.values()]
-        filled = [(column, text) for column, text in cells if text.strip()]
-        column, text = (filled or cells)[0]
-        is_note = len(filled) == 1 and len(cells) > 2
+        cells = [(column, column[index].as_py()) for column in table.cells.values()]
+        texts = [(column, "" if cell is None else str(cell).strip()) for column, cell in cells]
+        filled = [(column, text) for column, text in texts if text]
+        column, text = (filled or texts)[0]
+        is_note = with_notes and len(filled) == 1 and len(cells) > 2
         is_total = _TOTAL.fullmatch(name_key(text))
         may_go = is_note or is_total or _BESIDE_TOTAL.fullmatch(name_key(text))
-        if not may_go or _equals(column, text.strip()).sum() > 1:
+        if not may_go or _equals(column, text).sum() > 1:
             break
         if is_note or is_total:
             summary[index:] = True

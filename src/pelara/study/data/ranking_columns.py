@@ -1,8 +1,10 @@
 """Reading rankings from one column of text, or from one column per label or place."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,32 +14,46 @@ import pyarrow.compute as pc
 from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
 from pelara.rankings import dense_positions, from_orderings, from_scores, from_strings
-from pelara.study.data.categories import canonical, read_names
+from pelara.study.data.categories import Names, declared, read_names
 from pelara.study.data.entries import Entry, names_under
-from pelara.study.data.numbers import Notation, read_numbers
+from pelara.study.data.markers import without_markers
+from pelara.study.data.notes import Notes, call_all
+from pelara.study.data.numbers import Notation, matches, require_numbers
 from pelara.study.data.table import Column, check_label_count
-from pelara.study.data.targets import known_names, lacks_target
+from pelara.study.data.targets import known_names, stated_labels, without_absent
+
+UNRANKED_ADVICE = (
+    'If it means "not ranked", list it under `unranked_values`. If higher is better, set '
+    "`encoding: scores`, and if any lower number is better, `encoding: costs`."
+)
+# Signs that are part of a label pass through the parser as characters for private use.
+_HIDE, _SHOW = str.maketrans("=>", "\ue000\ue001"), str.maketrans("\ue000\ue001", "=>")
+_IN_BRACKETS = r"\([^()>]*\)|\[[^]>]*\]"
 
 
 def read_rankings(
-    columns: list[Column], entry: Entry, notation: Notation, notes: list[str]
-) -> tuple[Floats, list[str]]:
-    """Return positions and the names of their columns."""
+    columns: list[Column], entry: Entry, notation: Notation, notes: Notes
+) -> tuple[Floats, list[str], Floats | None]:
+    """Return positions, the names of their columns, and the costs if that is what the file has."""
     check_label_count(max(len(columns), len(entry.get("labels", ()))))
-    if len(columns) == 1 and "encoding" in entry and not _any_match(columns[0], ">"):
-        columns = _split_lists(columns[0])
+    encoding, costs = entry.get("encoding"), None
+    if len(columns) == 1 and encoding and not matches(columns[0].as_text().cells, ">").any():
+        markers = names_under(entry, "unranked_values")
+        columns = [without_markers(c, markers, notation) for c in _split_lists(columns[0])]
+        columns = [without_absent(column, entry) for column in columns]
     if len(columns) == 1:
         positions, labels = _from_text(columns[0], entry, notes)
-    elif entry["encoding"] == "orderings":
+    elif encoding == "orderings":
         positions, labels = _from_ordering_columns(columns, entry, notes)
     else:
-        labels = names_under(entry, "labels") or [column.name for column in columns]
-        if len(set(labels)) != len(columns):
+        labels = stated_labels(entry) or [column.name for column in columns]
+        if len(labels) != len(columns):
             raise InputError(f"`labels` must give one name for each of the {len(columns)} columns.")
-        values = np.column_stack([_values(column, notation, notes) for column in columns])
-        if entry["encoding"] == "positions":
-            _check_positions(values, columns)
-        positions = from_scores(values if entry["encoding"] == "scores" else -values)
+        values = np.column_stack(call_all(partial(finite_numbers, c, notation) for c in columns))
+        if encoding == "positions":
+            _check_positions(values, columns, notes)
+        positions = from_scores(values if encoding == "scores" else -values)
+        costs = values if encoding == "costs" else None
     check_label_count(len(labels))
     if np.any(empty := np.isnan(positions).all(axis=1)):
         raise InputError(f"The ranking in {columns[0].place(empty.argmax())} has no labels.")
@@ -45,17 +61,13 @@ def read_rankings(
         positions = dense_positions(np.nan_to_num(positions, nan=len(labels) + 1))
     if not np.any(positions > 1):
         raise InputError(f"No row puts one label before another: see {columns[0].quote(0)}.")
-    return positions, labels
-
-
-def _any_match(column: Column, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(column.cells.cast(pa.string()), pattern)).as_py())
+    return positions, labels, costs
 
 
 def _split_lists(column: Column) -> list[Column]:
     """Spread cells such as `tea;coffee;juice` or `[2, 3, 1]` over one column per entry."""
-    separator = next((mark for mark in (";", r"\|", ",") if _any_match(column, mark)), " +")
-    text = pc.utf8_trim(column.cells.cast(pa.string()), "[]() ")
+    text = pc.utf8_trim(column.as_text().cells, "[]() ")
+    separator = next((mark for mark in (";", r"\|", ",") if matches(text, mark).any()), " +")
     lists = pc.split_pattern_regex(text, separator)
     width = pc.max(pc.list_value_length(lists)).as_py()
     check_label_count(width)
@@ -66,38 +78,73 @@ def _split_lists(column: Column) -> list[Column]:
     ]
 
 
-def _from_text(column: Column, entry: Entry, notes: list[str]) -> tuple[Floats, list[str]]:
+def _from_text(column: Column, entry: Entry, notes: Notes) -> tuple[Floats, list[str]]:
     """One cell per row, such as `tea > coffee = juice`."""
-    is_list = _any_match(column, "[,;|<]") or entry.get("unranked") != "last"
-    if is_list and not _any_match(column, ">"):
+    cells = column.as_text().cells
+    is_list = matches(cells, "[,;|<]").any() or entry.get("unranked") != "last"
+    if is_list and not matches(cells, ">").any():
         raise InputError(
             f"{column.quote(0)} is not a ranking such as a>b>c. If the cells are lists, state "
             "their `encoding`: orderings (labels, best first), positions or scores. "
             "A column of classes is a `target`."
         )
-    texts = read_names(column.cells)
+    stated = stated_labels(entry)
+    texts = _with_hidden_signs(read_names(column), stated)
     rows = column.rows[np.unique(texts.codes, return_index=True)[1]]
+    written = [text.translate(_SHOW) for text in texts.names]
+    distinct = Column(column.name, pa.chunked_array([written]), rows)
+    if not stated:
+        _check_ties(texts.names, distinct)
     # Labels and signs alternate. The labels of all texts are respelled together, then put back.
     pieces = [re.split(r"\s*([>=])\s*", text) for text in texts.names]
     lengths = [len(parts[::2]) for parts in pieces]
-    words = pa.chunked_array([[word for parts in pieces for word in parts[::2]]], pa.string())
+    words = pa.chunked_array([[word.translate(_SHOW) for parts in pieces for word in parts[::2]]])
     spelled = Column(column.name, words, np.repeat(rows, lengths))
-    names = read_names(words)
-    stated = [canonical(label) for label in names_under(entry, "labels")]
+    spelled = declared(spelled) if column.is_declared else spelled
+    names = read_names(spelled)
     # Where labels are letters, a word may be several of them, tied.
     if not (stated and all(len(label) == 1 and label.isalpha() for label in stated)):
         check_label_count(len(names.names))
-        weights = np.repeat(texts.counts, lengths)
-        names = known_names(names, spelled, entry, notes, weights)
-    respelled = iter(np.array([*names.names, ""], dtype=object)[names.codes])
+        names = known_names(names, spelled, entry, notes, np.repeat(texts.counts, lengths))
+    hidden = [name.translate(_HIDE) for name in (*names.names, "")]
+    respelled = iter(np.array(hidden, dtype=object)[names.codes])
     for parts in pieces:
         parts[::2] = [next(respelled) for _ in parts[::2]]
     with _rows_of_file(column.name, rows):
-        positions = from_strings(["".join(parts) for parts in pieces], stated or None)
+        labels = [label.translate(_HIDE) for label in stated] or None
+        positions = from_strings(["".join(parts) for parts in pieces], labels)
+    positions.columns = [label.translate(_SHOW) for label in positions.columns]
     if not stated:
-        distinct = Column(column.name, pa.chunked_array([texts.names]), rows)
         _check_found_labels(positions, distinct, texts.counts, entry)
     return positions.to_numpy()[texts.codes], positions.columns.tolist()
+
+
+def _with_hidden_signs(texts: Names, stated: list[str]) -> Names:
+    """A sign belongs to a label if a stated one has it, or else if it stands in brackets."""
+    signed = sorted((label for label in stated if re.search("[>=]", label)), key=len, reverse=True)
+    if stated and not signed:
+        return texts
+    labels = rf"(?<![^\s>=])({'|'.join(map(re.escape, signed))})(?![^\s>=])"
+    hide = partial(re.compile(labels if stated else _IN_BRACKETS).sub, _hidden)
+    return texts.renamed(list(map(hide, texts.names)))
+
+
+def _hidden(match: re.Match[str]) -> str:
+    return match[0].translate(_HIDE)
+
+
+def _check_ties(texts: list[str], column: Column) -> None:
+    """`k=1` is no tie if neither side ever stands alone, and one never has another neighbour."""
+    places = {place.strip(): row for row, text in enumerate(texts) for place in text.split(">")}
+    sides = {place: {side.strip() for side in place.split("=")} for place in places}
+    n_places = Counter(side for place in places for side in sides[place])
+    for place, row in places.items():
+        is_fixed = any(n_places[side] == 1 for side in sides[place])
+        if re.search(r"\S=\S", place) and is_fixed and sides[place].isdisjoint(places):
+            raise InputError(
+                f"{place.translate(_SHOW)!r} in {column.place(row)} may be one label or a tie. "
+                "State the `labels`, or write ties with spaces, as a = b."
+            )
 
 
 def _check_found_labels(positions: pd.DataFrame, texts: Column, counts: Ints, entry: Entry) -> None:
@@ -107,7 +154,7 @@ def _check_found_labels(positions: pd.DataFrame, texts: Column, counts: Ints, en
     labels, n_rows = set(positions.columns), counts @ observed
     is_usual = 2 * n_rows > counts.sum()
     for index, label in enumerate(positions.columns):
-        parts = re.split(r"\s*[,;|~<≻/]\s*|\s+", label)
+        parts = re.split(r"\s*[,;|~<≻/=()]\s*|\s+", label)
         is_joined = len(parts) > 1 and labels.issuperset(filter(None, parts))
         # "tea (if hot)" stands in for the usual "tea". Ranked beside it, it is another label.
         first = observed[:, index].argmax()
@@ -121,41 +168,50 @@ def _check_found_labels(positions: pd.DataFrame, texts: Column, counts: Ints, en
 
 
 def _from_ordering_columns(
-    columns: list[Column], entry: Entry, notes: list[str]
+    columns: list[Column], entry: Entry, notes: Notes
 ) -> tuple[Floats, list[str]]:
     """One column per place, best first."""
-    parts = [pc.if_else(lacks_target(c, entry), None, c.cells.cast(pa.string())) for c in columns]
-    cells = pa.chunked_array([chunk for part in parts for chunk in part.chunks], pa.string())
-    rows = columns[0].rows
-    joined = Column(f"{columns[0].name} to {columns[-1].name}", cells, np.tile(rows, len(columns)))
-    check_label_count(pc.count_distinct(cells).as_py())
-    names = known_names(read_names(cells), joined, entry, notes)
+    joined = stacked(columns)
+    names = read_names(joined)
+    check_label_count(len(names.names))
+    names = known_names(names, joined, entry, notes)
+    if "labels" not in entry and "0" in names.names:
+        places = names.codes.reshape(len(columns), -1)
+        is_zero, is_label = places == names.names.index("0"), places >= 0
+        if not np.any(is_zero[:-1] & is_label[1:] & ~is_zero[1:]):
+            raise InputError(
+                f"{joined.quote(names.first('0'))} never precedes a label. If it fills unused "
+                "places, list it under `unranked_values`. If not, state the `labels`."
+            )
     orderings = np.array([*names.names, None], dtype=object)[names.codes]
-    with _rows_of_file(joined.name, rows):
+    with _rows_of_file(joined.name, columns[0].rows):
         positions = from_orderings(orderings.reshape(len(columns), -1).T, names.names)
-    return positions.to_numpy(), names.names
+    return np.asarray(positions), names.names
 
 
-def _values(column: Column, notation: Notation, notes: list[str]) -> Floats:
-    values = read_numbers(column, notation, notes, required=True)
-    assert values is not None
+def stacked(columns: list[Column]) -> Column:
+    """Columns that draw on the same names, one below the other."""
+    chunks = [chunk for column in columns for chunk in column.as_text().cells.chunks]
+    name, rows = f"{columns[0].name} to {columns[-1].name}", np.tile(columns[0].rows, len(columns))
+    joined = Column(name, pa.chunked_array(chunks, pa.string()), rows)
+    return declared(joined) if any(column.is_declared for column in columns) else joined
+
+
+def finite_numbers(column: Column, notation: Notation) -> Floats:
+    values = require_numbers(column, notation)
     if np.any(infinite := np.isinf(values)):
         raise InputError(f"{column.quote(infinite.argmax())} is infinite.")
     return values
 
 
-def _check_positions(values: Floats, columns: list[Column]) -> None:
-    """Counting from 0 is fine. A 0 or -1 for "not ranked" would be taken for first place."""
-    zeros = np.sum(values == 0, axis=1)
-    counts_from_one = np.any((zeros == 0) & ~np.isnan(values).any(axis=1))
-    zeros_mostly_repeat = np.mean(zeros > 1) > 0.5
-    odd = values <= 0 if counts_from_one or zeros_mostly_repeat else values < 0
-    if odd.any():
+def _check_positions(values: Floats, columns: list[Column], notes: Notes) -> None:
+    """Rows count from 0 if each has one 0. Any other 0, or -1, may mean "not ranked"."""
+    from_zero = np.all(np.sum(values == 0, axis=1) == 1) and np.nanmax(values) < len(columns)
+    if np.any(odd := values < 0 if from_zero else values <= 0):
         row, index = np.argwhere(odd)[0]
-        raise InputError(
-            f'{columns[index].quote(row)} is not a position. If it means "not ranked", empty it '
-            "or list it under `missing_values`. If higher is better, set `encoding: scores`."
-        )
+        raise InputError(f"{columns[index].quote(row)} is not a position. {UNRANKED_ADVICE}")
+    if from_zero:
+        notes.read_as("Each ranking has one 0, read as first place; see `unranked_values`")
 
 
 @contextmanager
@@ -165,4 +221,4 @@ def _rows_of_file(name: str, rows: Ints) -> Iterator[None]:
         yield
     except InputError as error:
         message = re.sub(r"^Row (\d+)", lambda match: f"Row {rows[int(match[1])]}", str(error))
-        raise InputError(f"Column {name!r}: {message}") from error
+        raise InputError(f"Column {name!r}: {message.translate(_SHOW)}") from error

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pelara.study.data.dataset import Dataset
+from pelara.study.data.long_tables import varying_row
 
 
 def summarise(dataset: Dataset) -> dict[str, Any]:
@@ -31,6 +32,11 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
     }
     if dataset.task == "classification":
         summary["class_counts"] = np.bincount(target, minlength=len(dataset.labels)).tolist()
+    elif dataset.cases is not None:
+        summary["cases"] = int(dataset.cases.max()) + 1
+        summary["case_features"] = [
+            name for name, column in features.items() if varying_row(column, dataset.cases) is None
+        ]
     else:
         summary["rankings"] = {
             "incomplete": int(np.isnan(target).any(axis=1).sum()),
@@ -44,6 +50,6 @@ def _describe(name: str, column: pd.Series) -> dict[str, Any]:
     return {
         "name": name,
         "type": "categorical" if is_category else "numeric",
-        "missing": int(column.isna().sum()),
+        "missing": int(np.count_nonzero(pd.isna(column.array))),
         "levels": len(column.cat.categories) if is_category else None,
     }

@@ -1,4 +1,4 @@
-"""Generated rankings whose top-label probabilities are known."""
+"""Generated data: rankings whose top-label probabilities are known, and choices."""
 
 import numpy as np
 import pandas as pd
@@ -37,3 +37,19 @@ def synthetic_dataset(
     frame = pd.DataFrame(X, columns=[f"x{index + 1}" for index in range(features)])
     names = [f"L{index + 1}" for index in range(labels)]
     return Dataset("ranking", frame, positions, names, truth=truth)
+
+
+def synthetic_trips(n_trips: int = 400) -> Dataset:
+    """Choices among two to four modes of travel, by price, hours, and income for the car."""
+    rng = np.random.default_rng(seed_from("trips"))
+    modes = ["bike", "bus", "car", "rail"]
+    on_offer = rng.random((n_trips, 4)).argsort(axis=1) < rng.integers(2, 5, (n_trips, 1))
+    cases, items = np.nonzero(on_offer)
+    price = np.array([1, 3, 8, 6])[items] * rng.uniform(0.5, 1.5, len(items))
+    hours = np.array([1.6, 1.2, 0.6, 0.7])[items] * rng.uniform(0.5, 1.5, len(items))
+    income = rng.normal(size=n_trips)[cases]
+    appeal = np.array([-0.5, 0, 1, 0.5])[items] - 0.4 * price - 2 * hours + income * (items == 2)
+    utility = pd.Series(appeal + rng.gumbel(size=len(items)))
+    positions = np.where(utility == utility.groupby(cases).transform("max"), 1.0, 2.0)
+    frame = pd.DataFrame({"price": price, "hours": hours, "income": income})
+    return Dataset("items", frame, positions, modes, groups=cases, cases=cases, items=items)

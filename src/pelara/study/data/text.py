@@ -1,62 +1,40 @@
-"""Turning a file's bytes into lines of text."""
+"""Turning a file's bytes into text, which all readers take as UTF-8."""
 
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO
 
-import charset_normalizer
+import chardet
 
 from pelara.errors import InputError
 from pelara.study.data import limits
 
-_BLOCK_BYTES = 1 << 22
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "gb18030", "cp932", "cp949", "big5"),
+)
+_TELLING_BYTES = 200_000  # of a file that has no byte above 127
 
 
-def character_set(file: IO[bytes]) -> str:
-    """Tell UTF-8, UTF-16 and Windows-1252 apart."""
-    # These settings leave the choice to what decodes. The library's language statistics
-    # mistake short tables of numbers for Big5 or Cyrillic.
-    match = charset_normalizer.from_bytes(
-        _telling_block(file),
-        steps=1,
-        chunk_size=1,
-        threshold=100,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
-        raise InputError("This is not UTF-8, UTF-16 or Windows-1252 text. Set `text_encoding`.")
-    return match.encoding
-
-
-@contextmanager
-def text_lines(file: IO[bytes], charset: str) -> Iterator[Iterator[str]]:
-    """Yield the lines from the start, without a byte-order mark, and leave the file open."""
-    file.seek(0)
-    text = io.TextIOWrapper(file, charset)
+def to_utf8(data: bytes, stated: str | None) -> tuple[bytes, str]:
+    """Return the text without a byte-order mark, and the encoding that it had."""
+    telling = _TELLING_BYTES if data.isascii() else len(data)
+    encoding = (
+        stated or chardet.detect(data, max_bytes=telling, include_encodings=_ENCODINGS)["encoding"]
+    )
+    if not encoding:
+        raise InputError("This is no table in a known format. If it is text, set `text_encoding`.")
     try:
-        if text.read(8).count("\0") > 1:
-            raise InputError(
-                "This is no text in a known format. If it is UTF-16 without a byte-order mark, "
-                "set `text_encoding: utf-16-le`."
-            )
-        text.seek(0)
-        yield _lines(text)
-    finally:
-        text.detach()
+        text = data if encoding == "ascii" and not stated else data.decode(encoding).encode()
+    except UnicodeError as error:
+        raise InputError(
+            f"Not all of the text is {encoding} ({error}). Set `text_encoding`."
+        ) from error
+    return text.removeprefix("\ufeff".encode()), encoding.lower()
 
 
-def _lines(text: IO[str]) -> Iterator[str]:
+def text_lines(data: bytes) -> Iterator[str]:
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8")
     while line := text.readline(limits.MAX_LINE + 1):
         if len(line) > limits.MAX_LINE:
             raise InputError(f"A line is longer than the limit of {limits.MAX_LINE:,} characters.")
-        yield line.removeprefix("\ufeff")
-
-
-def _telling_block(file: IO[bytes]) -> bytes:
-    """The first block that is not plain ASCII. Decoding a whole file takes too much memory."""
-    file.seek(0)
-    blocks = iter(lambda: file.read(_BLOCK_BYTES), b"")
-    block = next((block for block in blocks if not block.isascii()), b"")
-    return block if len(block) < _BLOCK_BYTES else block.rstrip(bytes(range(0x80, 0x100)))
+        yield line

@@ -55,6 +55,7 @@ def test_xarff_holds_orderings_of_its_declared_labels(read):
     ("content", "message"),
     [
         (DENSE + "1,2\n", "Row 12 has 2 values for 3 attributes"),
+        (DENSE + "1,3,no\n", "'3' in row 12, column 'code' is not as declared"),
         (DENSE.replace("REAL", "relational"), "Row 3 is no numeric"),
         (HEADER.replace("@data", ""), "no @data line"),
         (HEADER + "{0 x}\n", "'x' in row 7"),
@@ -65,3 +66,44 @@ def test_xarff_holds_orderings_of_its_declared_labels(read):
 def test_a_bad_line_is_named(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content, target=None)
+
+
+def test_declared_levels_stay_as_they_are(read):
+    levels = ["hid", "hId", "HID", "NA", "1", "1.0", "?"]
+    cells = [f"'{level}'" for level in levels]
+    header = "".join(f"@attribute {name} {{{','.join(cells)}}}\n" for name in "xy")
+    dataset = read(f"@relation r\n{header}@data\n" + "".join(f"{c},{c}\n" for c in cells))
+    assert dataset.labels == dataset.features["x"].tolist() == levels
+
+
+def test_tabs_weights_and_trailing_comments(read):
+    header = "@relation r\n@attribute\tx\treal % in {cm}\n@attribute y\t{a\t'5% b'} % {c}\n"
+    header += "@data % x\n"
+    for rows in ("1\ta\n2 '5% b' % it's\n3,a,{2.5}\n", "{0 1}\n{0 2,1 '5% b'}\n{0 3}, {2.5} % x\n"):
+        dataset = read(header + rows)
+        assert (dataset.features["x"].tolist(), dataset.labels) == ([1, 2, 3], ["a", "5% b"])
+        assert "instance weights" in dataset.summary["changes"][0]
+
+
+@pytest.mark.parametrize(
+    ("form", "cell"),
+    [
+        ("ddMMyyyy", "02012024"),
+        ("\"MM/dd/yy 'at' HH\"", "'01/02/24 at 00'"),
+        ("", "2024-01-02T00:00:00"),
+    ],
+)
+def test_a_date_has_its_declared_format(read, form, cell):
+    content = f"@relation r\n@attribute x date {form}\n@attribute y {{a,b}}\n@data\n{cell},a\n?,b\n"
+    np.testing.assert_array_equal(read(content).features["x"], [45293, np.nan])
+
+
+def test_keel_names_its_inputs_and_output(read):
+    dataset = read(
+        "@relation r\n@attribute Kind{a, b}\n@attribute N integer[1,9]\n"
+        "@attribute Z real [0.0, 1.0]\n"
+        "@inputs N\n@outputs Kind\n@data\na, 1, 0.5\nb, <null>, 0.1\n",
+        target=None,
+    )
+    np.testing.assert_array_equal(dataset.features, [[1], [np.nan]])
+    assert dataset.labels == ["a", "b"]

@@ -13,6 +13,8 @@ SAME_AS_CLEAN = {
     "clean": CLEAN,
     "semicolons and decimal commas": SEMICOLONS,
     "tabs": CLEAN.replace(",", "\t"),
+    "runs of spaces": CLEAN.replace(",", "   "),
+    "runs of spaces below a title": "Some y by city and size\n" + CLEAN.replace(",", " "),
     "bars": CLEAN.replace(",", "|"),
     "utf-8 with mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
@@ -61,14 +63,13 @@ def test_a_last_row_about_max_is_data(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.replace("2.25", "2,25"), "Row 3 has 4 cells, but the header has 3"),
-        (CLEAN.replace("2.25,", ""), "Row 3 has 2 cells, but the header has 3"),
-        (CLEAN.replace("size,", ""), "Row 2 has 3 cells, but the header has 2"),
+        (CLEAN.replace("2.25", "2,25"), "Row 3 has 4 cells, but the table has 3"),
+        (CLEAN.replace("2.25,", ""), "Row 3 has 2 cells, but the table has 3"),
+        (CLEAN.replace("size,", ""), "Row 2 has 3 cells, but the table has 2"),
         (CLEAN.replace("Bern,tea", 'Bern,"tea', 1), "row 3 opens with a quotation mark"),
         (CLEAN.replace("Bern", '"Bern'), "row 3 opens with a quotation mark"),
         (CLEAN.replace(",y", ",yy"), "no such column. Did you mean 'yy'"),
         (CLEAN.replace("city", "y"), "several columns have that name"),
-        (CLEAN.encode("utf-16-le"), "text_encoding: utf-16-le"),
         ("x,y\n", "no row of data"),
         ("y\na\nb\na\nb\n", "No column is left"),
         ("\n\n", "no table"),
@@ -91,10 +92,3 @@ def test_any_cells_survive_the_csv_writer(read, rng):
         dataset = read(text.getvalue())
         assert dataset.features.to_dict("list") == {"name": names, "x": numbers}
         assert [dataset.labels[code] for code in dataset.target] == classes
-
-
-def test_a_row_of_data_is_not_taken_for_a_missing_header(read):
-    rows = "5.1,7,a\n4.9,2,b\n4.7,7,a\n4.6,8,b\n4.4,7,a\n4.5,8,b\n"
-    with pytest.raises(InputError, match="no such column"):
-        read(rows, target=2)
-    assert read("0,1,2\n" + rows, target=2).labels == ["a", "b"]

@@ -1,3 +1,5 @@
+from datetime import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -37,3 +39,24 @@ def test_a_nested_column_must_be_dropped(read):
 def test_a_cut_off_file_is_refused(read):
     with pytest.raises(InputError, match="not a readable parquet file"):
         read(FRAME.to_parquet()[:-20])
+
+
+def test_what_pandas_declares_counts(read):
+    frame = FRAME.assign(
+        code=pd.Categorical(["Red", "red", "NA", "red"], ["red", "Red", "NA"]),
+        ward=pd.Categorical([3, 1, 3, 1]),
+        clock=[time(6), time(12), None, time(18)],
+        wait=pd.to_timedelta([12, 24, 36, 48], "h"),
+    )
+    features = read(frame.set_index("count").to_parquet()).features
+    assert "count" not in features
+    assert features["code"].cat.categories.tolist() == ["red", "Red", "NA"]
+    assert features["ward"].tolist() == ["3", "1", "3", "1"]
+    expected = [[0.25, 0.5, np.nan, 0.75], [0.5, 1, 1.5, 2]]
+    np.testing.assert_array_equal(features[["clock", "wait"]].T, expected)
+
+
+def test_a_marker_matches_at_the_precision_of_its_column(read):
+    content = FRAME.assign(x=np.float32([-99.9, 1, -3.4028235e38, 2])).to_parquet()
+    values = read(content, missing_values=[-99.9, -3.4028235e38]).features["x"]
+    np.testing.assert_array_equal(values, [np.nan, 1, np.nan, 2])

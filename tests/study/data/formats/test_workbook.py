@@ -1,6 +1,7 @@
 import gzip
 import io
-from datetime import date
+import zipfile
+from datetime import date, time
 
 import pytest
 from openpyxl import Workbook
@@ -48,7 +49,7 @@ def test_a_merged_cell_counts_for_all_its_rows(read):
 
 def test_two_sheets_with_the_target_need_a_choice(read):
     content = workbook(one=ROWS, two=ROWS + ROWS[1:])
-    with pytest.raises(InputError, match="'one', 'two' all name the target"):
+    with pytest.raises(InputError, match="'one', 'two' may all hold the table"):
         read(content)
     assert [len(read(content, sheet=sheet)) for sheet in ("ONE", "two", 2)] == [4, 8, 8]
     with pytest.raises(InputError, match="no sheet 'three'"):
@@ -70,3 +71,28 @@ def test_the_limit_on_a_workbook_holds_inside_a_compressed_file_too(read, monkey
     monkeypatch.setattr(limits, "MAX_WORKBOOK_BYTES", 1000)
     with pytest.raises(InputError, match="limit of 1,000 bytes"):
         read(pack(workbook(data=ROWS)))
+
+
+def test_typed_cells_stay_typed_among_text(read):
+    rows = [["x", "at", "y"], [1.234, time(6), "a"], ["2,5", time(12), "b"], ["n/a", None, "a"]]
+    features = read(workbook(data=rows), decimal=",").features
+    assert features[:2].to_dict("list") == {"x": [1.234, 2.5], "at": [0.25, 0.5]}
+
+
+def test_an_ods_file_reads(read):
+    def cell(value):
+        if isinstance(value, str):
+            return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p>'
+        return f'<table:table-cell office:value-type="float" office:value="{value}">'
+
+    end = "</table:table-cell>"
+    rows = "".join(
+        f"<table:table-row>{end.join(map(cell, row))}{end}</table:table-row>"
+        for row in [["x", "y"], [1.234, "a"], [2, "b"], [3, "a"]]
+    )
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="s">{rows}</table:table>')
+    assert read(content.getvalue()).features["x"].tolist() == [1.234, 2, 3]

@@ -1,28 +1,40 @@
-"""WEKA's ARFF, dense or sparse, and WEKA-LR's xarff, which adds the attribute type RANKING."""
+"""WEKA's ARFF, dense or sparse; KEEL's variant; and WEKA-LR's xarff, with the type RANKING."""
 
 import re
 from array import array
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from pelara.errors import InputError
-from pelara.study.data.entries import COLUMN_KEYS, Entry, names_under
+from pelara.study.data.categories import read_names
+from pelara.study.data.entries import COLUMN_KEYS, TARGET_KEYS, Entry, names_under
 from pelara.study.data.layout import named_table
-from pelara.study.data.table import Table, check_shape, name_key, tidy
+from pelara.study.data.notes import listing
+from pelara.study.data.table import Column, Table, check_shape, name_key, tidy
 from pelara.study.data.text import text_lines
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_TOKEN = re.compile(rf"{_QUOTED}|%.*|[^,%'\"\s][^,%]*")
+_UNCOMMENTED = re.compile(rf"(?:(?<![^\s,{{])(?:{_QUOTED})|[^%])*")
+_WEIGHT = re.compile(r"[\s,]+\{\s*([\d.eE+-]+)\s*\}$")
+_BETWEEN_COMMAS, _WORD = re.compile(rf"{_QUOTED}|[^,\s][^,]*"), re.compile(rf"{_QUOTED}|[^,\s]+")
 _SPARSE_PAIR = re.compile(rf"\s*(\d+)\s+({_QUOTED}|[^,\s]+)\s*(?:,|$)")
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\w*)\s*(?:\{{(.*)\}})?", re.I)
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*([a-z]*)\s*(.*)", re.I)
 _KINDS = {"real": "numeric", "integer": "numeric", "": "nominal"}  # by the word after the name
 _KINDS |= {kind: kind for kind in ("numeric", "nominal", "string", "date", "ranking")}
+_NO_VALUE = ("?", "<null>")
+# Java's date patterns. A run of letters that is not listed counts as its first letter.
+_DATE_CODES = {"yy": "%y", "MMM": "%b", "MMMM": "%B", "EEEE": "%A", "y": "%Y", "M": "%m", "d": "%d"}
+_DATE_CODES |= {"H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%f", "a": "%p", "E": "%a"}
+_DATE_CODES |= {"D": "%j", "Z": "%z", "X": "%z", "z": "%Z"}
 _BATCH_ROWS = 10_000  # held as Python strings at one time
 
 Lines = Iterator[tuple[int, str]]
@@ -33,50 +45,85 @@ class _Attribute:
     name: str
     kind: str
     levels: list[str]
+    date_form: str
 
 
-def read_arff(file: IO[bytes], entry: Entry) -> Table:
-    with text_lines(file, entry["text_encoding"]) as text:
-        stripped = enumerate(map(str.strip, text), 1)
-        lines = ((number, line) for number, line in stripped if line and line[0] != "%")
-        attributes = _read_header(lines)
-        implied = _implied_keys(attributes, entry)
-        first = list(islice(lines, 1))
-        if first and first[0][1].startswith("{"):
-            table = _read_sparse(chain(first, lines), attributes, {**implied, **entry})
-        else:
-            table = _read_dense(chain(first, lines), attributes)
+def read_arff(data: bytes, entry: Entry) -> Table:
+    weights: set[str] = set()
+    lines = _content(data, weights)
+    attributes, keel = _read_header(lines)
+    implied = _implied_keys(attributes, keel, entry)
+    first = list(islice(lines, 1))
+    if first and first[0][1].startswith("{"):
+        table = _read_sparse(chain(first, lines), attributes, {**entry, **implied})
+    else:
+        table = _read_dense(chain(first, lines), attributes)
+    for each in attributes:
+        if each.name in table.cells and each.name not in table.repeated_names:
+            table.cells[each.name] = _as_declared(table.column(each.name), each, entry)
+    if weights - {"1", "1.0"}:
+        table.notes.left_out("The instance weights: every row counts once")
     table.implied = implied
-    table.nominal = {each.name for each in attributes if each.kind == "nominal"}
     return table
 
 
-def _read_header(lines: Lines) -> list[_Attribute]:
-    attributes: list[_Attribute] = []
+def _content(data: bytes, weights: set[str]) -> Lines:
+    """The numbered lines, without comments and without the weights that may end them."""
+    is_data = False
+    for number, line in enumerate(text_lines(data), 1):
+        line = ("".join(_UNCOMMENTED.findall(line)[:1]) if "%" in line else line).strip()
+        if is_data and line.endswith("}") and (weight := _WEIGHT.search(line)):
+            weights.add(weight[1])
+            line = line[: weight.start()]
+        is_data = is_data or line.lower().startswith("@data")
+        if line:
+            yield number, line
+
+
+def _read_header(lines: Lines) -> tuple[list[_Attribute], dict[str, list[str]]]:
+    """Return the attributes, and the names that KEEL lists as @inputs and @outputs."""
+    attributes, keel = [], {}
     for number, line in lines:
-        if line.lower().startswith("@data") and attributes:
-            return attributes
-        if line.lower().startswith("@relation"):
-            continue
-        match = _ATTRIBUTE.match(line)
-        if not match or not (kind := _KINDS.get(match[2].lower())):
-            raise InputError(
-                f"Row {number} is no numeric, nominal, string, date or ranking attribute: "
-                f"{line[:60]!r}"
+        word, *rest = line.split(maxsplit=1)
+        if (word := word.lower().removesuffix("s")) == "@data" and attributes:
+            return attributes, keel
+        if word in ("@input", "@output"):
+            keel[word] = [tidy(name or "") for name in _values("".join(rest))]
+        elif word != "@relation":
+            match = _ATTRIBUTE.match(line)
+            if not match or not (kind := _KINDS.get(match[2].lower())):
+                raise InputError(
+                    f"Row {number} is no numeric, nominal, string, date or ranking attribute: "
+                    f"{line[:60]!r}"
+                )
+            listed = match[3].removeprefix("{").removesuffix("}")
+            levels = [level for level in _values(listed, "," not in listed) if level is not None]
+            attributes.append(
+                _Attribute(tidy(_unquote(match[1])), kind, levels, _unquote(match[3]))
             )
-        levels = [level or "?" for level in _values(match[3] or "")]
-        attributes.append(_Attribute(tidy(_unquote(match[1])), kind, levels))
     raise InputError("The ARFF file has no @data line.")
 
 
-def _implied_keys(attributes: list[_Attribute], entry: Entry) -> dict[str, Any]:
-    """The target is the RANKING attribute, or else the last one, as in WEKA."""
+def _implied_keys(
+    attributes: list[_Attribute], keel: dict[str, list[str]], entry: Entry
+) -> dict[str, Any]:
+    """The target is the RANKING attribute, KEEL's output, or else the last one, as in WEKA."""
     wanted = set(map(name_key, names_under(entry, "ranking")))
     rankings = [each for each in attributes if each.kind == "ranking"]
     rankings = [each for each in rankings if not wanted or {name_key(each.name)} == wanted]
+    outputs = keel.get("@output") or [attributes[-1].name]
+    implied: dict[str, Any] = {}
     if rankings and "target" not in entry:
-        return {"ranking": rankings[-1].name, "labels": rankings[-1].levels}
-    return {} if "ranking" in entry else {"target": attributes[-1].name}
+        implied = {"ranking": rankings[-1].name, "labels": entry.get("labels", rankings[-1].levels)}
+    elif not entry.keys() & set(TARGET_KEYS):
+        if len(outputs) > 1:
+            raise InputError(f"There are the outputs {listing(outputs)}. Name one as `target`.")
+        implied = {"target": outputs[0]}
+    if "@input" in keel:
+        used = {*map(name_key, keel["@input"] + names_under({**entry, **implied}, *TARGET_KEYS))}
+        others = [each.name for each in attributes if name_key(each.name) not in used]
+        implied["drop"] = names_under(entry, "drop") + others
+    return implied
 
 
 def _unquote(token: str) -> str:
@@ -85,10 +132,41 @@ def _unquote(token: str) -> str:
     return token
 
 
-def _values(line: str) -> list[str | None]:
-    tokens = _TOKEN.findall(line) if re.search("['\"%]", line) else line.split(",")
-    stripped = [token.strip() for token in tokens if not token.startswith("%")]
-    return [None if token == "?" else _unquote(token) for token in stripped]
+def _values(line: str, at_spaces: bool = False) -> list[str | None]:
+    """WEKA also splits at spaces and tabs, but many files have unquoted spaces in their values."""
+    if at_spaces or "'" in line or '"' in line:
+        tokens = map(str.strip, (_WORD if at_spaces else _BETWEEN_COMMAS).findall(line))
+        return [None if token in _NO_VALUE else _unquote(token) for token in tokens]
+    return [None if token in _NO_VALUE else token for token in map(str.strip, line.split(","))]
+
+
+def _as_declared(column: Column, attribute: _Attribute, entry: Entry) -> pa.ChunkedArray:
+    if attribute.kind == "numeric":
+        with suppress(pa.ArrowInvalid):  # the rules for text then name the cell
+            return column.cells.cast(pa.float64())
+    if attribute.kind not in ("nominal", "date"):
+        return column.cells
+    markers = pa.array(["", *names_under(entry, "missing_values")])
+    column = column.emptied(pc.is_in(column.cells, markers).to_numpy())
+    if attribute.kind == "nominal":
+        names = read_names(replace(column, cells=column.cells.dictionary_encode()))
+        levels = list(dict.fromkeys(attribute.levels))
+        names = names.renamed(names.spelled_as(levels), levels)
+        cells, known = names.as_levels(), listing(levels)
+    else:
+        form = re.sub(r"'([^']*)'|([A-Za-z])\2*", _date_code, attribute.date_form) or "ISO8601"
+        moments = pd.to_datetime(column.cells.to_pandas(), format=form, errors="coerce", utc=True)
+        cells = pa.chunked_array([pa.array(moments.dt.tz_localize(None)).cast(pa.string())])
+        known = f"dates as {attribute.date_form or 'in ISO 8601'}"
+    if np.any(unread := cells.is_null().to_numpy() & ~column.is_empty):
+        raise InputError(f"{column.quote(unread.argmax())} is not as declared: {known}.")
+    return cells
+
+
+def _date_code(match: re.Match[str]) -> str:
+    if match[2] and match[2] not in _DATE_CODES:
+        raise InputError(f"The date format {match.string!r} has the unknown letter {match[2]!r}.")
+    return match[1] if match[1] is not None else _DATE_CODES.get(match[0], _DATE_CODES[match[2]])
 
 
 def _read_dense(lines: Lines, attributes: list[_Attribute]) -> Table:
@@ -96,17 +174,18 @@ def _read_dense(lines: Lines, attributes: list[_Attribute]) -> Table:
     rows: list[int] = []
     chunks: list[list[pa.Array]] = [[] for _ in attributes]
     while batch := list(islice(lines, _BATCH_ROWS)):
-        records = [_values(line) for _, line in batch]
-        for (number, _), record in zip(batch, records, strict=True):
-            if len(record) != len(attributes):
-                raise InputError(
-                    f"Row {number} has {len(record)} values for {len(attributes)} attributes."
-                )
-            rows.append(number)
+        rows += [number for number, _ in batch]
+        records = [_record(number, line, len(attributes)) for number, line in batch]
         for column, cells in zip(chunks, zip(*records, strict=True), strict=True):
             column.append(pa.array(cells, pa.string()))
     columns = [pa.chunked_array(column, pa.string()) for column in chunks]
     return named_table([each.name for each in attributes], columns, np.array(rows, dtype=int))
+
+
+def _record(number: int, line: str, width: int) -> list[str | None]:
+    if len(record := _values(line)) == width or len(record := _values(line, True)) == width:
+        return record
+    raise InputError(f"Row {number} has {len(record)} values for {width} attributes.")
 
 
 def _read_sparse(lines: Lines, attributes: list[_Attribute], entry: Entry) -> Table:
@@ -126,6 +205,8 @@ def _read_sparse(lines: Lines, attributes: list[_Attribute], entry: Entry) -> Ta
             slots[index] = len(names)
             is_nominal = each.kind == "nominal"
             names += [f"{each.name}={v}" for v in each.levels[1:]] if is_nominal else [each.name]
+    if len(set(names)) < len(names):
+        raise InputError("Two attributes have the same name.")
 
     rows, data, indices, ends = [], array("d"), array("q"), [0]
     for number, line in lines:
@@ -141,7 +222,8 @@ def _read_sparse(lines: Lines, attributes: list[_Attribute], entry: Entry) -> Ta
         ends.append(len(data))
     columns = [pa.chunked_array([cells], pa.string()) for cells in dense.values()]
     table = named_table([attributes[index].name for index in dense], columns, np.array(rows))
-    table.add_sparse(csr_array((data, indices, ends), shape=(len(rows), len(names))), names)
+    table.matrix = csr_array((data, indices, ends), shape=(len(rows), len(names)))
+    table.matrix_names = names
     return table
 
 
@@ -160,7 +242,9 @@ def _sparse_cells(each: _Attribute, text: str | None, number: int) -> Iterable[t
     try:
         if each.kind == "numeric":
             return [(0, np.nan if text is None else float(text))]
-        level = 0 if text is None else each.levels.index(text)
+        if text is None:
+            return [(offset, np.nan) for offset in range(len(each.levels) - 1)]
+        level = each.levels.index(text)
     except ValueError:
         raise InputError(
             f"{text!r} in row {number} is no value of the {each.kind} attribute {each.name!r}."

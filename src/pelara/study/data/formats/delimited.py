@@ -1,11 +1,9 @@
-"""CSV and TSV. Arrow splits the file into text cells; what they mean is decided later."""
+"""CSV and its kin. Arrow splits the file into text cells; what they mean is decided later."""
 
-import codecs
 import csv
-from collections import Counter
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -19,46 +17,75 @@ from pelara.study.data.entries import Entry
 from pelara.study.data.table import Table, check_shape, describe_rows
 from pelara.study.data.text import text_lines
 
-_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+# Where several fit equally well, the first is taken.
+_DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_WORD = re.compile(r'^# +\S+|"(?:[^"\n]|"")*"(?!\S)|\S+')  # a comment keeps its "# "
+_SAMPLE = 50  # rows and columns that tell the delimiter
 
 
-def read_delimited(file: IO[bytes], entry: Entry) -> Table:
-    charset = entry["text_encoding"]
-    delimiter, head, header = _find_dialect(file, entry)
-    widths = Counter(len(row) for row in head[header:] if len(row) > 1)
-    width = max(widths, key=widths.__getitem__, default=1)
+def read_delimited(data: bytes, entry: Entry) -> Table:
+    start = list(islice(text_lines(data), layout.HEAD_ROWS))
+    given, head, header = _find_dialect(start, entry)
+    delimiter = given.replace(" ", "\t")
+    if given == " ":
+        data = "\n".join(map(_with_tabs, text_lines(data))).encode()
+    names = layout.column_names(head, header, entry)
+    width = layout.usual_width(head[max(header, 0) :])
     check_shape(1, width)
-    columns, rows, odd = _split(file, charset, delimiter, width)
-    if _spans_lines(columns, odd):
-        _check_quotes(file, charset, delimiter)
+    columns, rows, odd = _split(data, delimiter, width)
+    if b'"' in data and _spans_lines(columns, odd):
+        _check_quotes(data, delimiter)
 
-    start = np.searchsorted(rows, header + 1, side="right")
-    columns, rows = [column[start:] for column in columns], rows[start:]
+    first = np.searchsorted(rows, header + 1, side="right")
+    columns, rows = [column[first:] for column in columns], rows[first:]
+    is_quoted = start[-1].startswith('"')
+    if len(names) == width - 1 and (given != "," or is_quoted) and _are_row_names(columns):
+        names.insert(0, "")
     odd = {number: cells for number, cells in odd.items() if number > header + 1}
     notes = [number for number, cells in odd.items() if _is_note(cells)]
-    data = {n: cells for n, cells in odd.items() if layout.n_filled(cells) and not _is_note(cells)}
-    rows = _insert_rows(columns, rows, data, head[header])
+    uneven = {n: row for n, row in odd.items() if layout.n_filled(row) and not _is_note(row)}
+    rows = _insert_rows(columns, rows, uneven, names)
 
-    table = layout.table_below(head, header, columns, rows)
-    table.read_as.append(f"Cells are separated by {_DELIMITERS[delimiter]}.")
+    table = layout.named_table(names, columns, rows)
+    columns.clear()  # so that each column's memory is freed as soon as the table lets go of it
+    # In a file of new rows, a line of empty cells is a row too, unless blank lines are about.
+    keep_empty = "sought" in entry and not re.search(rb"(\n|\r\r)[ \r]*\n", data)
+    layout.keep_data_rows(table, head[: header + 1], entry, keep_empty)
+    table.notes.read_as(f"Cells are separated by {_DELIMITERS[given]}", expected=True)
     if notes:
-        table.left_out.append(f"{describe_rows(np.array(notes))}: comments or notes.")
+        table.notes.left_out(f"{describe_rows(np.array(notes))}: comments or notes")
     table.may_group_with_points = delimiter == ";"
     return table
 
 
-def _find_dialect(file: IO[bytes], entry: Entry) -> tuple[str, layout.Rows, int]:
-    """Choose the delimiter under which a row names the target."""
-    with text_lines(file, entry["text_encoding"]) as lines:
-        start = list(islice(lines, layout.HEAD_ROWS))
-    heads = {mark: list(_parse(start, mark)) for mark in _DELIMITERS}
-    by_width = sorted(heads, key=lambda mark: -sum(len(row) for row in heads[mark]))
-    found = {mark: layout.find_header(heads[mark], entry) for mark in by_width}
+def _find_dialect(start: list[str], entry: Entry) -> tuple[str, layout.Rows, int]:
+    """Choose the delimiter under which a row names the target, or else the one that fits best."""
+    heads = {mark: list(_parse(start, mark)) for mark in _DELIMITERS if mark != " "}
+    heads[" "] = list(_parse(map(_with_tabs, start), "\t"))
+    best = max(heads, key=lambda mark: _fit(heads[mark]))
+    # Spaces also stand inside names, and a delimiter that never occurs leaves a single column.
+    others = [mark for mark in heads if mark != " " and any(mark in line for line in start)]
+    marks = [best] if entry.get("header") is False else dict.fromkeys([best, *others, ","])
+    found = {mark: layout.find_header(heads[mark], entry) for mark in marks}
     headers = {mark: index for mark, index in found.items() if index is not None}
     if not headers:
-        raise layout.missing_header(heads[by_width[0]], entry)
-    delimiter = max(headers, key=lambda mark: len(heads[mark][headers[mark]]))
-    return delimiter, heads[delimiter], headers[delimiter]
+        raise layout.missing_header(heads[best], entry)
+    mark = max(headers, key=lambda mark: (mark != " ", len(heads[mark][headers[mark]])))
+    return mark, heads[mark], headers[mark]
+
+
+def _fit(head: layout.Rows) -> float:
+    """The right delimiter gives rows of equal length, and leaves numbers whole."""
+    rows = [row for row in head if any(row)]
+    width = layout.usual_width(rows)
+    even = [row for row in rows if len(row) == width > 1]
+    cells = [cell for row in even[:_SAMPLE] for cell in row[:_SAMPLE]]
+    numbers = sum(bool(layout.NUMBER.fullmatch(cell)) for cell in cells) / max(len(cells), 1)
+    return len(even) / max(len(rows), 1) * (1 + numbers * (numbers >= 0.5))
+
+
+def _with_tabs(line: str) -> str:
+    return "\t".join(_WORD.findall(line) if '"' in line or "#" in line else line.split())
 
 
 def _parse(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:
@@ -68,43 +95,38 @@ def _parse(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterat
 
 
 def _split(
-    file: IO[bytes], charset: str, delimiter: str, width: int
+    data: bytes, delimiter: str, width: int
 ) -> tuple[list[pa.ChunkedArray], Ints, dict[int, list[str]]]:
     """Return the rows of `width` cells as columns, their numbers, and the other rows by number."""
+    names = [str(index) for index in range(width)]
+    parse = pa.csv.ParseOptions(
+        delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
+    )
+    convert = pa.csv.ConvertOptions(
+        check_utf8=False,
+        column_types=dict.fromkeys(names, pa.string()),
+        null_values=[""],
+        strings_can_be_null=True,
+    )
     odd = {}
 
     def set_aside(row: pa.csv.InvalidRow) -> str:
         odd[row.number] = row.text
         return "skip"
 
-    names = [str(index) for index in range(width)]
-    is_utf8 = codecs.lookup(charset).name in ("utf-8", "ascii")
-    file.seek(0)
+    def read(**options: object) -> list[pa.ChunkedArray]:
+        reading = pa.csv.ReadOptions(column_names=names, **options)
+        return pa.csv.read_csv(pa.BufferReader(data), reading, parse, convert).columns
+
     try:
-        columns = pa.csv.read_csv(
-            file,
-            # Rows have numbers only on a single thread.
-            pa.csv.ReadOptions(
-                use_threads=False,
-                block_size=limits.MAX_LINE,
-                column_names=names,
-                encoding="utf8" if is_utf8 else charset,
-            ),
-            pa.csv.ParseOptions(
-                delimiter=delimiter,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            pa.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
-        ).columns
-    except pa.ArrowInvalid as error:
-        _check_quotes(file, charset, delimiter)
-        raise InputError(f"This is not a readable table: {error}") from error
+        columns = read(use_threads=pa.cpu_count() > 1, block_size=max(2**20, 2**10 * width))
+    except pa.ArrowInvalid:
+        parse.invalid_row_handler = set_aside  # rows have numbers only on a single thread
+        try:
+            columns = read(use_threads=False, block_size=limits.MAX_LINE)
+        except pa.ArrowInvalid as error:
+            _check_quotes(data, delimiter)
+            raise InputError(f"This is not a readable table: {error}") from error
     rows = np.arange(1, len(columns[0]) + len(odd) + 1)
     cells = {number: next(_parse([text], delimiter), []) for number, text in odd.items()}
     return columns, np.delete(rows, [number - 1 for number in odd]), cells
@@ -119,18 +141,25 @@ def _spans_lines(columns: list[pa.ChunkedArray], odd: dict[int, list[str]]) -> b
     )
 
 
-def _check_quotes(file: IO[bytes], charset: str, delimiter: str) -> None:
+def _check_quotes(data: bytes, delimiter: str) -> None:
     """Arrow lets a stray quotation mark swallow the rows after it without a word."""
     complete = 0
-    with text_lines(file, charset) as lines:
-        try:
-            for _ in _parse(lines, delimiter, strict=True):
-                complete += 1
-        except csv.Error as error:
-            raise InputError(
-                f"A cell in row {complete + 1} opens with a quotation mark, but does not end with "
-                'one. Remove it, or quote the whole cell and write the mark as "".'
-            ) from error
+    try:
+        for _ in _parse(text_lines(data), delimiter, strict=True):
+            complete += 1
+    except csv.Error as error:
+        raise InputError(
+            f"A cell in row {complete + 1} opens with a quotation mark, but does not end with "
+            'one. Remove it, or quote the whole cell and write the mark as "".'
+        ) from error
+
+
+def _are_row_names(columns: list[pa.ChunkedArray]) -> bool:
+    """R's write.table starts each row with a name of its own, and gives that column no header."""
+    names = columns[0].drop_null()
+    is_key = pc.count_distinct(names).as_py() == len(names)
+    has_fractions = pc.any(pc.match_substring_regex(names, r"^[-+]?\d*[.,]\d+$")).as_py()
+    return is_key and not has_fractions and not layout.is_blank(columns[-1]).all()
 
 
 def _is_note(cells: list[str]) -> bool:
@@ -139,11 +168,11 @@ def _is_note(cells: list[str]) -> bool:
 
 
 def _insert_rows(
-    columns: list[pa.ChunkedArray], rows: Ints, odd: dict[int, list[str]], header: Sequence[str]
+    columns: list[pa.ChunkedArray], rows: Ints, odd: dict[int, list[str]], names: Sequence[str]
 ) -> Ints:
     """Put back the rows that differ from the header only in empty cells at their end."""
-    width = len(header)
-    named = max(index for index, name in enumerate(header, 1) if name.strip())
+    width = len(names)
+    named = max(index for index, name in enumerate(names, 1) if name.strip())
     for number, cells in odd.items():
         if len(cells) < named or layout.n_filled(cells[named:]):
             raise _wrong_length(number, len(cells), named)
@@ -159,17 +188,15 @@ def _insert_rows(
     rows = np.concatenate([rows, list(odd)])
     order = np.argsort(rows, kind="stable")
     for index, column in enumerate(columns):
-        added = pa.array(
-            [cells[index] if index < len(cells) else None for cells in odd.values()], pa.string()
-        )
-        columns[index] = pa.chunked_array([*column.chunks, added]).take(order)
+        added = [(cells[index] or None) if index < len(cells) else None for cells in odd.values()]
+        columns[index] = pa.chunked_array([*column.chunks, pa.array(added, "string")]).take(order)
     return rows[order]
 
 
-def _wrong_length(row: int, n_cells: int, n_names: int) -> InputError:
+def _wrong_length(row: int, n_cells: int, n_columns: int) -> InputError:
     advice = (
         "Quote cells that contain the delimiter, and give every column a name."
-        if n_cells > n_names
+        if n_cells > n_columns
         else "Which are missing is unknown: write an empty cell for each, or remove the row."
     )
-    return InputError(f"Row {row} has {n_cells} cells, but the header has {n_names}. {advice}")
+    return InputError(f"Row {row} has {n_cells} cells, but the table has {n_columns}. {advice}")

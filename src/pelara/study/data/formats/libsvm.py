@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterator
-from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +11,7 @@ from sklearn.datasets import load_svmlight_file
 from pelara.errors import InputError
 from pelara.study.data import limits
 from pelara.study.data.entries import Entry
+from pelara.study.data.features import NARROW_COLUMNS
 from pelara.study.data.table import Table
 from pelara.study.data.text import text_lines
 
@@ -33,31 +33,39 @@ class _NumberedLines(io.RawIOBase):
         raise StopIteration
 
 
-def read_libsvm(file: IO[bytes], entry: Entry) -> Table:
+def read_libsvm(data: bytes, entry: Entry) -> Table:
+    """Features are named by their index in the file, whether that counts from 0 or from 1."""
     if "ranking" in entry:
         raise InputError("A LIBSVM file holds classes, not rankings.")
-    with text_lines(file, entry["text_encoding"]) as lines:
-        source = _NumberedLines(lines)
-        try:
-            matrix, classes = load_svmlight_file(source)
-        except OverflowError as error:
-            raise _index_too_large(source.numbers[-1]) from error
-        except (InputError, UnicodeError):
-            raise
-        except ValueError as error:
-            raise InputError(
-                f"Row {source.numbers[-1]} is not a class number followed by index:value pairs "
-                f"with rising indices ({error}): {source.current[:60]!r}"
-            ) from error
-    rows = np.array(source.numbers, dtype=int)
-    if matrix.shape[1] > limits.MAX_FEATURE_INDEX:
-        raise _index_too_large(
-            rows[np.searchsorted(matrix.indptr, matrix.indices.argmax(), "right") - 1]
-        )
+    source = _NumberedLines(text_lines(data))
+    try:
+        matrix, classes = load_svmlight_file(source, zero_based=True)
+    except OverflowError as error:
+        raise _index_too_large(source.numbers[-1]) from error
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(
+            f"Row {source.numbers[-1]} is not a class number followed by index:value pairs "
+            f"with rising indices ({error}): {source.current[:60]!r}"
+        ) from error
+    rows, first, end = np.array(source.numbers, int), matrix.indices.min(initial=1), matrix.shape[1]
+    if end - 1 > limits.MAX_FEATURE_INDEX:
+        row = np.searchsorted(matrix.indptr, matrix.indices.argmax(), "right") - 1
+        raise _index_too_large(rows[row])
+    if end - first <= NARROW_COLUMNS:
+        named, indices = np.arange(first, end), matrix.indices - first
+    else:
+        named, indices = np.unique(matrix.indices, return_inverse=True)
     # The class has no name in the file, so any will do that is not a feature's number.
     name = "class" if str(entry.get("target", 0)).isdigit() else entry["target"]
-    table = Table({name: pa.chunked_array([classes])}, rows, implied={"target": name})
-    table.add_sparse(csr_array(matrix))
+    table = Table(
+        {name: pa.chunked_array([classes])}, rows, implied={"target": entry.get("target", name)}
+    )
+    table.matrix = csr_array((matrix.data, indices, matrix.indptr), shape=(len(rows), len(named)))
+    table.matrix_names = named.astype(str).tolist()
+    if (n_unused := end - first - len(named)) and "sought" not in entry:
+        table.notes.left_out(f"{n_unused:,} features that are zero in every row")
     return table
 
 

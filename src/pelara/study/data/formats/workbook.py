@@ -1,8 +1,9 @@
-"""Excel workbooks. Cells become the text that a CSV file would hold."""
+"""Workbooks of Excel and LibreOffice. Cells that are stored as numbers stay numbers."""
 
+import io
+import re
 import zipfile
 from datetime import timedelta
-from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -17,45 +18,58 @@ from python_calamine import (
 from pelara.errors import InputError
 from pelara.study.data import layout, limits
 from pelara.study.data.entries import Entry
-from pelara.study.data.table import Table, check_shape, listing, name_key
+from pelara.study.data.notes import listing
+from pelara.study.data.table import Table, check_shape, name_key
 from pelara.study.data.unpack import check_size
 
 
-def read_workbook(file: IO[bytes], entry: Entry) -> Table:
+def read_workbook(data: bytes, entry: Entry) -> Table:
     try:
-        _check_xml_size(file)
-        sheet, head, header = _find_sheet(CalamineWorkbook.from_filelike(file), entry)
+        is_ods = data.startswith(b"PK") and _check_archive(zipfile.ZipFile(io.BytesIO(data)))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheet, head, header = _find_sheet(book, entry, with_merges=not is_ods)
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"This is not a readable xlsx or xls workbook: {error}.") from error
+        raise InputError(f"This is not a readable xlsx, xls or ods workbook: {error}.") from error
     check_shape(sheet.total_height, sheet.total_width)
     grid = sheet.to_python(skip_empty_area=False)
     # A cell merged over several rows shows its value in all of them, but stores it once.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in () if is_ods else sheet.merged_cell_ranges or ():
         if top > header:
             for row in grid[top + 1 : bottom + 1]:
                 row[left : left + 1] = grid[top][left : left + 1]
-    body = grid[header + 1 :]
-    columns = [
-        pa.chunked_array([[_text(row[index]) or None for row in body]], pa.string())
-        for index in range(len(head[header]))
-    ]
-    table = layout.table_below(head, header, columns, np.arange(len(body)) + header + 2)
-    table.read_as.append(f"The data is on the sheet {sheet.name!r}.")
+    body, names = grid[header + 1 :], layout.column_names(head, header, entry)
+    columns, stored = [], {}
+    for index in range(len(names)):
+        cells = [row[index] for row in body]
+        numbers = np.array(list(map(_number, cells)), dtype=float)
+        if np.isnan(numbers).sum() == cells.count(""):
+            columns.append(pa.chunked_array([pa.array(numbers, from_pandas=True)]))
+            continue
+        columns.append(pa.chunked_array([[_text(cell) or None for cell in cells]], pa.string()))
+        if not np.isnan(numbers).all():
+            stored[index] = numbers
+    table = layout.named_table(names, columns, np.arange(len(body)) + header + 2, stored)
+    layout.keep_data_rows(table, head[: header + 1], entry)
+    table.notes.read_as(f"The data is on the sheet {sheet.name!r}", expected=True)
     return table
 
 
-def _check_xml_size(file: IO[bytes]) -> None:
-    if file.read(2) == b"PK":  # the older xls is not compressed
-        parts = zipfile.ZipFile(file).infolist()
-        check_size(sum(part.file_size for part in parts), limits.MAX_WORKBOOK_BYTES)
-    file.seek(0)
+def _check_archive(archive: zipfile.ZipFile) -> bool:
+    """Refuse what is too large or would be misread. Return whether it is an ods file."""
+    check_size(sum(part.file_size for part in archive.infolist()), limits.MAX_WORKBOOK_BYTES)
+    is_ods = "content.xml" in archive.namelist()
+    if is_ods and re.search(rb'number-rows-spanned="(?!1")', archive.read("content.xml")):
+        raise InputError("This ods file has cells merged over several rows. Save it as xlsx.")
+    return is_ods
 
 
-def _find_sheet(book: CalamineWorkbook, entry: Entry) -> tuple[CalamineSheet, layout.Rows, int]:
+def _find_sheet(
+    book: CalamineWorkbook, entry: Entry, with_merges: bool
+) -> tuple[CalamineSheet, layout.Rows, int]:
     """Choose the one sheet that names the target."""
     found, heads = [], []
     for name in _candidates(book, entry.get("sheet")):
-        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=with_merges)
         rows = sheet.to_python(skip_empty_area=False, nrows=layout.HEAD_ROWS)
         head = [[_text(cell) for cell in row] for row in rows]
         heads.append(head)
@@ -66,7 +80,7 @@ def _find_sheet(book: CalamineWorkbook, entry: Entry) -> tuple[CalamineSheet, la
         raise layout.missing_header(fullest, entry)
     if len(found) > 1:
         names = listing([sheet.name for sheet, _, _ in found])
-        raise InputError(f"The sheets {names} all name the target. Choose one with `sheet`.")
+        raise InputError(f"The sheets {names} may all hold the table. Choose one with `sheet`.")
     return found[0]
 
 
@@ -84,11 +98,11 @@ def _candidates(book: CalamineWorkbook, wanted: str | int | None) -> list[str]:
     )
 
 
+def _number(cell: object) -> object:
+    if type(cell) in (float, int):
+        return cell
+    return cell / timedelta(days=1) if isinstance(cell, timedelta) else np.nan
+
+
 def _text(cell: object) -> str:
-    if isinstance(cell, timedelta):
-        cell = cell / timedelta(days=1)
-    if not isinstance(cell, float):
-        return str(cell)
-    text = repr(cell).removesuffix(".0")
-    # A fourth decimal keeps 1.234 from being taken for a thousand and more.
-    return text + "0" if text[-4:-3] == "." and text[-3:].isdigit() else text
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

@@ -1,0 +1,79 @@
+"""Who met whom, and with what result: a file as `pelara leaderboard` needs it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pelara.arrays import Floats
+from pelara.errors import InputError
+from pelara.study.data.categories import Names
+from pelara.study.data.entries import ROLE_KEYS, Entry, check_entry, names_under, task_of
+from pelara.study.data.files import naming_source, open_table
+from pelara.study.data.long_tables import Long, read_counts, read_long, require_constant
+from pelara.study.data.notes import listing
+from pelara.study.data.ranking_columns import read_rankings
+from pelara.study.data.roles import take_roles
+
+_HOW = (
+    "Say what the file holds: votes (`left`, `right`, `winner`), a long table (`case`, `item`, "
+    "`target`) or rankings (`ranking`). A PrefLib file needs only its usual suffix, or `format`."
+)
+
+
+@dataclass(frozen=True)
+class Contests:
+    """A long table without features, as `ItemRanker` takes it.
+
+    X: the columns `case`, counted from 0, and `item`, a category.
+    y: each row's position in its case, shape (n,). In a draw, all are 1.
+    weights: how many people each row's case stands for, shape (n,), if the file counts them.
+    changes: sentences on what was merged, left out or reinterpreted.
+    """
+
+    X: pd.DataFrame
+    y: Floats
+    weights: Floats | None
+    changes: list[str]
+
+
+def read_contests(entry: Entry, path: Path | None = None) -> Contests:
+    """Read votes, a long table, rankings or a PrefLib file. Other columns are ignored.
+
+    `entry` has the keys of a data set. `path` is where its file is now, if not at its own `path`.
+    """
+    check_entry(entry)
+    with naming_source(entry):
+        if task_of(entry) == "classification":
+            raise InputError(_HOW)
+        table, entry, _ = open_table(Path(path or entry["path"]), entry)
+        needed = [table.find(name, key) for key in ROLE_KEYS for name in names_under(entry, key)]
+        ignored = [name for name in table.cells if name not in needed]
+        roles = take_roles(table, {**entry, "drop": ignored + names_under(entry, "drop")})
+        if "ranking" in entry:
+            ranking = roles.columns["ranking"]
+            positions, labels, _ = read_rankings(ranking, entry, roles.notation, table.notes)
+            rows, items = np.nonzero(~np.isnan(positions))
+            long = Long(rows, rows, Names(items, labels), positions[rows, items])
+        else:
+            long = read_long(roles, entry, table.notes)
+        if (weights := read_counts(roles)) is not None:
+            require_constant(weights := weights[long.rows], long.cases, roles.one("count"))
+
+    placed = ~np.isnan(long.positions)
+    kept = placed & (np.bincount(long.cases, placed)[long.cases] > 1)
+    if n_lone := int(np.sum(placed & ~kept)):
+        table.notes.left_out(f"{n_lone:,} case{'s' * (n_lone > 1)} with only one item")
+    if n_unplaced := int(np.sum(~placed)):
+        table.notes.left_out(f"{n_unplaced:,} row{'s' * (n_unplaced > 1)} without a position")
+    names = pd.Categorical.from_codes(long.items.codes[kept], long.items.names)
+    if len(
+        unmet := names.categories[np.bincount(names.codes, minlength=len(long.items.names)) == 0]
+    ):
+        table.notes.left_out(f"{listing(unmet.tolist())}: never compared with another item")
+    X = pd.DataFrame(
+        {"case": pd.factorize(long.cases[kept])[0], "item": names.remove_categories(unmet)}
+    )
+    changes = table.notes.summary()["changes"]
+    return Contests(X, long.positions[kept], None if weights is None else weights[kept], changes)

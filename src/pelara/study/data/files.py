@@ -1,0 +1,78 @@
+"""From a file to a `Table`. A new format needs a reader, a line in `_READERS`, and its signs."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+from pelara.errors import InputError
+from pelara.study.data.download import public_url
+from pelara.study.data.entries import Entry, names_under
+from pelara.study.data.formats.arff import read_arff
+from pelara.study.data.formats.delimited import read_delimited
+from pelara.study.data.formats.libsvm import read_libsvm
+from pelara.study.data.formats.parquet import read_parquet
+from pelara.study.data.formats.preflib import read_preflib
+from pelara.study.data.formats.workbook import read_workbook
+from pelara.study.data.table import Table
+from pelara.study.data.text import text_lines, to_utf8
+from pelara.study.data.unpack import read_bytes, unpack
+
+_READERS = {
+    "csv": read_delimited,
+    "tsv": read_delimited,
+    "xlsx": read_workbook,
+    "parquet": read_parquet,
+    "libsvm": read_libsvm,
+    "arff": read_arff,
+    "xarff": read_arff,
+    "preflib": read_preflib,
+}
+_FIRST_BYTES = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
+_FIRST_LINES = {  # that are no comments
+    "arff": r"@(relation|attribute)\s",
+    "libsvm": r"([-+.\d]+\n)*[-+.,\de]+[ \t]+(qid:\d+\s+)?\d+:[-+.\de]+(\s|$)",
+}
+
+
+def open_table(path: Path, entry: Entry) -> tuple[Table, Entry, dict[str, str]]:
+    """Return the table, the entry with the keys that the file implies, and its format and hash."""
+    data = read_bytes(path)
+    sha256 = hashlib.sha256(data).hexdigest()
+    if sha256 != entry.get("sha256", sha256).lower():
+        raise InputError(f"The file's SHA-256 is {sha256}, not the stated {entry['sha256']}.")
+    data, encoding = unpack(data), "utf-8"
+    if not (kind := _FIRST_BYTES.get(data[:4])):
+        if entry.get("format") in _FIRST_BYTES.values():
+            raise InputError(f"This is not a file of the stated `format`, {entry['format']}.")
+        data, encoding = to_utf8(data, entry.get("text_encoding"))
+        kind = entry.get("format") or _text_format(data)
+    table = _READERS[kind](data, entry)
+    if "text_encoding" not in entry and not encoding.startswith(("utf", "ascii")):
+        table.notes.read_as(f"The text is read as {encoding}; if not right, set `text_encoding`")
+    return table, {**entry, **table.implied}, {"format": kind, "sha256": sha256}
+
+
+def _text_format(data: bytes) -> str:
+    """Tell the format from the content, since names often mislead."""
+    if re.search(rb"^# *ALTERNATIVE NAME \d+:", data[:100_000], re.M):
+        return "preflib"
+    lines = (line for line in map(str.strip, text_lines(data)) if line and line[0] not in "#%")
+    head = "\n".join(line[:1000] for line in islice(lines, 20))
+    return next((k for k, start in _FIRST_LINES.items() if re.match(start, head, re.I)), "csv")
+
+
+def source_of(entry: Entry) -> str:
+    if "openml_task" in entry:
+        return f"OpenML task {entry['openml_task']}"
+    return public_url(names_under(entry, "url")[0]) if "url" in entry else Path(entry["path"]).name
+
+
+@contextmanager
+def naming_source(entry: Entry) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source_of(entry)}: {error}") from error

@@ -1,0 +1,57 @@
+import pytest
+
+from pelara.errors import InputError
+
+BARE = "5.1,7,fir\n4.9,2,yew\n4.7,?,fir\n4.6,8,yew\n4.4,7,fir\n4.5,8,box\n4.3,1,yew\n"
+FORMS = {
+    "commas": BARE,
+    "commas and spaces": BARE.replace(",", ", "),
+    "semicolons and decimal commas": BARE.replace(",", ";").replace(".", ","),
+    "spaces": BARE.replace(",", "   ").replace("\n4", "\n  4"),
+    "spaces and decimal commas": BARE.replace(",", " ").replace(".", ","),
+    "spaces, then a tab": BARE.replace(",f", "\tf").replace(",y", "\ty").replace(",", " "),
+    "title": "Trees\n\n" + BARE,
+    "delimiter ends every row": BARE.replace("\n", ",\n"),
+}
+
+
+@pytest.mark.parametrize("content", FORMS.values(), ids=FORMS)
+def test_without_a_header_columns_are_numbered_and_no_row_is_lost(read, content):
+    dataset = read(content, header=False, target=3)
+    assert dataset.features["1"].tolist() == [5.1, 4.9, 4.7, 4.6, 4.4, 4.5, 4.3]
+    assert (list(dataset.features), dataset.labels) == (["1", "2"], ["box", "fir", "yew"])
+
+
+@pytest.mark.parametrize("target", ["fir", "yew", "box", "class", 2, 3])
+def test_a_row_of_data_is_not_taken_for_the_header(read, target):
+    with pytest.raises(InputError, match=r"Row 1 looks like data.*--no-header"):
+        read(BARE, target=target)
+
+
+def test_positions_without_a_header_keep_their_labels(read):
+    content = "0.5,3,1,2\n0.7,1,2,3\n0.2,2,1,3\n"
+    with pytest.raises(InputError, match="looks like data"):
+        read(content, ranking=[1, 2, 3], encoding="positions")
+    dataset = read(content, ranking=[2, 3, 4], encoding="positions", header=False)
+    assert dataset.target.tolist() == [[3, 1, 2], [1, 2, 3], [2, 1, 3]]
+
+
+@pytest.mark.parametrize(
+    ("header", "entry"),
+    [
+        ("0,1,2", {"target": 2}),
+        ("400.5,401,kind", {"target": "kind"}),
+        ("height,age,fir", {"target": "fir"}),
+        ("2019,2020,fir", {"target": "fir", "header": True}),
+    ],
+)
+def test_a_header_may_hold_numbers_or_the_name_of_a_class(read, header, entry):
+    assert read(f"{header}\n{BARE}", **entry).features.shape == (7, 2)
+
+
+@pytest.mark.parametrize("mark", " ,\t")
+def test_the_row_names_of_r_shift_no_column(read, mark):
+    rows = [f'"{n}"{mark}{n % 3}{mark}"{"ab"[n % 2]} c"\n' for n in range(1, 7)]
+    dataset = read(f'"x"{mark}"y"\n' + "".join(rows))
+    assert dataset.features.to_dict("list") == {"x": [1, 2, 0, 1, 2, 0]}
+    assert dataset.labels == ["a c", "b c"]

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+from pelara.errors import InputError
+from pelara.study.data.new_rows import read_new_rows
+
+TRAIN = """mass;cost;day;ward;city;y
+1,5;1 kg;31/01/2024;1;Bern;a
+2,5;2 kg;01/02/2024;2;Rome;b
+3,5;3 kg;02/02/2024;1;Bern;a
+4,5;4 kg;03/02/2024;2;Rome;b
+"""
+
+
+@pytest.fixture
+def read_new(tmp_path):
+    def read_new(train, new, **entry):
+        (tmp_path / "train").write_text(train)
+        (tmp_path / "new").write_text(new)
+        return read_new_rows({"path": str(tmp_path / "train"), **entry}, tmp_path / "new")
+
+    return read_new
+
+
+def test_new_rows_follow_the_rules_of_the_training_file(read_new):
+    new = "City;note;ward;day;cost;mass\nROME;007;2.0;03/02/2024;7 kg;1,234\n;;;;;\nOslo;;?;;8;-9\n"
+    dataset, rows = read_new(TRAIN, new, target="y", categorical=["ward"], missing_values=[-9])
+    assert list(rows.features) == list(dataset.features)
+    np.testing.assert_array_equal(
+        rows.features[["mass", "cost", "day"]],
+        [[1.234, 7, dataset.features["day"][3]], [np.nan] * 3, [np.nan, 8, np.nan]],
+    )
+    assert rows.features["ward"].cat.codes.tolist() == [1, -1, -1]
+    assert rows.features["city"].cat.categories.tolist() == ["Bern", "Rome", "Oslo"]
+    assert rows.features["city"].cat.codes.tolist() == [1, -1, 2]
+    assert rows.cells.to_csv(sep=";", index=False, lineterminator="\n") == new
+    assert rows.changes == ["Column 'city': 'Oslo' did not occur in training."]
+
+
+@pytest.mark.parametrize(
+    ("new", "message"),
+    [
+        ("mass,cost,ward\n1,1,1\n", "^new: .*columns 'day', 'city', but this one has not"),
+        ("mass,cost,day,ward,city\nbig,1,01/31/2024,1,Bern\n", "'big' in row 2.*\n'01/31/2024'"),
+        ("a,b\n1,2\n", "No row names any of the columns"),
+    ],
+)
+def test_what_does_not_fit_is_named(read_new, new, message):
+    with pytest.raises(InputError, match=message):
+        read_new(TRAIN, new, target="y")
+
+
+@pytest.mark.parametrize("new", ["5,6\n", "?,5,6\n"])
+def test_without_a_header_the_target_may_be_absent(read_new, new):
+    _, rows = read_new("a,1,2\nb,3,4\na,5,7\nb,1,1\n", new, target=1, header=False)
+    assert rows.features.to_dict("list") == {"2": [5], "3": [6]}
+
+
+@pytest.mark.parametrize("width", [4, 2000])
+def test_sparse_features_are_matched_by_index(read_new, width):
+    rest = " ".join(f"{index}:1" for index in range(3, width))
+    _, rows = read_new(f"1 1:1 2:1\n2 {rest}\n1 1:2\n2 2:3\n", "0 2:5\n0 0:9 1:4\n")
+    features = rows.features.toarray()[:, :3] if width > 4 else rows.features
+    np.testing.assert_array_equal(features, [[0, 5, 0], [4, 0, 0]])
+
+
+def test_a_new_long_table_has_its_own_cases_and_may_have_new_items(read_new):
+    train = "c,i,x,y\n1,bus,1,1\n1,car,2,0\n2,bus,3,0\n2,car,1,1\n"
+    _, rows = read_new(train, "i,c,x\nvan,9,1\ncar,9,2\ncar,8,3\n", case="c", item="i", target="y")
+    assert (rows.cases.tolist(), rows.items.codes.tolist()) == ([1, 1, 0], [2, 1, 1])
