@@ -111,7 +111,9 @@ class Dataset:
             table = file.read(use_threads=False)
         features = _frame(table, header) if "names" in header else _sparse(table, header)
         stored = table.column_names
-        arrays = {name: _to_numpy(table[name]) for name in _ARRAYS if name in stored}
+        arrays: dict[str, Any] = {
+            name: _to_numpy(table[name]) for name in _ARRAYS if name in stored
+        }
         del table
         pa.default_memory_pool().release_unused()
         facts = {

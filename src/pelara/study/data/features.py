@@ -54,7 +54,8 @@ def read_features(
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         list(pool.map(partial(_convert_if_plain, table, notation), list(table.cells)))
     block = np.empty((len(table.cells), len(table.rows)))
-    rules, categories = {}, {}
+    rules: dict[str, Rule] = {}
+    categories = {}
 
     def read(name: str) -> None:
         values, rule = read_column(table.column(name), notation, table.notes)
@@ -107,7 +108,7 @@ def checked(values: Floats, column: Column) -> Floats:
 
 
 def _useless(name: str, values: Floats | pd.Categorical, is_declared: bool) -> str | None:
-    n_filled = len(values) - np.count_nonzero(pd.isna(values))
+    n_filled = len(values) - int(np.count_nonzero(pd.isna(values)))
     if not n_filled:
         return "no values"
     if isinstance(values, pd.Categorical):

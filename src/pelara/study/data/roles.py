@@ -110,7 +110,7 @@ def _leave_out_unlabelled(table: Table, names: dict[str, list[str]]) -> None:
         raise InputError("There is a header, but no row of data.")
     key = next(key for key in TARGET_KEYS if names[key])
     empty = np.array([table.column(name).is_empty for name in names[key]])
-    unlabelled = empty.any(axis=0) if key == "winner" else empty.all(axis=0)
+    unlabelled = empty.sum(axis=0) >= (1 if key == "winner" else len(empty))
     if unlabelled.all():
         raise InputError(f"Column {names[key][0]!r} has no values.")
     reason = {"target": "no class", "ranking": "no ranking", "winner": "no result"}[key]

@@ -82,7 +82,8 @@ def _content(data: bytes, weights: set[str]) -> Lines:
 
 def _read_header(lines: Lines) -> tuple[list[_Attribute], dict[str, list[str]]]:
     """Return the attributes, and the names that KEEL lists as @inputs and @outputs."""
-    attributes, keel = [], {}
+    attributes: list[_Attribute] = []
+    keel: dict[str, list[str]] = {}
     for number, line in lines:
         word, *rest = line.split(maxsplit=1)
         if (word := word.lower().removesuffix("s")) == "@data" and attributes:
