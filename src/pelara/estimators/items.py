@@ -195,13 +195,14 @@ class ItemRanker(BaseEstimator):
             raise InputError("per_item needs a column of items, but item is None.")
         named = [self.case, *own] if self.item is None else [self.case, self.item, *own]
         X = as_frame(X, named)
-        shared = [column for column in X.columns if column not in named]
+        shared = [column for column in X.columns.tolist() if column not in named]
         self._shared, self._own = FeatureCoder(X, shared), FeatureCoder(X, own)
         self.features_, self.item_features_ = self._shared.names, self._own.names
         if self.item is None and not self.features_:
             raise InputError("With item=None, X needs a feature besides the case.")
-        items, self._items = np.zeros(len(X), np.intp), pd.Index([])
-        if self.item is not None:
+        if self.item is None:
+            items, self._items = np.zeros(len(X), np.intp), pd.RangeIndex(0)
+        else:
             items, self._items = number(X[self.item], sort=True)
         self.items_, self._columns = self._items.to_numpy(), named + shared
         return X, items
@@ -213,7 +214,8 @@ class ItemRanker(BaseEstimator):
         if self.item is None:
             return X, np.zeros(len(X), np.intp)
         codes, names = number(X[self.item], sort=False)
-        return X, self._items.get_indexer(names)[codes]
+        places = {name: place for place, name in enumerate(self.items_.tolist())}
+        return X, np.array([places.get(name, -1) for name in names.to_numpy().tolist()])[codes]
 
     def _scores(self, X: Any) -> tuple[Floats, Grouping]:
         X, items = self._known_columns(X)

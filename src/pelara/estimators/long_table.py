@@ -13,7 +13,7 @@ from pelara.errors import InputError
 from pelara.estimators.no_optimum import listed
 
 _MOST_LEVELS, _MOST_INDICATORS = 1000, 10**8  # Of one text feature; the latter counts cells.
-_LARGEST_VALUE = 1e150  # Its square is finite.
+_LARGEST_VALUE = np.float64(1e150)  # Its square is finite.
 
 
 def as_frame(X: Any, needed: Sequence[Hashable]) -> pd.DataFrame:
@@ -22,9 +22,10 @@ def as_frame(X: Any, needed: Sequence[Hashable]) -> pd.DataFrame:
         if not nw.dependencies.is_into_dataframe(X):
             raise InputError(f"X must be a data frame with named columns, not {type(X).__name__}.")
         X = nw.from_native(X, eager_only=True).to_pandas()
-    if missing := [name for name in needed if name not in X.columns]:
+    columns = set(X.columns.tolist())
+    if missing := [name for name in needed if name not in columns]:
         raise InputError(f"X has no column {listed(missing)}; it has {listed(X.columns)}.")
-    if not X.columns.is_unique:
+    if len(columns) < X.shape[1]:
         raise InputError(f"X has two columns named {X.columns[X.columns.duplicated()][0]!r}.")
     if not len(X):
         raise InputError("X has no rows.")
@@ -131,15 +132,14 @@ class FeatureCoder:
     def __init__(self, X: pd.DataFrame, columns: Sequence[Hashable]) -> None:
         self.columns, self.names, self.sources = list(columns), [], []
         self.shares: dict[Hashable, pd.Series] = {}  # Of the levels of each text column.
-        dtypes = X.dtypes.to_dict() if columns else {}
         for column in columns:
-            names = [str(column)]
-            if dtypes[column].kind in "mM":
+            names, values = [str(column)], X[column]
+            if values.dtype.kind in "mM":
                 raise InputError(
                     f"The column {column!r} holds times. Drop it, or make it a number."
                 )
-            if dtypes[column].kind not in "biuf" and not _holds_numbers(X[column]):
-                self.shares[column] = shares = _level_shares(X[column])
+            if values.dtype.kind not in "biuf" and not _holds_numbers(values):
+                self.shares[column] = shares = _level_shares(values)
                 names = [f"{column}={level}" for level in shares.index[1:]]
             self.names += names
             self.sources += [column] * len(names)
@@ -184,7 +184,10 @@ def _level_shares(column: pd.Series) -> pd.Series:
 
 def _finite_numbers(column: pd.Series) -> Floats:
     try:
-        values = column.to_numpy(np.float64, na_value=np.nan)
+        is_plain = isinstance(column.dtype, np.dtype) and column.dtype != object
+        values = (
+            1.0 * column.to_numpy() if is_plain else column.to_numpy(np.float64, na_value=np.nan)
+        )
     except (TypeError, ValueError) as error:
         raise InputError(f"The column {column.name!r} must hold numbers: {error}.") from None
     if not (usable := np.abs(values) < _LARGEST_VALUE).all():

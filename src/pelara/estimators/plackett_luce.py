@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
 
-from pelara.arrays import Features, Floats
+from pelara.arrays import Features, Floats, Ints
 from pelara.distributions import plackett_luce
 from pelara.errors import InputError
 from pelara.estimators import intervals
@@ -28,6 +28,7 @@ from pelara.likelihoods.base import Likelihood
 from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.likelihoods.softmax import softmax
 from pelara.solver.covariance import MOST_EXACT_PARAMETERS
+from pelara.solver.existence import plainly_connected
 from pelara.solver.linear import label_objective
 
 _FEW_ROWS = 64
@@ -44,17 +45,18 @@ def _top_probabilities(scores: Floats) -> Floats:
 
 def _gap_in_rankings(positions: Floats, weights: Floats, labels: np.ndarray) -> str | None:
     """Say why free intercepts have no optimum on these dense positions, if so."""
-    # Nearly always, a few rows show that every label has beaten every other.
-    step = len(positions) // _FEW_ROWS + 1
-    some = positions[::step][weights[::step] > 0]
-    if len(labels) <= _FEW_ROWS:
-        beats = (some[:, :, None] < some[:, None, :]).any(axis=0) | np.eye(len(labels), dtype=bool)
-        if np.linalg.matrix_power(beats, 4).all():
-            return None
+    step = len(positions) // _FEW_ROWS + 1  # Nearly always, a few rows settle it.
+    if plainly_connected(*_comparisons(positions[::step], weights[::step]), len(labels)):
+        return None
+    return gap_in_comparisons(*_comparisons(positions, weights), labels)
+
+
+def _comparisons(positions: Floats, weights: Floats) -> tuple[Ints, Ints]:
+    """Return the labels and levels that `comparison_groups` takes."""
     ordered = positions[(weights > 0) & (positions == 2).any(axis=1)]
-    rows, columns = np.nonzero(ordered > 0)
-    places = ordered[rows, columns].astype(np.intp)
-    return gap_in_comparisons(columns, rows * (places.max(initial=0) + 1) + places, labels)
+    rows, labels = np.nonzero(ordered > 0)
+    places = ordered[rows, labels].astype(np.intp)
+    return labels.copy(), rows * (places.max(initial=0) + 1) + places
 
 
 class _PlackettLuceModel(LinearModel):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pelara.arrays import Floats, Ints
+from pelara.compiled import kernel
 from pelara.likelihoods.base import Likelihood
 from pelara.likelihoods.draws import DavidsonLikelihood, ShareLikelihood
 from pelara.likelihoods.rankings import RankingLikelihood
@@ -76,17 +77,36 @@ def _by_kind(cases: Cases, chosen: Ints, size: int, davidson: bool) -> Iterator[
 
 
 def _merged_matches(cases: Cases, chosen: Ints, n_items: int, davidson: bool) -> Batch:
-    rows = cases.starts[chosen]
-    left, right = cases.items[rows], cases.items[1:][rows]
-    lead = np.sign(cases.positions[1:][rows] - cases.positions[rows]).astype(np.int8)
-    outcomes = 1 - np.where(left < right, lead, -lead)  # 0, 1, 2: the lower item wins, draws, loses
-    pairs, keys = pd.factorize(np.minimum(left, right) * n_items + np.maximum(left, right))
+    keys, outcomes = _pairs_and_outcomes(
+        cases.starts[chosen], cases.items, cases.positions, n_items
+    )
+    if n_items**2 <= 4 * len(keys):  # Then a count for every possible pair is cheaper than hashing.
+        met = np.bincount(keys) > 0
+        pairs, keys = (met.cumsum() - 1)[keys], np.flatnonzero(met)
+    else:
+        pairs, keys = pd.factorize(keys)
     counts = np.bincount(3 * pairs + outcomes, cases.weights[chosen], 3 * len(keys))
     wins, draws, losses = counts.reshape(-1, 3).T
     totals = wins + draws + losses
     shares = np.array([wins, losses, draws] if davidson else [wins + draws / 2, losses + draws / 2])
     nowhere = np.zeros((2, len(keys)), np.intp)
     return Batch(nowhere[0], nowhere, np.array(np.divmod(keys, n_items)), totals, shares / totals)
+
+
+@kernel
+def _pairs_and_outcomes(
+    rows: Ints, items: Ints, positions: Floats, n_items: int
+) -> tuple[Ints, Ints]:
+    """Number each match's pair, and say if its lower item won (0), drew (1) or lost (2)."""
+    keys, outcomes = np.empty(len(rows), np.intp), np.empty(len(rows), np.int8)
+    for match, row in enumerate(rows):
+        low = row + (items[row] > items[row + 1])
+        high = 2 * row + 1 - low
+        keys[match] = items[low] * n_items + items[high]
+        outcomes[match] = (
+            1 + (positions[low] > positions[high]) - (positions[low] < positions[high])
+        )
+    return keys, outcomes
 
 
 def _part_of(batch: Batch, which: slice | np.ndarray) -> Batch:

@@ -5,12 +5,14 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from pelara.arrays import Floats, Ints
+from pelara.compiled import kernel
 from pelara.solver.minimize import minimize
 from pelara.solver.objective import Objective
 
 _TIGHTER_TOLS = (1e-10, 1e-13)
 _MORE_ITERATIONS = 30
 _DRIFT = 0.5  # In log odds. Without an optimum, every Newton step adds about 1 to some margin.
+_MOST_SWEEPS = 8
 _NO_LOSS = 1e-9  # Times the total weight.
 
 
@@ -48,6 +50,8 @@ def comparison_groups(labels: Ints, levels: Ints, n_labels: int, connection: str
     1. Labels of a "weak" group have met, if only through others. Free intercepts have an optimum
     if all labels are in one "strong" group, where each has beaten each through others (Ford 1957).
     """
+    if plainly_connected(labels, levels, n_labels):
+        return np.zeros(n_labels, np.intp)
     # A node between two levels spares an edge for each pair of their labels.
     tails = np.concatenate([labels, n_labels + levels - 1])
     heads = np.concatenate([n_labels + levels, labels])
@@ -56,3 +60,24 @@ def comparison_groups(labels: Ints, levels: Ints, n_labels: int, connection: str
     components = connected_components(graph, connection=connection)[1][:n_labels]
     _, groups, sizes = np.unique(components, return_inverse=True, return_counts=True)
     return np.argsort(np.argsort(-sizes, kind="stable"))[groups]
+
+
+@kernel
+def plainly_connected(labels: Ints, levels: Ints, n_labels: int) -> bool:
+    """Say whether a few sweeps down and up the levels reach every label from the first.
+
+    That is the usual case, in which building SciPy's graph would take a third of a fit.
+    """
+    for step in 1, -1:
+        reached = np.zeros(n_labels, np.bool_)
+        passed = np.zeros(levels.max() + 2 if len(levels) else 0, np.bool_)
+        reached[0] = True
+        for _ in range(_MOST_SWEEPS):
+            for label, level in zip(labels, levels):  # noqa: B905 (numba has no `strict`)
+                reached[label] |= passed[level]
+                passed[level + step] |= reached[label]
+            if reached.all():
+                break
+        else:
+            return False
+    return True
