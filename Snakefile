@@ -7,18 +7,23 @@ from snakemake.utils import min_version
 
 min_version("9.27")
 
-from pelara.pipeline import jobs
-from pelara.pipeline import session
-from pelara.study.planning.digests import digest
+from pelara.pipeline import console, data_files, own_files
+from pelara.pipeline.session import SAVED, Session
 from pelara.study.names import path_name
-from pelara.study.planning.plan import DOWNLOADS, RESULTS, STORE
-from pelara.study.planning.versions import code_digest, report_digest
+from pelara.study.planning import versions
+from pelara.study.planning.batches import BATCH
+from pelara.study.planning.plan import DOWNLOADS, RESULTS, STORE, batches_of
 
-plan = session.make_plan(workflow, config)
-START_OF_RECORDS = session.start_of_records(workflow)
 
-# `version` is a digest of the data set. Inputs must not be marked ancient(): when Snakemake redoes
-# an interrupted job, it then skips every job that comes after it, and reports success.
+# A profile's way to set `folds_per_job`. Its `config` would be lost to any --config.
+scattergather:
+    folds_per_job=0,
+
+
+session = Session(workflow, config, len(scatter.folds_per_job("{scatteritem}")))
+plan = session.plan
+
+# `version` is a digest of the data set.
 DATASET = f"{STORE}/{{dataset}}/{{version}}"
 
 
@@ -28,7 +33,7 @@ report: "workflow/report/workflow.rst"
 # Snakemake takes its default target from the first rule of this file, never from an included one.
 rule default_study:
     input:
-        lambda wildcards: [f"results/paper/{file}" for file in RESULTS],
+        [f"results/paper/{file}" for file in RESULTS],
 
 
 include: "workflow/rules/data.smk"
@@ -37,5 +42,6 @@ include: "workflow/rules/report.smk"
 include: "workflow/rules/targets.smk"
 
 
+# Only speed and early messages depend on this hook.
 onstart:
-    session.begin(workflow, plan)
+    session.begin()

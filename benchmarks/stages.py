@@ -19,11 +19,15 @@ from sklearn.model_selection import StratifiedKFold
 from benchmarks import plain_fold, plain_report
 from benchmarks.harness import Call, Case, Job
 from benchmarks.inputs import ROOT, fetch, mirror
-from pelara.pipeline import tasks
+from pelara.pipeline import data_files, stages
+from pelara.report.build import write_report
 from pelara.report.plots.style import SETTINGS
 from pelara.study import aggregate
 from pelara.study.config.loading import load_config
-from pelara.study.planning.plan import Plan
+from pelara.study.evaluation.scoring import score_folds
+from pelara.study.folds.fold import Fold
+from pelara.study.planning.batches import fold_name
+from pelara.study.planning.plan import Plan, splits_name
 
 _DATASETS = ["iris", "vehicle", "segment", "satimage", "pendigits"]
 _STUDY = {"datasets": _DATASETS, "repeats": 1, "folds_per_job": 10, "sections": []}
@@ -35,11 +39,12 @@ class Stages:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.scratch = folder, folder / "scratch.npy"
-        self.plan = Plan(load_config(ROOT, {"studies": {"paper": _STUDY}}), folder.joinpath)
+        self.plan = Plan(load_config(ROOT, {"studies": {"paper": _STUDY}}))
         self.study, self.results = self.plan.study("paper"), folder / "results" / "paper"
         self.entries = {name: self.plan.config.datasets[name] for name in _DATASETS}
         self.data = {name: folder / self.plan.data(name) for name in _DATASETS}
-        self.scores = {name: folder / path for name, path in self.plan.scores(self.study).items()}
+        parts = [folder / path for path in self.plan.scores(self.study)]
+        self.scores = dict(zip(_DATASETS, parts, strict=True))
 
     def download(self) -> Steps:
         for name, entry in self.entries.items():
@@ -48,43 +53,37 @@ class Stages:
 
     def read(self) -> Steps:
         for name, entry in self.entries.items():
-            ours = partial(tasks.read_dataset, entry, self.folder / name, self.data[name])
+            ours = partial(data_files.read_dataset, entry, [self.folder / name], self.data[name])
             yield ours, partial(_read, self.folder / name, self.scratch)
 
     def split(self) -> Steps:
         for name, data in self.data.items():
-            ours = partial(tasks.split_dataset, data, name, 0, 10, 0, self._splits(name))
+            ours = partial(stages.split_dataset, data, name, 0, 10, 0, self._splits(name))
             yield ours, partial(_split, data, self.scratch)
 
     def fit(self) -> Steps:
         """Time the first fold of each method, and fit the others for the stages that follow."""
         for name, data in self.data.items():
-            for batch in self.plan.batches("paper", name):
-                fit = partial(tasks.fit_fold, data, self._splits(name))
-                first, *others = (
-                    partial(fit, fold, batch.method, self.folder / path)
-                    for fold, path in batch.folds.items()
-                )
-                for call in others:
-                    call()
-                yield first, partial(plain_fold.main, data, batch.method.id, self.scratch)
+            fit = partial(stages.fit_fold, data, self._splits(name))
+            for method, fold, path in self._folds(name):
+                ours = partial(fit, fold, self.study.methods[method], 1, path)
+                if fold.fold:
+                    ours()
+                else:
+                    yield ours, partial(plain_fold.main, data, method, self.scratch)
 
     def score(self) -> Steps:
         for name, data in self.data.items():
-            folds = [
-                (batch.method.id, fold, self.folder / path)
-                for batch in self.plan.batches("paper", name)
-                for fold, path in batch.folds.items()
-            ]
+            folds = self._folds(name)
             peer = partial(plain_report.score, data, [path for *_, path in folds], self.scratch)
-            yield partial(tasks.score_folds, data, folds, self.scores[name]), peer
+            yield partial(score_folds, data, folds, self.scores[name]), peer
             expected = pd.read_parquet(self.scratch)
             found = pd.read_parquet(self.scores[name], columns=list(expected))
             np.testing.assert_allclose(found, expected, atol=1e-9)
 
     def aggregate(self) -> Steps:
-        parts = {name: (data, self.scores[name]) for name, data in self.data.items()}
-        ours = partial(tasks.aggregate, self.plan.describe(self.study), parts, self.results)
+        parts = list(self.scores.values())
+        ours = partial(aggregate.aggregate, self.plan.describe(self.study), parts, self.results)
         yield ours, partial(plain_report.aggregate, self.scores, self.scratch)
 
     def load(self) -> Steps:
@@ -93,24 +92,29 @@ class Stages:
     def report(self) -> Steps:
         dpi = SETTINGS["savefig.dpi"]
         peer = partial(plain_report.report, self.results, self.data, self.folder, dpi)
-        yield partial(tasks.write_report, self.results), peer
+        yield lambda: write_report(aggregate.load_results(self.results), self.results), peer
 
     def _splits(self, name: str) -> Path:
-        first_batch = self.plan.batches("paper", name)[0]
-        return self.folder / self.plan.splits(next(iter(first_batch.folds)))
+        return self.data[name].parent / splits_name(10, 0, 0)
+
+    def _folds(self, name: str) -> list[tuple[str, Fold, Path]]:
+        return [
+            (fit.method, fit.fold, self.folder / fit.batch / f"{fold_name(fit.fold)}.npz")
+            for fit in self.plan.fits("paper", name)
+        ]
 
 
 def cases() -> Iterator[Case]:
     with tempfile.TemporaryDirectory() as folder:
-        stages = Stages(Path(folder))
-        yield _whole("Copy from the mirror and verify", "shutil, hashlib", stages.download())
-        yield _whole("Read and store", "scikit-learn, pandas", stages.read())
-        yield _whole("Split", "`StratifiedKFold`", stages.split())
-        yield _whole("Fit and predict a fold", "scikit-learn", stages.fit())
-        yield _whole("Score", "scikit-learn", stages.score())
-        yield _whole("Aggregate", "pandas", stages.aggregate())
-        yield _whole("`load_results`", "pandas", stages.load())
-        yield _whole("Report", "pandas, SciPy, matplotlib", stages.report())
+        each = Stages(Path(folder))
+        yield _whole("Copy from the mirror and verify", "shutil, hashlib", each.download())
+        yield _whole("Read and store", "scikit-learn, pandas", each.read())
+        yield _whole("Split", "`StratifiedKFold`", each.split())
+        yield _whole("Fit and predict a fold", "scikit-learn", each.fit())
+        yield _whole("Score", "scikit-learn", each.score())
+        yield _whole("Aggregate", "pandas", each.aggregate())
+        yield _whole("`load_results`", "pandas", each.load())
+        yield _whole("Report", "pandas, SciPy, matplotlib", each.report())
 
 
 def _whole(name: str, peer_name: str, steps: Steps) -> Case:

@@ -3,6 +3,9 @@
 The plain workflow starts one scikit-learn interpreter per fold, on our prepared data and splits.
 It is timed on the first fold of every data set and method, and scaled to all folds. It is charged
 nothing for reading, splitting, scoring and reporting.
+
+The joblib loop makes all of the study's fits with our own estimators, on the same data and splits.
+It isolates, stores, scores and reports nothing, so the difference is the price of those.
 """
 
 import json
@@ -65,6 +68,13 @@ def from_nothing(cores: int) -> Timing:
     return Timing(f"{len(scores):,} fit jobs", ours.seconds, scaled, "Plain workflow", note)
 
 
+def against_joblib(cores: int) -> Timing:
+    folder, ours = _paper_study(cores)
+    loop = Path(__file__).with_name("joblib_folds.py")
+    peer = _run(folder, sys.executable, loop, folder / "results" / "_store", cores)
+    return Timing("2,800 folds", ours.seconds, peer.seconds, "joblib")
+
+
 def nothing_to_do(cores: int) -> Timing:
     folder, _ = _paper_study(cores)
     n_jobs = len(pd.read_parquet(folder / "results" / "paper" / "scores.parquet"))
@@ -108,6 +118,7 @@ def _bare_workflow(n_jobs: int) -> Path:
 def _compare(n_rows: int, cores: int) -> Usage:
     pelara = Path(sys.executable).with_name("pelara")
     options = ["--target", "target", "--folds", 3, "--repeats", 1, "--cores", cores]
+    options += ["--methods", "pelara", "pc", "pc-ht", "ovr"]
     return _run(_new_folder(), pelara, "compare", _csv_file(n_rows), *options)
 
 
@@ -157,6 +168,14 @@ JOBS = [
         _only(from_nothing),
         "15x",
         itemised=True,
+    ),
+    Job(
+        "paper",
+        "The `paper` study, each fold in a process of its own",
+        "The same fits in one script under joblib",
+        _only(against_joblib),
+        itemised=True,
+        as_cost=True,
     ),
     Job(
         "paper",

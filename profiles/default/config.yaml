@@ -8,6 +8,5 @@ scheduler-subsample: 16
 # Paths hold digests already, so Snakemake need not hash a job's inputs again.
 max-checksum-file-size: 0
 
-# After a kill, the same command resumes. The workflow takes a lock that cannot go stale.
+# After a kill, the same command resumes.
 rerun-incomplete: true
-nolock: true

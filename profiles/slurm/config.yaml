@@ -5,7 +5,7 @@ max-jobs-per-timespan: 10/1s
 latency-wait: 60
 
 # A submission fits up to 50 folds of one method on one data set, one after the other.
-config:
+set-scatter:
   - folds_per_job=50
 
 # Finished folds are kept, so a job that ran out of time goes on where it stopped.

@@ -1,30 +1,34 @@
 """What `pelara compare` decides before and after the workflow runs."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
-import yaml
 
 from pelara import cli
 from pelara.commands import compare
 from pelara.errors import InputError
-from pelara.pipeline import delivery
+from pelara.pipeline.output_folder import OutputFolder
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     """Run the command without its workflow, and return how it ended."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(compare, "run_study", lambda *_, **__: 0)
+    monkeypatch.setattr(
+        compare, "_run_into", lambda _, config, cores: run.config.update(config) or 0
+    )
 
-    def run(file, *options):
-        Path(file).write_text("x,y\n1,a\n")
+    def run(file, *options, targets=("a>b>c", "b>c>a", "c>a>b")):
+        rows = [f"{row % 7 / 3},{target}\n" for row, target in enumerate(targets * 4)]
+        Path(file).write_text("".join(["x,y\n", *rows]))
         with pytest.raises(SystemExit) as end:
             cli.main(["compare", file, *options])
         return end.value.code
 
+    run.config = {}
     return run
 
 
@@ -50,8 +54,38 @@ def test_a_file_may_have_the_name_of_a_built_in_data_set(run):
 
 def test_a_variant_with_a_dot_is_not_taken_for_a_class(run):
     assert run("a.csv", "--ranking", "y", "--methods", "lr-gmm/width-0.5", "some.Ranker") == 0
-    config = yaml.safe_load(Path("results/a/.pelara/config.yaml").read_text())
-    assert list(config["methods"]) == ["some.Ranker"]
+    assert list(run.config["methods"]) == ["some.Ranker"]
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "methods", "reason"),
+    [
+        (2, ["auto", "pelara"], "Leaving out pc, pc-ht, ovr: on two labels"),
+        (3, ["auto", "pelara", "pc", "pc-ht", "ovr"], ""),
+        (101, ["auto", "pelara", "ovr"], "Leaving out pc, pc-ht: 101 labels"),
+    ],
+)
+def test_the_default_methods_suit_the_file(run, capsys, n_classes, methods, reason):
+    assert run("a.csv", "--target", "y", targets=[f"c{each}" for each in range(n_classes)]) == 0
+    assert run.config["studies"]["comparison"]["methods"] == methods
+    assert reason in capsys.readouterr().err
+
+
+def test_several_files_make_one_study(run):
+    run("b1.csv", "--target", "y")
+    assert run("a.csv", "b*.csv", "--target", "y", "--metric", "auc", "--folds", "2") == 0
+    study = run.config["studies"]["comparison"]
+    assert (study["datasets"], study["metric"], study["folds"]) == (["a", "b1"], "auc", 2)
+    assert "both be named 'a'" in run("a.tsv", "a.csv", "--target", "y")
+    assert "Did you mean 'auc'?" in run("a.csv", "--target", "y", "--metric", "aucc")
+
+
+def test_a_damaged_copy_of_the_data_is_made_again(run):
+    run("a.csv", "--target", "y")
+    (data,) = Path().rglob("data.parquet")
+    data.write_bytes(b"")
+    assert run("a.csv", "--target", "y") == 0
+    assert len(pd.read_parquet(data)) == 12
 
 
 def test_a_wrong_option_is_named_before_the_file_is_read(run):
@@ -64,33 +98,38 @@ def test_the_data_file_is_not_overwritten(run):
     assert "would be overwritten" in run("scores.parquet", "--target", "y", "--out", ".")
 
 
-def write_results(folder, *tables):
-    (folder / "tables").mkdir(parents=True)
-    pd.DataFrame({"predictions": ["../fold.npz"]}).to_parquet(folder / "scores.parquet")
-    (folder / "study.json").write_text(json.dumps({"data_files": {}}))
-    for name in tables:
-        (folder / "tables" / name).write_text("ours")
-    return folder
+def copy_results(out, *tables):
+    shutil.rmtree(out.results, ignore_errors=True)
+    (out.results / "tables").mkdir(parents=True)
+    pd.DataFrame({"predictions": ["../fold.npz"]}).to_parquet(out.results / "scores.parquet")
+    (out.results / "study.json").write_text(json.dumps({"format": 1, "data_files": {}}))
+    for name in ("report.html", *(f"tables/{table}" for table in tables)):
+        (out.results / name).write_text(f"ours {tables}")
+    with out.claimed():
+        out.copy_results()
 
 
-def test_a_delivery_replaces_earlier_ones_and_nothing_else(tmp_path):
-    out = tmp_path / "out"
-    delivery.deliver(write_results(tmp_path / "first", "old.csv", "both.csv"), out, {})
-    (out / "tables/own.csv").write_text("theirs")
-    earlier = delivery.originals(tmp_path / "first", out)
-    delivery.deliver(write_results(tmp_path / "second", "both.csv"), out, earlier)
-    assert not (out / "kept").exists()
-    assert {file.name for file in out.glob("tables/*")} == {"both.csv", "own.csv"}
+def test_a_copy_replaces_earlier_ones_and_nothing_else(tmp_path):
+    out = OutputFolder(tmp_path)
+    copy_results(out, "old.csv", "both.csv")
+    (tmp_path / "tables/own.csv").write_text("theirs")
+    copy_results(out, "both.csv")
+    assert not (tmp_path / "kept").exists()
+    assert {file.name for file in tmp_path.glob("tables/*")} == {"both.csv", "own.csv"}
 
     with pytest.raises(InputError, match=r"own\.csv would be overwritten"):
-        delivery.deliver(write_results(tmp_path / "third", "own.csv"), out, {})
-    assert (out / "tables/own.csv").read_text() == "theirs"
+        copy_results(out, "own.csv")
+    assert (tmp_path / "tables/own.csv").read_text() == "theirs"
 
 
-def test_a_delivered_table_that_was_edited_is_kept(tmp_path):
-    out, results = tmp_path / "out", write_results(tmp_path / "first", "a.tex", "b.tex")
-    delivery.deliver(results, out, {})
-    (out / "tables/a.tex").write_text("edited")
-    delivery.deliver(results, out, delivery.originals(results, out))
-    assert [file.read_text() for file in out.glob("kept/*/tables/*")] == ["edited"]
-    assert (out / "tables/a.tex").read_text() == "ours"
+@pytest.mark.parametrize("from_earlier_release", [False, True])
+def test_a_copied_table_that_was_edited_is_kept(tmp_path, from_earlier_release):
+    out = OutputFolder(tmp_path)
+    copy_results(out, "a.tex", "b.tex")
+    if from_earlier_release:
+        record = out.work / "delivered.json"
+        record.write_text(json.dumps([*json.loads(record.read_text())]))
+    (tmp_path / "tables/a.tex").write_text("edited")
+    copy_results(out, "a.tex", "b.tex")
+    assert [file.read_text() for file in tmp_path.glob("kept/*/tables/*")] == ["edited"]
+    assert (tmp_path / "tables/a.tex").read_text().startswith("ours")

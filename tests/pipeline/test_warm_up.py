@@ -3,25 +3,29 @@ import os
 import subprocess
 import sys
 
-import pytest
-
 from pelara.pipeline.workers import WARM_UP_VARIABLE
 
 METHODS = [
     {"estimator": "pelara.PlackettLuceClassifier", "task": "classification"},
-    {"estimator": "pelara.GaussianMixtureRanker", "task": "ranking"},
+    {"estimator": "sklearn.naive_bayes.GaussianNB"},
+    {"estimator": "this.Zen", "task": "classification"},
+    {
+        "estimator": "pelara.CalibratedClassifier",
+        "params": {"estimator": {"estimator": "this.Zen"}},
+    },
 ]
 LOADED = """
+import gc, sys
 import pelara.pipeline.warm_up
-from pelara.distributions.consensus import _climb
-from pelara.solver.grams import _sample_rows
-from pelara.solver.products import _dense_times_rows
-print(sum(bool(kernel.signatures) for kernel in (_climb, _sample_rows, _dense_times_rows)))
+from numba.core.dispatcher import Dispatcher
+gc.unfreeze()
+kernels = [each for each in gc.get_objects() if issubclass(type(each), Dispatcher)]
+assert any(kernel.signatures for kernel in kernels)
+assert "sklearn.naive_bayes" in sys.modules
+assert "this" not in sys.modules
 """
 
 
-@pytest.mark.parametrize(("n_folds", "n_loaded"), [(150, 0), (2800, 3)])
-def test_only_a_long_run_loads_the_kernels_for_large_data(n_folds, n_loaded):
-    request = {WARM_UP_VARIABLE: json.dumps({"entries": METHODS, "n_folds": n_folds})}
-    output = subprocess.check_output([sys.executable, "-c", LOADED], env=os.environ | request)
-    assert int(output) == n_loaded
+def test_the_server_loads_our_kernels_and_nobody_elses_code():
+    request = {WARM_UP_VARIABLE: json.dumps({"entries": METHODS, "n_folds": 10})}
+    subprocess.run([sys.executable, "-c", LOADED], env=os.environ | request, check=True)

@@ -13,13 +13,14 @@ import pytest
 import yaml
 
 ROOT = Path(__file__).parents[2]
+KINDS = {"estimator", "command", "predictions"}
 BIN = Path(sys.executable).parent
-TIMES = ["fit_seconds", "predict_seconds"]
 
 # A classifier that notes each fit, and misbehaves on demand while a file called `trouble` exists.
 MODEL = """
-import os, signal, subprocess, time
+import multiprocessing, os, signal, subprocess, tempfile, time
 from pathlib import Path
+import joblib
 import numba
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -33,14 +34,19 @@ def compile_slowly():
     time.sleep(4)
     return lambda: None
 
+def square(x):
+    return x * x
+
 class Model(ClassifierMixin, BaseEstimator):
     def __init__(self, name="model", trouble=None, seconds=0, random_state=None):
         self.name, self.trouble, self.seconds = name, trouble, seconds
         self.random_state = random_state
 
     def fit(self, X, y):
-        with open("fits.txt", "a") as notes:
-            notes.write(self.name + "\\n")
+        if not hasattr(Model, "has_run"):  # a quick fit is repeated, for its time
+            Model.has_run = True
+            with open("fits.txt", "a") as notes:
+                notes.write(self.name + "\\n")
         time.sleep(self.seconds)
         self.trouble_ = Path("trouble").exists() and self.trouble
         if self.trouble_ == "raise" and len(y) % 2:
@@ -55,6 +61,16 @@ class Model(ClassifierMixin, BaseEstimator):
             subprocess.Popen(["sleep", "600"])
             Path("hanging").touch()
             sum(range(10**15))  # holds the interpreter's lock
+        if self.trouble_ == "busy":
+            with multiprocessing.Pool(2) as pool:
+                assert pool.map(square, [2, 3]) == [4, 9]
+            assert joblib.Parallel(2)(joblib.delayed(square)(x) for x in (2, 3)) == [4, 9]
+            os.chdir(tempfile.mkdtemp())
+            print("x" * 3_000_000, "the end")
+        if self.name == "threaded":
+            import threadpoolctl
+            pools = {pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
+            assert pools | {numba.get_num_threads()} == {2}, pools
         if self.trouble_ == "memory":
             np.ones(10**17)
         if self.trouble_ == "killed":
@@ -91,7 +107,7 @@ class Project:
         own = {"file": "model.py", "estimator": "Model"}
         config = {
             "datasets": datasets,
-            "methods": {k: v if "estimator" in v else own | v for k, v in methods.items()},
+            "methods": {k: v if v.keys() & KINDS else own | v for k, v in methods.items()},
             "studies": {
                 "mine": {"datasets": [*datasets], "methods": [*methods], "repeats": 1, "folds": 3}
                 | study
@@ -128,7 +144,7 @@ class Project:
 
     def scores(self, study="mine"):
         table = pd.read_parquet(self.folder / "results" / study / "scores.parquet")
-        return table.drop(columns=TIMES)
+        return table.drop(columns=table.filter(like="_seconds").columns)
 
     def take_fits(self):
         """The names of the models that were fitted since the last call."""

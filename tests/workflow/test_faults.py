@@ -25,7 +25,7 @@ def test_a_failing_method_costs_only_its_own_folds(project):
     (project.folder / "trouble").touch()
 
     output = project.run("pelara", "run", "mine", fails=True)
-    assert "11 folds failed" in output
+    assert output.index("crash on table failed, crash") < output.index("11 folds failed")
     scores = project.scores()
     failed = scores[scores.status != "ok"]
     assert dict(zip(failed.method, failed.status, strict=True)) == STATUSES
@@ -37,12 +37,65 @@ def test_a_failing_method_costs_only_its_own_folds(project):
     project.take_fits()
     (project.folder / "trouble").unlink()
     (project.folder / "results/mine/figures/own.svg").write_text("the user's")
-    assert "results/mine/kept" in project.run("pelara", "run", "mine")
+    assert "results/mine/kept" in project.run("pelara", "run", "mine", "--no-hooks")
     (kept,) = project.folder.glob("results/mine/kept/*/*/*")
     assert kept.read_text() == "the user's"
     assert project.take_fits() == sorted(failed.method)
     assert (project.scores().status == "ok").all()
     assert "Nothing to be done" in project.run("pelara", "run", "mine")
+
+
+def test_a_method_may_start_processes_change_folder_and_talk(project, tmp_path):
+    project.configure({"model": {"params": {"trouble": "busy"}, "timeout": 60}}, folds=2)
+    (project.folder / "trouble").touch()
+    (temporary := tmp_path / ("long" * 25)).mkdir()
+    project.env["TMPDIR"] = str(temporary)
+    assert project.score().status.tolist() == ["ok", "ok"]
+    log = next(project.folder.rglob("r0f0*.log")).read_text()
+    assert len(log) < 1_100_000
+    assert "the end" in log
+    assert not list(temporary.iterdir())
+    project.wait_until(lambda: not project.processes(), seconds=20)
+
+
+def test_new_bytes_at_a_url_are_never_scored_against_old_predictions(project):
+    entry = {"url": "http://127.0.0.1:9/table.csv", "mirror_name": "table.csv", "target": "kind"}
+    project.env["PELARA_MIRROR"] = str(project.folder)
+    project.configure({"bayes": {"estimator": "sklearn.naive_bayes.GaussianNB"}}, {"table": entry})
+    assert project.score().accuracy.mean() > 0.55
+    file = project.folder / "table.csv"
+    pd.read_csv(file).sample(frac=1, random_state=0).to_csv(file, index=False)
+    assert project.score("--forcerun", "download_file").accuracy.mean() > 0.55
+
+
+def test_a_damaged_file_is_named_and_then_made_again(project):
+    project.configure({"one": {}}, folds=2)
+    project.score()
+    (splits,) = project.folder.glob("results/_store/table/*/splits/*.npy")
+    for file in (splits, project.folder / "results/mine/study.json"):
+        file.write_bytes(b"")
+    project.configure({"one": {}, "two": {"params": {"name": "two"}}}, folds=2)
+    output = project.run("pelara", "run", "mine", fails=True)
+    assert f"{splits} cannot be read" in output
+    assert not list(project.folder.rglob("*.failed"))
+    splits.unlink()
+    assert project.score().status.tolist() == ["ok"] * 4
+
+
+def test_a_second_compare_leaves_the_first_one_alone(project):
+    compare = ["pelara", "compare", "table.csv", "--target", "kind", "--folds", "2", "--methods"]
+    with project.start(*compare, "sklearn.naive_bayes.GaussianNB") as first:
+        project.wait_until((project.folder / "results/table/.pelara/config.yaml").exists)
+        first.send_signal(signal.SIGSTOP)
+        assert "Another run" in project.run(*compare, "pelara", fails=True)
+        first.send_signal(signal.SIGCONT)
+        output = first.communicate(timeout=300)[0]
+    assert set(project.scores("table").method) == {"sklearn.naive_bayes.GaussianNB"}
+    *_, table, last = [part for part in output.split("\n\n") if "|" in part or "Report" in part]
+    assert "GaussianNB" in table
+    assert last.endswith(f"Report: {project.folder / 'results/table/report.html'}\n")
+    assert output.count("report.html") == 1
+    assert "nakemake" not in output
 
 
 def test_compiling_counts_neither_toward_the_timeout_nor_as_fit_time(project):
@@ -60,9 +113,13 @@ def test_no_worker_outlives_an_interrupt_or_a_kill(project):
         with project.start("pelara", "run", "mine", "--cores", "1") as process:
             project.wait_until(hanging.exists)
             if how == signal.SIGKILL:
-                assert "Another run" in project.run("pelara", "run", "mine", fails=True)
+                assert "Another run" in project.run(
+                    "pelara", "run", "mine", "--no-hooks", fails=True
+                )
             stop(process.pid, how)
-            assert "Traceback" not in process.communicate(timeout=60)[0]
+            output = process.communicate(timeout=60)[0]
+        assert "Traceback" not in output
+        assert ("the same command goes on" in output) == (how == signal.SIGINT)
         assert process.returncode != 0
         project.wait_until(lambda: not project.processes(), seconds=20)
         hanging.unlink()

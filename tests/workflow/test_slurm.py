@@ -93,21 +93,41 @@ def slurm(project):
         yield client
 
 
-def test_slurm_gives_the_scores_of_a_local_run(project, slurm):
-    project.configure({"model": {}, "ours": {"estimator": "pelara.PlackettLuceClassifier"}})
-    expected = project.score()
+def test_slurm_without_a_shared_results_folder_gives_the_scores_of_a_local_run(
+    project, slurm, tmp_path
+):
+    needs = {"params": {"name": "threaded"}, "threads": 2, "resources": {"mem_mb": 1234}}
+    project.configure({"model": needs, "ours": {"estimator": "pelara.PlackettLuceClassifier"}})
+    expected = project.score("--cores", "2").drop(columns="predictions")
     shutil.rmtree(project.folder / "results")
 
-    project.run(*RUN, "--retries", "0")
-    pd.testing.assert_frame_equal(project.scores(), expected)
-    assert (project.folder / "results/mine/report.html").exists()
-    assert slurm(*SUBMISSIONS).count(b"COMPLETED rule_fit_folds") == 2  # for six folds
+    # Each job fetches its inputs into a folder of its own.
+    storage = ["--default-storage-provider", "fs", "--default-storage-prefix", tmp_path / "remote"]
+    storage += ["--remote-job-local-storage-prefix", tmp_path / "node" / "$SLURM_JOB_ID"]
+    storage += [
+        "--shared-fs-usage",
+        "persistence",
+        "software-deployment",
+        "sources",
+        "source-cache",
+    ]
+    project.run(*RUN, *storage, "--retries", "0")
+    results = tmp_path / "remote/results/mine"
+    pd.testing.assert_frame_equal(project.scores(results).drop(columns="predictions"), expected)
+    assert (results / "report.html").exists()
+    assert not (project.folder / "results").exists()
+    assert len(list(tmp_path.glob("node/*"))) > 2
+    submitted = slurm(*SUBMISSIONS[:-1], "--format=%T %C %m %l %k").decode().splitlines()
+    fits = sorted(line.split()[:4] for line in submitted if "rule_fit_folds" in line)
+    assert fits == [["COMPLETED", "1", "2000M", "2:00:00"], ["COMPLETED", "2", "1234M", "2:00:00"]]
 
 
 def test_a_job_that_slurm_always_ends_becomes_a_failure_in_the_report(project, slurm):
     project.configure(
         {"fine": {}, "doomed": {"params": {"name": "doomed", "trouble": "cancelled"}}}
     )
+    expected = project.score().drop(columns="predictions")
+    shutil.rmtree(project.folder / "results")
     (project.folder / "trouble").touch()
     assert "doomed on table, 3 folds, killed" in project.run(*RUN, fails=True)
     assert slurm(*SUBMISSIONS).count(b"CANCELLED rule_fit_folds") == 3
@@ -116,5 +136,5 @@ def test_a_job_that_slurm_always_ends_becomes_a_failure_in_the_report(project, s
 
     project.take_fits()
     (project.folder / "trouble").unlink()
-    assert (project.score().status == "ok").all()
+    pd.testing.assert_frame_equal(project.score().drop(columns="predictions"), expected)
     assert project.take_fits() == ["doomed"] * 3

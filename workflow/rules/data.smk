@@ -6,10 +6,12 @@ rule download_file:
     priority: 3
     localrule: True
     run:
-        jobs.download_file(plan, wildcards, output.file)
+        name = plan.dataset(wildcards.dataset)
+        console.plainly(data_files.download_file, plan.config, name, output.file)
 
 
 rule read_dataset:
+    """A file of the user's is read like the config: its content is in the `version`."""
     input:
         downloads=lambda wildcards: plan.download(plan.dataset(wildcards.dataset)),
     output:
@@ -18,7 +20,7 @@ rule read_dataset:
         f"{DATASET}/data.log",
     priority: 2
     run:
-        jobs.read_dataset(plan, wildcards, input.downloads, output.data, log)
+        session.read(plan.dataset(wildcards.dataset), input.downloads, output.data, log)
 
 
 rule split_dataset:
@@ -30,4 +32,4 @@ rule split_dataset:
         f"{DATASET}/splits/k{{folds}}-seed{{seed}}-r{{repeat}}.log",
     priority: 1
     run:
-        jobs.split_dataset(plan, wildcards, input.data, output.splits, log)
+        session.split(wildcards, input.data, output.splits, log)

@@ -1,27 +1,41 @@
 rule fit_folds:
     """One method on `folds_per_job` folds of one data set, each fold in a process of its own."""
     input:
-        lambda wildcards: plan.inputs(plan.batch(wildcards)),
+        session.data_and_splits,
     output:
-        receipt=f"{DATASET}/fits/{{batch}}.done",
+        directory(f"{DATASET}/fits/{{method,[^/]+}}/{{condition,[^/]+}}/{{batch}}"),
     log:
-        f"{DATASET}/fits/{{batch}}.log",
-    params:
-        failed_attempts=lambda wildcards: plan.failed_attempts(plan.batch(wildcards)),
+        f"{DATASET}/fits/{{method}}/{{condition}}/{{batch}}.log",
+    wildcard_constraints:
+        batch=BATCH,
+    conda:
+        session.conda
+    threads: lambda wildcards: plan.batch(wildcards).method.threads
     run:
-        jobs.fit_folds(plan, wildcards, resources, session.is_forced(workflow, rule), log)
+        # Only shell() runs in the job's conda environment. Have it print that environment.
+        activated = shell("printf '\\0'; env -0", read=True) if conda_env else None
+        session.fit(wildcards, input, output, log, threads, resources, activated)
+
+
+session.apply_resources("fit_folds")
 
 
 rule score_folds:
     input:
         data=f"{DATASET}/data.parquet",
-        receipts=lambda wildcards: [batch.receipt for batch in plan.scored(wildcards)],
-        records=START_OF_RECORDS,
+        batches=lambda wildcards: batches_of(plan.scored(wildcards)),
+        # Were the splits reached only through ancient(), Snakemake would skip every job after one
+        # that it redoes, and report success.
+        splits=lambda wildcards: plan.splits(fit.fold for fit in plan.scored(wildcards)),
+        records=local(session.start_of_records),
     output:
         scores=f"{DATASET}/scores/{{study}}.parquet",
     log:
         f"{DATASET}/scores/{{study}}.log",
     params:
-        code=lambda wildcards: code_digest("pelara.study.evaluation.scoring"),
+        version=lambda wildcards: versions.scoring_version(plan.study(wildcards.study).entry),
     run:
-        jobs.score_folds(plan, wildcards, input.data, output.scores, log)
+        fits, study = plan.scored(wildcards), plan.study(wildcards.study).entry
+        session.stage(
+            "score_folds", input.data, fits, [*input.batches], study, *output, log=log
+        )

@@ -1,22 +1,51 @@
+rule save_other_release:
+    """Snakemake deletes a job's outputs before it starts, so saving them takes a job before it."""
+    output:
+        temp(touch(f"{SAVED}/{{study}}.release")),
+    log:
+        f"{STORE}/_logs/{{study}}/release.log",
+    localrule: True
+    run:
+        console.plainly(own_files.copy_other_release, session.results_folder(wildcards.study))
+
+
 rule aggregate_scores:
     input:
-        scores=lambda wildcards: list(plan.scores(plan.study(wildcards.study)).values()),
-        records=START_OF_RECORDS,
+        scores=lambda wildcards: plan.scores(plan.study(wildcards.study)),
+        saved=f"{SAVED}/{{study}}.release",
+        records=local(session.start_of_records),
     output:
         scores="results/{study,[^/]+}/scores.parquet",
         description="results/{study}/study.json",
     log:
         f"{STORE}/_logs/{{study}}/aggregate.log",
     params:
-        study=lambda wildcards: digest(repr(plan.describe(plan.study(wildcards.study)))),
-        code=lambda wildcards: code_digest("pelara.study.aggregate"),
+        version=lambda wildcards: versions.results_version(
+            plan.describe(plan.study(wildcards.study))
+        ),
     run:
-        jobs.aggregate_scores(plan, wildcards, output.scores, log)
+        study = plan.describe(plan.study(wildcards.study))
+        session.stage("aggregate_scores", study, [*input.scores], output.scores, log=log)
+
+
+rule save_own_files:
+    """Moves the tables and figures that the user added or edited out of the way."""
+    input:
+        lambda wildcards: plan.results(wildcards.study, "study.json"),
+    output:
+        temp(touch(f"{SAVED}/{{study}}.own")),
+    log:
+        f"{STORE}/_logs/{{study}}/own.log",
+    localrule: True
+    run:
+        console.plainly(own_files.move_own_files, session.results_folder(wildcards.study))
 
 
 rule write_report:
     input:
-        lambda wildcards: plan.evidence(wildcards.study, "scores.parquet", "study.json"),
+        results=lambda wildcards: plan.results(wildcards.study, "scores.parquet", "study.json"),
+        predictions=lambda wildcards: plan.stored(wildcards.study),
+        saved=f"{SAVED}/{{study}}.own",
     output:
         page=report(
             "results/{study,[^/]+}/report.html",
@@ -37,23 +66,25 @@ rule write_report:
             category="{study}",
             subcategory="Figures",
         ),
+        record=f"results/{{study}}/{own_files.RECORD}",
     log:
         f"{STORE}/_logs/{{study}}/report.log",
     params:
-        code=lambda wildcards: report_digest(),
+        version=lambda wildcards: versions.report_digest(),
     run:
-        jobs.write_report(plan, output.page, log)
+        session.stage("write_report", output.page, log=log)
 
 
 rule check_study:
     """Fails if a fold did, but only after the report on the other folds has been written."""
     input:
         page="results/{study}/report.html",
-        descriptions=lambda wildcards: plan.evidence(wildcards.study, "study.json"),
+        tables="results/{study}/tables",
+        descriptions=lambda wildcards: plan.results(wildcards.study, "study.json"),
     output:
-        stamp="results/{study,[^/]+}/.complete",
+        touch("results/{study,[^/]+}/.complete"),
     log:
         f"{STORE}/_logs/{{study}}/check.log",
     localrule: True
     run:
-        jobs.check_study(input.descriptions, input.page, output.stamp)
+        console.conclude(input.page, input.descriptions)

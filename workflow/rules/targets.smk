@@ -2,9 +2,11 @@ rule download:
     """Fetch every data file and do nothing else, for clusters whose nodes are offline."""
     input:
         [file for name in plan.config.datasets for file in plan.download(name)],
+        # OpenML's client fetches as it reads.
+        [plan.data(name) for name, entry in plan.config.datasets.items() if "openml_task" in entry],
 
 
-session.check_study_names(workflow, plan)
+session.check_study_names()
 
 for study in plan.config.studies:
 
@@ -24,4 +26,4 @@ for study, reason in plan.config.unusable.items():
         params:
             reason=lambda wildcards, reason=reason: reason,
         run:
-            jobs.refuse(params.reason)
+            console.refuse(params.reason)

@@ -1,77 +1,119 @@
-"""`pelara compare`: write the config that the options stand for, run it, and deliver the report."""
+"""`pelara compare`: write the config that the options stand for, run it, and copy the report."""
 
-import re
+import argparse
+import contextlib
+import sys
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import yaml
 
+from pelara.commands.default_methods import DEFAULT_METHODS, default_methods
+from pelara.commands.file_options import add_file_options
 from pelara.errors import InputError
-from pelara.pipeline import delivery
+from pelara.pipeline import data_files, messages
 from pelara.pipeline.launch import run_study, workflow_home
-from pelara.study.config.loading import load_config
-from pelara.study.data.entries import check_entry, task_of
+from pelara.pipeline.output_folder import STUDY, OutputFolder
+from pelara.study.config.loading import Entry, load_config
+from pelara.study.data.entries import check_entry, expand_entry, stem_of, task_of
 from pelara.study.names import path_name
+from pelara.study.planning.plan import Plan
+from pelara.study.storage.damage import reading
 
-DEFAULT_METHODS = {
-    "classification": ["pelara", "pc", "pc-ht", "ovr"],
-    "ranking": ["lin-pl", "lr-gmm", "rpc", "ib-pl", "ib-m"],
-}
+HELP = "from your data files to a report, with no config"
+
 # A large table has test sets so large that more folds would add time, but hardly any precision.
 LARGE_FILE_BYTES = 5_000_000
-_NEIGHBOUR_METHODS = ("ib-pl", "ib-m")  # their time grows with the square of the rows
-_SUFFIXES = re.compile(r"(\.[a-z]\w*)?(\.tar)?(\.(gz|tgz|bz2|xz|zst|zip))?$", re.IGNORECASE)
-_STUDY = "comparison"
-_STUDY_OPTIONS = ("folds", "repeats", "seed", "timeout")
+_STUDY_OPTIONS = ("methods", "metric", "control", "folds", "repeats", "seed", "timeout")
 
 
-def compare(options: dict[str, Any]) -> int:
-    """Return the exit code. Options that are not the study's are keys of the data set's entry."""
-    entry = dict(options)
-    source, out, cores, methods = (entry.pop(k, None) for k in ("file", "out", "cores", "methods"))
-    chosen: dict[str, Any] = {key: entry.pop(key) for key in _STUDY_OPTIONS if key in entry}
-    if len(entry.get("ranking", ())) == 1:
-        entry["ranking"] = entry["ranking"][0]
-    file, location = _locate(source)
-    entry |= location
-    is_large = "path" in entry and file.stat().st_size > LARGE_FILE_BYTES
-    check_entry(entry)
-
-    # Seeds derive from the name, so data.csv and data.xlsx get the same folds.
-    name = _SUFFIXES.sub("", file.name, count=1) or "data"
-    methods = methods or _default_methods(task_of(entry), is_large)
-    study = {
-        "title": f"Methods compared on {file.name}",
-        "datasets": [name],
-        "methods": methods,
-        **({"folds": 5, "repeats": 1} if is_large else {"folds": 10, "repeats": 3}),
-        **chosen,
-    }
-    config = {
-        "datasets": {name: entry},
-        "methods": {method: _method_entry(method) for method in methods if _is_class(method)},
-        "studies": {_STUDY: study},
-    }
-    load_config(workflow_home(), config)  # mistakes show before anything is read or written
-    if "fold_column" in entry and "path" in entry and "folds" not in chosen:
-        study["folds"] = _count_folds(entry)
-    return _run_into(out or Path("results", path_name(name)), config, cores)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="path or URL: CSV, TSV, xlsx, parquet, LIBSVM, ARFF or xarff",
+    )
+    add_file_options(parser)
+    group = parser.add_argument_group("the comparison")
+    group.add_argument(
+        "--out", type=Path, metavar="DIR", help=f"default: results/<file name>, or results/{STUDY}"
+    )
+    group.add_argument(
+        "--methods",
+        nargs="+",
+        metavar="ID",
+        help="built-in ids, or classes such as sklearn.naive_bayes.GaussianNB or mine.py:Model",
+    )
+    group.add_argument("--metric", metavar="NAME", help="such as auc; default: brier, or tau")
+    group.add_argument("--control", metavar="ID", help="the method to test the others against")
+    group.add_argument("--folds", type=int, metavar="N", help="default: 10, or 5 for large files")
+    group.add_argument("--repeats", type=int, metavar="N", help="default: 3, or 1 for large files")
+    group.add_argument("--seed", type=int, metavar="N", help="default: 0")
+    group.add_argument("--timeout", type=float, metavar="SECONDS", help="for each fold")
+    group.add_argument("-c", "--cores", metavar="N", help="default: all")
 
 
-def _locate(source: str) -> tuple[Path, dict[str, str]]:
-    """The file behind a path or URL, and the key of a data set's entry that leads to it."""
-    if source.lower().startswith(("http://", "https://")):
-        return Path(unquote(urlsplit(source).path)), {"url": source}
-    file = Path(source).absolute()
-    if not file.is_file():
-        raise InputError(f"There is no file {source}.")
-    return file, {"path": str(file)}
+def main(options: dict[str, Any]) -> int:
+    """Options that are not the study's are keys of each data set's entry."""
+    keys = dict(options)
+    sources, path, cores = keys.pop("files"), keys.pop("out", None), keys.pop("cores", None)
+    chosen = {key: keys.pop(key) for key in _STUDY_OPTIONS if key in keys}
+    if len(keys.get("ranking", ())) == 1:
+        keys["ranking"] = keys["ranking"][0]
+    datasets = _datasets(sources, keys)
+    task = _common_task(datasets)
+    is_single = len(datasets) == 1
+    shown = _file(*datasets.values()).name if is_single else f"{len(datasets)} data sets"
+    study: Entry = {"title": f"Methods compared on {shown}", "datasets": list(datasets)}
+    study |= {"methods": DEFAULT_METHODS[task]} | chosen
+    methods = {method: _method_entry(method) for method in study["methods"] if _is_class(method)}
+    config = {"datasets": datasets, "methods": methods, "studies": {STUDY: study}}
+    # Mistakes show before anything is read or written.
+    plan = Plan(load_config(workflow_home(), config))
+
+    out = OutputFolder(path or Path("results", path_name(*datasets) if is_single else STUDY))
+    with out.claimed():
+        summaries, sizes = zip(*(_read(plan, name, out.work) for name in datasets), strict=True)
+        is_large = max(sizes) > LARGE_FILE_BYTES
+        study |= {"folds": 5, "repeats": 1} if is_large else {"folds": 10, "repeats": 3}
+        if "fold_column" in keys:
+            study["folds"] = summaries[0]["folds"]
+        if "methods" not in chosen:
+            study["methods"], reasons = default_methods(task, summaries, is_large)
+            _say(*reasons)
+        study |= chosen
+        return _run_into(out, config, cores)
 
 
-def _default_methods(task: str, is_large: bool) -> list[str]:
-    too_slow = _NEIGHBOUR_METHODS if is_large else ()
-    return [method for method in DEFAULT_METHODS[task] if method not in too_slow]
+def _datasets(sources: list[str], keys: Entry) -> dict[str, Entry]:
+    """Seeds derive from a data set's name, so data.csv and data.xlsx get the same folds."""
+    datasets: dict[str, Entry] = {}
+    for source in sources:
+        if source.lower().startswith(("http://", "https://")):
+            entries = [keys | {"url": source}]
+        else:
+            matches = expand_entry("", keys | {"path": source}, Path.cwd()).values()
+            entries = [each | {"path": str(Path(each["path"]).absolute())} for each in matches]
+        for entry in entries:
+            check_entry(entry)
+            if "path" in entry and not _file(entry).is_file():
+                raise InputError(f"There is no file {source}.")
+            if datasets.setdefault(name := stem_of(_file(entry).name), entry) != entry:
+                raise InputError(f"Two files would both be named {name!r}. Rename one of them.")
+    return datasets
+
+
+def _file(entry: Entry) -> Path:
+    return Path(entry.get("path") or unquote(urlsplit(entry["url"]).path))
+
+
+def _common_task(datasets: dict[str, Entry]) -> str:
+    tasks = sorted({task_of(entry) for entry in datasets.values()})
+    if len(tasks) > 1:
+        raise InputError(f"The files mix {' and '.join(tasks)}. Compare each kind on its own.")
+    return tasks[0]
 
 
 def _is_class(method: str) -> bool:
@@ -84,26 +126,40 @@ def _method_entry(method: str) -> dict[str, str]:
     return {"estimator": estimator} | ({"file": str(Path(file).absolute())} if file else {})
 
 
-def _count_folds(entry: dict[str, Any]) -> int:
-    from pelara.study.data.sources import read_dataset  # only this option needs pandas here
+def _read(plan: Plan, name: str, work: Path) -> tuple[dict[str, Any], int]:
+    """Do the workflow's first steps, since the defaults depend on what the file holds.
 
-    return read_dataset(entry, Path(entry["path"])).summary["folds"]
+    Returns the data set's summary and the size of its file.
+    """
+    from pelara.study.data.dataset import Dataset
+
+    entry, data = plan.config.datasets[name], work / plan.data(name)
+    downloads = [work / file for file in plan.download(name)]
+    for file in (file for file in downloads if not file.exists()):
+        data_files.download_file(plan.config, name, file)
+        data.unlink(missing_ok=True)
+    summary = None
+    with contextlib.suppress(InputError), reading(data):
+        summary = Dataset.load(data).summary
+    if summary is None:
+        summary = data_files.read_dataset(entry, downloads, data)
+        plan.check_unchanged(name, data)
+    _say(*messages.changes(name, summary))
+    return summary, next(iter(downloads), _file(entry)).stat().st_size
 
 
-def _run_into(out: Path, config: dict[str, Any], cores: str | None) -> int:
-    """Work in a hidden folder, since Snakemake would empty a `figures` folder of the user's."""
-    work = (out / delivery.WORK).absolute()
-    results = work / "results" / _STUDY
-    delivery.check_free(out)
-    work.mkdir(parents=True, exist_ok=True)
-    configfile = work / "config.yaml"
+def _run_into(out: OutputFolder, config: dict[str, Any], cores: str | None) -> int:
+    configfile = out.work / "config.yaml"
     configfile.write_text(yaml.safe_dump(config, sort_keys=False))
-    page = results / "report.html"
-    written_before = page.exists() and page.stat().st_mtime_ns
-    earlier = delivery.originals(results, out)
-    exit_code = run_study(["--directory", str(work)], _STUDY, [configfile], cores=cores)
-    # A run with failed folds has a report too; one that stopped earlier has none of its own.
-    if page.exists() and (exit_code == 0 or page.stat().st_mtime_ns != written_before):
-        delivery.deliver(results, out, earlier)
-        print(f"Copied to {out / page.name}, with tables, figures and scores.")
-    return exit_code
+    target, folder = f"results/{STUDY}/report.html", ["--directory", str(out.work)]
+    if exit_code := run_study(target, folder, [configfile], cores=cores):
+        return exit_code
+    out.copy_results()
+    text, is_complete = messages.conclusion(out.results, out.path / "report.html")
+    print(text)
+    return 0 if is_complete else 1
+
+
+def _say(*lines: str) -> None:
+    for line in lines:
+        print(line, file=sys.stderr)

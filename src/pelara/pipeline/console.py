@@ -1,19 +1,55 @@
-"""What a person sees of a run: how far it is, and mistakes without tracebacks."""
+"""What a person sees of a run: progress, failures, mistakes without tracebacks, and the scores."""
 
 import logging
+import os
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from functools import cache, cached_property
+from pathlib import Path
 
 from snakemake.logging import logger
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from pelara.errors import InputError
+from pelara.pipeline import messages
+from pelara.pipeline.progress import Progress
 from pelara.pipeline.workers import WorkerLostError
+from pelara.study.planning.plan import Batch
 
-_JOB_BANNERS = {LogEvent.JOB_INFO, LogEvent.JOB_STARTED, LogEvent.JOB_FINISHED}
-_CHATTER = ("Select jobs to execute", "Shutting down, this might take some time")
+_BANNERS = {
+    LogEvent.WORKFLOW_STARTED,
+    LogEvent.RESOURCES_INFO,
+    LogEvent.RUN_INFO,
+    LogEvent.JOB_INFO,
+    LogEvent.JOB_STARTED,
+    LogEvent.JOB_FINISHED,
+    LogEvent.PROGRESS,
+}
+_CHATTER = (
+    "Assuming unrestricted shared filesystem",
+    "Building DAG of jobs",
+    "Using shell",
+    "Conda environments: ignored",
+    "Activating conda environment",
+    "Select jobs to execute",
+    "Touching output file",
+    "Removing temporary output",
+    "Removing local copy",
+    "Retrieving from storage",
+    "Finished retrieval",
+    "Storing in storage",
+    "Finished upload",
+    "Terminating processes on user request",
+    "Shutting down, this might take some time",
+    "Complete log",
+    "Elapsed time",
+)
+# What Snakemake adds to an error that has been explained.
+_AFTERMATH = ("AlreadyReportedError", "Exiting because a job", "At least one job did not complete")
+
+_is_explained = threading.Event()
 
 
 class AlreadyReportedError(Exception):
@@ -30,35 +66,81 @@ def plain_errors(subject: str = "") -> Iterator[None]:
         raise AlreadyReportedError from None
 
 
-class ProgressFilter(logging.Filter):
+def plainly(function: Callable[..., None], *args: object) -> None:
+    """For the rules that are quick enough to need no worker."""
+    with plain_errors():
+        function(*args)
+
+
+def refuse(reason: str) -> None:
+    with plain_errors():
+        raise InputError(reason)
+
+
+@cache
+def say_how_to_resume() -> None:
+    _is_explained.set()
+    os.write(2, f"\n{messages.INTERRUPTED}\n".encode())
+
+
+def conclude(page: str, descriptions: Iterable[str]) -> None:
+    """Print the conclusion, and fail the job if a fold failed."""
+    results, *companions = (Path(file).parent for file in descriptions)
+    with plain_errors():
+        text, is_complete = messages.conclusion(results, Path(page), *companions)
+    if not is_complete:
+        logger.error(text, extra={"plain": True})
+        raise AlreadyReportedError
+    logger.info(text)
+
+
+def install(pending: Callable[[], list[tuple[Batch, Path]]]) -> None:
+    """Quieten the terminal. Snakemake's log file and logger plugins still get every record."""
+    _is_explained.clear()
+    for handler in logger.handlers:
+        if isinstance(handler, logging.StreamHandler) and not hasattr(handler, "baseFilename"):
+            handler.addFilter(_Quiet(pending))
+
+
+class _Quiet(logging.Filter):
     """Replaces the banners of thousands of jobs with an occasional line of progress."""
 
-    def __init__(self) -> None:
+    def __init__(self, pending: Callable[[], list[tuple[Batch, Path]]]) -> None:
         super().__init__()
-        self._start = time.monotonic()
-        self._next_line = 1.0
-        self._has_failed = False
+        self._pending = pending
 
     def filter(self, record: logging.LogRecord) -> bool:
-        event, text = getattr(record, "event", None), str(record.msg)
-        if event == LogEvent.PROGRESS:
-            return self._show_progress(record)
-        if hasattr(record, "plain"):
+        fields, text = record.__dict__, str(record.msg)
+        event = fields.get("event")
+        if event == LogEvent.JOB_INFO:
+            self._progress.start(fields["jobid"], fields["rule_name"], fields["wildcards"])
+        elif event == LogEvent.JOB_FINISHED:
+            for line in self._progress.finish(fields["job_id"]):
+                logger.warning(line)
+        elif event == LogEvent.JOB_ERROR:
+            self._progress.abandon(fields["jobid"])
+        if "plain" in fields:
             # Without a network, every download that is under way fails for the same reason.
-            is_first, self._has_failed = not self._has_failed, True
+            is_first = not _is_explained.is_set()
+            _is_explained.set()
             return is_first
-        if self._has_failed and (event == LogEvent.JOB_ERROR or "AlreadyReportedError" in text):
+        is_aftermath = event == LogEvent.JOB_ERROR or any(part in text for part in _AFTERMATH)
+        if _is_explained.is_set() and is_aftermath:
             return False
-        return event not in _JOB_BANNERS and not text.startswith(_CHATTER)
+        if "Directory cannot be locked" in text:
+            record.msg = f"Error: {messages.BUSY}"
+        return event not in _BANNERS and not text.startswith(_CHATTER)
 
-    def _show_progress(self, record: logging.LogRecord) -> bool:
-        done, total = record.__dict__["done"], record.__dict__["total"]
-        elapsed = time.monotonic() - self._start
-        if elapsed < self._next_line or done == total:
-            return False
-        self._next_line = elapsed + min(max(2, elapsed / 5), 60)
-        clock = timedelta(seconds=round(elapsed))
-        record.__dict__.update(
-            event=None, msg=f"{clock}  {done:,} of {total:,} jobs ({done / total:.0%})"
-        )
-        return True
+    @cached_property
+    def _progress(self) -> Progress:
+        progress = Progress(self._pending())
+        threading.Thread(target=_show, args=(progress,), daemon=True).start()
+        return progress
+
+
+def _show(progress: Progress) -> None:
+    """Print a line now and then, less often the longer the run has lasted."""
+    start = time.monotonic()
+    while not _is_explained.wait(min(max(2, (time.monotonic() - start) / 5), 60)):
+        if line := progress.line():
+            logger.info(line)

@@ -18,8 +18,8 @@ def workflow_home() -> Path:
 
 
 def run_study(
-    extra: Sequence[str],
     study: str,
+    passed_on: Sequence[str],
     configfile: Sequence[Path] = (),
     profile: str | None = None,
     cores: str | None = None,
@@ -29,7 +29,10 @@ def run_study(
 
     home = workflow_home()
     arguments = ["--snakefile", str(home / "Snakefile")]
-    arguments += ["--workflow-profile", str(home / "profiles" / "default")]
+    # Spelled out, since Snakemake would announce the profile with its path.
+    arguments += ["--workflow-profile", "none"]
+    for option, value in read_yaml(home / "profiles" / "default" / "config.yaml").items():
+        arguments.append(f"--{option}" if value is True else f"--{option}={value}")
     if profile:
         shipped = home / "profiles" / profile
         is_shipped = shipped.is_dir() and not Path(profile).exists()
@@ -41,7 +44,7 @@ def run_study(
     _check_target(study, [home / "config.yaml", *files])
     try:
         with contextlib.chdir("."):  # returns here afterwards, wherever --directory leads
-            main([*arguments, *extra, "--", study])
+            main([*arguments, *passed_on, "--", study])
     except SystemExit as end:
         if isinstance(end.code, str):
             raise

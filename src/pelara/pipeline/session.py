@@ -1,25 +1,33 @@
-"""What happens once in a run: reading the config, and getting ready for the first job."""
+"""One run of the workflow: its plan, its workers, and what the rules call."""
 
 import atexit
 import contextlib
-import fcntl
 import gc
 import json
-import os
+import shutil
 import signal
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from snakemake.io import ancient
 from snakemake.logging import logger
 from snakemake.utils import update_config
 
 from pelara.errors import InputError
-from pelara.pipeline import keeping, workers
-from pelara.pipeline.console import ProgressFilter
+from pelara.pipeline import console, messages, workers
+from pelara.pipeline.console import plain_errors
+from pelara.pipeline.fit_job import fit_batch
+from pelara.pipeline.snakemake_internals import Internals
 from pelara.study.config.loading import load_config
-from pelara.study.planning.plan import STORE, Plan
+from pelara.study.config.methods import Method
+from pelara.study.config.metrics import metrics_of
+from pelara.study.planning.plan import DOWNLOADS, STORE, Batch, Plan
+
+# The outputs of the rules that save the user's files before a job replaces them.
+SAVED = f"{STORE}/_saved"
 
 _CHECK_SECONDS = 60
 # The job graph is many small objects that stay alive. Searching them for garbage as often as Python
@@ -27,16 +35,138 @@ _CHECK_SECONDS = 60
 _OBJECTS_PER_COLLECTION = 100_000
 
 
-def make_plan(workflow: Any, config: dict[str, Any]) -> Plan:
-    """Read the config, or end the run with a message."""
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    home = Path(workflow.current_basedir.get_path_or_uri(secret_free=True))
-    if workflow.modifier.is_main_snakefile():
-        atexit.register(gc.freeze)  # Collecting the job graph at exit would take as long again.
-        update_config(config, _typed(workflow.config_settings.config))
-    with _exiting_on_mistakes():
-        loaded = load_config(home, config, workflow.config_settings.configfiles)
-    return Plan(loaded, relocate=workflow.modifier.path_modifier.modify)
+class Session:
+    """Reads the config, or ends the run with a message. `folds_per_job` is a profile's, or 0."""
+
+    def __init__(self, workflow: Any, config: dict[str, Any], folds_per_job: int) -> None:
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        self._snakemake = snakemake = Internals(workflow)
+        if not snakemake.is_module:
+            atexit.register(gc.freeze)  # Collecting the job graph at exit would take as long again.
+            update_config(config, _typed(snakemake.command_line_config))
+        with _exiting_on_mistakes():
+            self.plan = Plan(
+                load_config(snakemake.home, config, snakemake.configfiles),
+                snakemake.list_files,
+                retry=snakemake.is_main_process,  # a job must not plan to redo what it is to read
+                folds_per_job=config.get("folds_per_job") or folds_per_job,
+            )
+            self.start_of_records = _start_of_records()
+            if snakemake.is_main_process and not snakemake.is_dry_run:
+                self._take_over()
+
+    def _take_over(self) -> None:
+        """Clear what a killed run has left, and take charge of the console."""
+        if self._snakemake.clear_stale_locks(STORE, DOWNLOADS):
+            shutil.rmtree(self._snakemake.locate(SAVED), ignore_errors=True)
+        if not self._snakemake.is_module:
+            signal.signal(signal.SIGINT, _interrupt)
+            if not self._snakemake.is_verbose:
+                console.install(lambda: self._pending)
+
+    def check_study_names(self) -> None:
+        """Each study becomes a rule, so its name must be free."""
+        for name in filter(self._snakemake.has_rule, self.plan.config.studies):
+            sys.exit(f"Error: studies.{name}: a rule of the workflow has this name.")
+
+    def apply_resources(self, rule: str) -> None:
+        """Give the jobs of the rule that fits folds the `resources` of their methods."""
+        studies = self.plan.config.studies.values()
+        declared = [method.resources for study in studies for method in study.methods.values()]
+        self._snakemake.override_resources(
+            rule, declared, lambda wildcards: self.plan.batch(wildcards).method.resources
+        )
+
+    def data_and_splits(self, wildcards: Any) -> list[str]:
+        """A fit job's inputs. If their paths stand for their content, their times do not count."""
+        batch = self.plan.batch(wildcards)
+        files = [self.plan.data(batch.dataset), *self.plan.splits(batch.folds)]
+        return ancient(files) if self.plan.is_pinned(batch.dataset) else files
+
+    def conda(self, wildcards: Any) -> str | None:
+        """The environment of a fit job."""
+        method = self.plan.batch(wildcards).method
+        if method.conda:
+            if self._snakemake.is_main_process and not shutil.which("conda"):
+                sys.exit(
+                    f"Error: methods.{method.id}: `conda` needs the program conda on the PATH."
+                )
+            self._snakemake.use_conda()
+        return method.conda
+
+    def begin(self) -> None:
+        """Before the first job, look for misspelt names while the fork server warms up."""
+        self._snakemake.drop_local_rate_limit()
+        methods, _ = self._workload()
+        scored = {job["study"] for job, _ in self._snakemake.jobs_to_run("score_folds")}
+        metrics = [
+            each for key in scored for each in metrics_of(self.plan.study(key).entry).values()
+        ]
+        checks = {
+            "pelara.study.config.methods:check_methods": methods,
+            "pelara.study.config.metrics:check_metrics": [m for m in metrics if m.folder],
+        }
+        if methods:
+            logger.info("Starting the workers. A first run also compiles their kernels.")
+        for check, subjects in checks.items():
+            # A method that crashes here does so in its own folds too, which report it.
+            with _exiting_on_mistakes(), contextlib.suppress(workers.WorkerLostError):
+                if subjects:
+                    workers.start_server(self._workload)
+                    workers.call(check, subjects, timeout=_CHECK_SECONDS, forked=False)
+
+    def results_folder(self, study: str) -> Path:
+        return Path(self._snakemake.locate(f"results/{study}"))
+
+    def split(self, wildcards: Any, data: str, splits: str, log: Any) -> None:
+        numbers = map(int, (wildcards.repeat, wildcards.folds, wildcards.seed))
+        name = self.plan.dataset(wildcards.dataset)
+        self.stage("split_dataset", data, name, *numbers, splits, log=log)
+
+    def stage(self, name: str, *args: Any, log: Any) -> Any:
+        """Run a function of `stages` in a worker."""
+        with plain_errors():
+            workers.start_server(self._workload)
+            return workers.call(f"pelara.pipeline.stages:{name}", *args, log=Path(log[0]))
+
+    def read(self, dataset: str, downloads: Any, data: str, log: Any) -> None:
+        entry = self.plan.config.datasets[dataset]
+        with plain_errors(f"datasets.{dataset}"):
+            workers.start_server(self._workload)
+            read, files = "pelara.pipeline.data_files:read_dataset", [*map(Path, downloads)]
+            summary = workers.call(read, entry, files, Path(data), log=Path(log[0]))
+            self.plan.check_unchanged(dataset, data)
+        for line in messages.changes(dataset, summary):
+            logger.warning(line)
+
+    def fit(
+        self,
+        wildcards: Any,
+        input: Any,
+        output: Any,
+        log: Any,
+        threads: int,
+        resources: Any,
+        activated: str | None,
+    ) -> None:
+        """`activated` holds the variables of the job's conda environment, each after a NUL."""
+        variables = (activated or "").split("\0")[1:]
+        environment = dict(each.split("=", 1) for each in variables if "=" in each) or None
+        with plain_errors():
+            workers.start_server(self._workload)
+            files = [*map(Path, input)], Path(output[0]), Path(log[0])
+            fit_batch(self.plan.batch(wildcards), *files, threads, resources, environment)
+
+    @cached_property
+    def _pending(self) -> list[tuple[Batch, Path]]:
+        jobs = self._snakemake.jobs_to_run("fit_folds")
+        return [(self.plan.batch(wildcards), output) for wildcards, output in jobs]
+
+    def _workload(self) -> tuple[list[Method], int]:
+        """The methods that this run fits, and the number of their folds."""
+        batches = [batch for batch, _ in self._pending]
+        methods = {(batch.method.id, repr(batch.method.entry)): batch.method for batch in batches}
+        return list(methods.values()), sum(len(batch.folds) for batch in batches)
 
 
 def _typed(value: Any) -> Any:
@@ -50,75 +180,22 @@ def _typed(value: Any) -> Any:
     return value
 
 
-def start_of_records(workflow: Any) -> list[str]:
+def _start_of_records() -> str:
     """A file as old as `.snakemake`, as an input for rules whose older outputs must not count.
 
     Without its records, Snakemake cannot tell that they came from other methods, data or code.
     """
-    if not workflow.modifier.is_main_snakefile():
-        return []
     marker = Path(".snakemake", "pelara-records")
     if not marker.exists():
         marker.parent.mkdir(exist_ok=True)
         marker.touch()
-    return [str(marker)]
+    return str(marker)
 
 
-def check_study_names(workflow: Any, plan: Plan) -> None:
-    """Each study becomes a rule, so its name must be free."""
-    with _exiting_on_mistakes():
-        for name in plan.config.studies:
-            if workflow.is_rule(workflow.modifier.modify_rulename(name)):
-                raise InputError(f"studies.{name}: a rule of the workflow has this name.")
-
-
-def is_forced(workflow: Any, rule: str) -> bool:
-    return workflow.dag_settings.forceall or rule in workflow.dag_settings.forcerun
-
-
-def begin(workflow: Any, plan: Plan) -> None:
-    """Runs after Snakemake has found work to do, and before its first job."""
-    with _exiting_on_mistakes():
-        _lock(plan.path(f"{STORE}/lock"))
-        signal.signal(signal.SIGINT, workers.interrupt)
-        _start_workers(plan)
-        _save_earlier_results(workflow.dag.needrun_jobs())
-    if workflow.local_exec:
-        # The limiter follows each round of scheduling with a timer that starts another round, so
-        # idle rounds pile up until they fill a core. No option turns it off.
-        workflow.scheduler.job_rate_limiter = None
-    if not workflow.output_settings.verbose:
-        logger.addFilter(ProgressFilter())
-
-
-def _start_workers(plan: Plan) -> None:
-    """Start the fork server, and look for misspelt methods while it warms up."""
-    methods, _ = plan.workload()
-    if not methods:
-        return
-    logger.info("Starting the workers. A first run also compiles their kernels.")
-    workers.start_server(plan.workload)
-    with contextlib.suppress(workers.WorkerLostError):  # the method's own folds will report it
-        check = "pelara.study.config.methods:check_methods"
-        workers.call(check, methods, timeout=_CHECK_SECONDS, start_method="spawn")
-
-
-def _save_earlier_results(jobs: Iterable[Any]) -> None:
-    for job in jobs:
-        if job.rule.name in ("aggregate_scores", "write_report"):
-            results = Path(job.output[0]).parent
-            keeping.copy_other_release(results)
-            if job.rule.name == "write_report":
-                keeping.move_own_files(results)
-
-
-def _lock(path: Path) -> None:
-    """Unlike Snakemake's lock files, this lock ends with the process, however that ends."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        fcntl.lockf(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        raise InputError("Another run is at work in this folder. Wait for it to end.") from None
+def _interrupt(*_: object) -> None:
+    workers.interrupt()
+    console.say_how_to_resume()
+    raise KeyboardInterrupt
 
 
 @contextlib.contextmanager

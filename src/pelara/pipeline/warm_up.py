@@ -1,7 +1,8 @@
 """Imported by the fork server, so that its children inherit libraries and compiled kernels.
 
-It runs the real stages on small data sets. Only pelara's own estimators are fitted here,
-since a method that crashed the server would take every other method's folds with it.
+It runs the real stages on small data sets. Only pelara's own estimators are fitted here, since a
+method that crashed the server would take every other method's folds with it. This saves time but
+favours nobody: `run_fold` warms every method up in its fold's own process.
 """
 
 import contextlib
@@ -24,12 +25,16 @@ from pelara.study.folds.fold import Fold
 # Rows, features, labels and shares of deleted labels. Estimators choose their kernels by these.
 _SMALL_SAMPLES = [(120, 4, 4, (0.0, 0.5))]
 _LARGE_SAMPLES = [(2200, 40, 4, (0.0,)), (2200, 80, 7, (0.0, 0.5))]
+# The samples are rankings, of which a classifier is shown the top label.
+_SHOWN = {"classification": {"supervision": "class"}, "ranking": {}}
 # A shorter run would wait longer for kernels that it may not need than its folds take to load them.
 _FOLDS_FOR_LARGE_SAMPLES = 200
 
 
 def _warm_up(folder: Path, entries: list[dict[str, Any]], n_folds: int) -> None:
-    from pelara.pipeline import tasks  # slow, so only once Ctrl-C and a kill are provided for
+    # Slow, so only once Ctrl-C and a kill are provided for.
+    from pelara.pipeline import stages
+    from pelara.study.data import sources
 
     ours = []
     for entry in entries:
@@ -37,25 +42,25 @@ def _warm_up(folder: Path, entries: list[dict[str, Any]], n_folds: int) -> None:
         for module in modules:
             with contextlib.suppress(ImportError):
                 importlib.import_module(module)
-        if modules and modules[0].startswith("pelara") and "task" in entry:
-            # The samples are rankings, of which a classifier is shown the top label.
-            shown = {"supervision": "class"} if entry["task"] == "classification" else {}
-            ours.append(Method("sample", entry | shown, folder))
+        if modules and modules[0].startswith("pelara") and entry.get("task") in _SHOWN:
+            untuned = {key: value for key, value in entry.items() if key not in ("grid", "search")}
+            ours.append(Method("sample", untuned | _SHOWN[entry["task"]], folder))
 
     data, splits, predictions = (folder / name for name in ("data", "splits.npy", "fold.npz"))
     samples = _SMALL_SAMPLES + (_LARGE_SAMPLES if n_folds >= _FOLDS_FOR_LARGE_SAMPLES else [])
     for rows, features, labels, shares in samples if ours else []:
         sample = {"model": "plackett-luce", "rows": rows, "features": features, "labels": labels}
-        tasks.read_dataset({"synthetic": sample}, None, data)
-        tasks.split_dataset(data, "sample", 0, 2, 0, splits)
+        sources.read_dataset({"synthetic": sample}).save(data)
+        stages.split_dataset(str(data), "sample", 0, 2, 0, str(splits))
         for method, missing in itertools.product(ours, shares):
             # Whatever goes wrong here goes wrong in the method's own folds too, which report it.
-            tasks.fit_fold(data, splits, Fold("sample", 0, 2, 0, 0, missing), method, predictions)
+            fold = Fold("sample", 0, 2, 0, 0, missing)
+            stages.fit_fold(data, splits, fold, method, 1, predictions)
 
 
 def _trusted_modules(method: Method) -> list[str]:
     """The modules of a method's estimators, outermost first; none if any is a third party's."""
-    modules = [part["estimator"].rpartition(".")[0] for part in method.parts()]
+    modules = ["" if code.file else code.name.rpartition(".")[0] for code in method.code()]
     packages = {module.partition(".")[0] for module in modules}
     return modules if packages <= {"pelara", "sklearn"} else []
 

@@ -7,15 +7,17 @@ can hang, crash or leak without harming another. Snakemake's own process stays l
 import contextlib
 import fcntl
 import json
-import multiprocessing
+import math
+import multiprocessing.util
 import os
 import pkgutil
 import signal
 import sys
+import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from enum import Enum, auto
 from importlib.machinery import ModuleSpec
 from multiprocessing import forkserver
@@ -24,15 +26,18 @@ from pathlib import Path
 from typing import Any
 
 from pelara.errors import InputError
+from pelara.pipeline.logs import CappedLog
 from pelara.study.config.methods import Method
 
 WARM_UP_VARIABLE = "PELARA_WARM_UP"
 
+# A task has the threads that it asks for. This also makes results independent of the machine's.
+_THREAD_LIMITS = (
+    *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")),
+    "VECLIB_MAXIMUM_THREADS",
+    "LOKY_MAX_CPU_COUNT",
+)
 _ENVIRONMENT = {
-    # One core per task. This also makes results independent of the number of cores.
-    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")},
-    "VECLIB_MAXIMUM_THREADS": "1",
-    "LOKY_MAX_CPU_COUNT": "1",
     "PYTHONHASHSEED": "0",  # sets keep their order from run to run
     "PYTHONSAFEPATH": "1",  # a user's random.py must not replace its namesake
     # A young process spends much of its time on page faults, so let it keep the pages it has freed.
@@ -40,6 +45,10 @@ _ENVIRONMENT = {
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=0x2000000"
     ":glibc.malloc.trim_threshold=0x4000000",
 }
+
+_PATIENCE = 1.0  # seconds
+# A socket's path has about 100 bytes, of which multiprocessing takes 32.
+_LONGEST_SOCKET_FOLDER = 70
 
 # Process.start and Process.join poll every child, and race when threads call them at once.
 _lock = threading.Lock()
@@ -49,7 +58,6 @@ _server_started = threading.Event()
 
 
 class _Ending(Enum):
-    FINISHED = auto()
     TIMED_OUT = auto()
     DIED = auto()
 
@@ -69,10 +77,11 @@ def start_server(workload: Callable[[], tuple[list[Method], int]]) -> None:
             return
         # A child would run the snakemake script again, unless it takes it for a `python -m` module.
         sys.modules["__main__"].__spec__ = ModuleSpec("__main__", None)
+        _make_socket_folder()
         forkserver.set_forkserver_preload(["pelara.pipeline.warm_up"])
         methods, n_folds = workload()
         request = {"entries": [method.entry for method in methods], "n_folds": n_folds}
-        with _environment(_ENVIRONMENT | {WARM_UP_VARIABLE: json.dumps(request, default=str)}):
+        with _environment(_variables(1) | {WARM_UP_VARIABLE: json.dumps(request, default=str)}):
             forkserver.ensure_running()
         _server_started.set()
 
@@ -82,21 +91,32 @@ def call(
     *args: Any,
     log: Path | None = None,
     timeout: float | None = None,
-    start_method: str = "forkserver",
-) -> None:
-    """Run `function(*args)`, named as "module:function". What it prints is added to `log`."""
-    context: Any = multiprocessing.get_context(start_method)
-    messages, sender = context.Pipe(duplex=False)
-    process = context.Process(target=_serve, args=(sender, log, bool(timeout), function, args))
-    with messages:
-        with sender:
-            _start(process)
+    threads: int = 1,
+    environment: Mapping[str, str] | None = None,
+    forked: bool = True,
+) -> Any:
+    """Return `function(*args)`, named as "module:function". What it prints is added to `log`.
+
+    `environment` replaces the process's own. Libraries size their thread pools as they load, so a
+    task with several `threads` gets a new interpreter, as does one that is not to be `forked`.
+    """
+    context: Any = multiprocessing.get_context("forkserver" if forked and threads == 1 else "spawn")
+    (messages, sender), (output, printer) = context.Pipe(False), context.Pipe(False)
+    variables = environment and {**environment, **_variables(threads)}
+    # A task that is killed cannot remove its temporary files.
+    scratch = tempfile.TemporaryDirectory(prefix="", ignore_cleanup_errors=True)
+    task = (sender, printer, bool(timeout), variables, scratch.name, function, args)
+    process = context.Process(target=_serve, args=task)
+    with scratch, messages, output, CappedLog(output.fileno(), log) as printed:
+        with sender, printer:
+            _start(process, threads)
         try:
-            ending = _Ending.DIED if _interrupted.is_set() else _watch(process, messages, timeout)
+            interrupted, seconds = _interrupted.is_set(), timeout or math.inf
+            ending = _Ending.DIED if interrupted else _watch(process, messages, printed, seconds)
         finally:
             exit_code = _finish(process)
-    if ending is _Ending.FINISHED:
-        return
+    if isinstance(ending, tuple):
+        return ending[0]
     if isinstance(ending, Exception):
         raise ending
     if _interrupted.is_set():
@@ -106,12 +126,28 @@ def call(
     raise _lost(exit_code)
 
 
-def interrupt(*_: object) -> None:
-    """Handle Ctrl-C: end every task at once, so that Snakemake has nothing to wait for."""
+def interrupt() -> None:
+    """For Ctrl-C: end every task at once, so that Snakemake has nothing to wait for."""
     _interrupted.set()
     for pid in list(_running):
         _kill(pid)
-    raise KeyboardInterrupt
+
+
+def own_environment() -> dict[str, str]:
+    """This process's variables, without those that are set while a worker starts."""
+    with _lock:
+        return dict(os.environ)
+
+
+def _variables(threads: int) -> dict[str, str]:
+    return _ENVIRONMENT | dict.fromkeys(_THREAD_LIMITS, str(threads))
+
+
+def _make_socket_folder() -> None:
+    usual = tempfile.gettempdir()
+    tempfile.tempdir = usual if len(os.fsencode(usual)) <= _LONGEST_SOCKET_FOLDER else "/tmp"
+    multiprocessing.util.get_temp_dir()
+    tempfile.tempdir = usual
 
 
 @contextlib.contextmanager
@@ -127,8 +163,8 @@ def _environment(variables: dict[str, str]) -> Iterator[None]:
         os.environ.update(before)
 
 
-def _start(process: Any) -> None:
-    with _lock, _environment(_ENVIRONMENT):
+def _start(process: Any, threads: int) -> None:
+    with _lock, _environment(_variables(threads)):
         if not _interrupted.is_set():
             try:
                 process.start()
@@ -141,32 +177,53 @@ def _start(process: Any) -> None:
     raise KeyboardInterrupt
 
 
-def _watch(process: Any, messages: Connection, seconds_left: float | None) -> _Ending | Exception:
-    """Wait for the task to end. Its clock stands still while any kernel is being compiled."""
-    n_compiling = 0
+def _watch(process: Any, messages: Connection, log: CappedLog, seconds_left: float) -> Any:
+    """Wait for the task to end. Its clock stands still while it loads or compiles our code."""
+    n_pauses = 0
     while True:
         start = time.monotonic()
-        if not wait([messages, process.sentinel], None if n_compiling else seconds_left):
-            return _Ending.TIMED_OUT
-        if seconds_left is not None and not n_compiling:
+        sources = [messages, process.sentinel, *([log.pipe] if log.is_open else [])]
+        ready = wait(sources, _PATIENCE if n_pauses else min(seconds_left, _PATIENCE))
+        if log.pipe in ready:
+            log.read()
+        if not n_pauses:
             seconds_left -= time.monotonic() - start
-        message = _receive(messages)
-        if not isinstance(message, int):
-            return message
-        n_compiling += message
+        # A process's children may hold its sentinel open.
+        if messages in ready or process.sentinel in ready or not (ready or _is_alive(process)):
+            if not isinstance(message := _receive(messages), int):
+                return message
+            n_pauses += message
+        elif seconds_left <= 0:
+            return _Ending.TIMED_OUT
 
 
-def _receive(messages: Connection) -> _Ending | Exception | int:
+def _receive(messages: Connection) -> Any:
+    """A result in a tuple, an exception, a change in the number of pauses, or `DIED`."""
     with contextlib.suppress(EOFError):
         if messages.poll():
             return messages.recv()
     return _Ending.DIED
 
 
+def _is_alive(process: Any) -> bool:
+    with _lock:
+        return process.is_alive()
+
+
 def _finish(process: Any) -> int:
     """End the process and whatever it started. One that is already dying keeps its exit code."""
-    _kill(process.pid)
-    wait([process.sentinel])
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.kill(process.pid, signal.SIGKILL)
+    # joblib's tracker outlives SIGTERM, and then frees the shared memory of the others.
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGTERM)
+        deadline = time.monotonic() + _PATIENCE
+        wait([process.sentinel], _PATIENCE)
+        _is_alive(process)  # so that it no longer counts as a member of its group
+        while time.monotonic() < deadline:
+            os.killpg(process.pid, 0)
+            time.sleep(0.01)
+        os.killpg(process.pid, signal.SIGKILL)
     with _lock:
         _running.discard(process.pid)
         process.join()
@@ -189,22 +246,39 @@ def _lost(exit_code: int) -> WorkerLostError:
 
 
 def _serve(
-    sender: Connection, log: Path | None, is_timed: bool, function: str, args: tuple[Any, ...]
+    sender: Connection,
+    printer: Connection,
+    is_timed: bool,
+    environment: dict[str, str] | None,
+    scratch: str,
+    function: str,
+    args: tuple[Any, ...],
 ) -> None:
     _die_with_parent()
-    if is_timed:
-        from pelara.pipeline import compiling  # numba, which Snakemake's process does without
-
-        compiling.announce(sender.send)
-    ending: _Ending | Exception = _Ending.FINISHED
+    for stream in (1, 2):
+        os.dup2(printer.fileno(), stream)
+    if environment:
+        os.environ.clear()
+        os.environ.update(environment)
+    tempfile.tempdir = os.environ["TMPDIR"] = scratch
+    # The processes that a method starts must find its modules, as they do outside the pipeline.
+    os.environ.pop("PYTHONSAFEPATH", None)
+    multiprocessing.set_start_method("fork", force=True)
+    ending: Any
     try:
-        _redirect_output(log)
-        pkgutil.resolve_name(function)(*args)
+        sender.send(1)
+        task = pkgutil.resolve_name(function)
+        if is_timed:
+            from pelara.pipeline import compiling  # numba, which Snakemake's process does without
+
+            compiling.announce(sender.send)
+        sender.send(-1)
+        ending = (task(*args),)
     except (InputError, OSError) as error:
         ending = error
     except Exception:
         ending = RuntimeError(traceback.format_exc())
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError, ValueError):
         sys.stdout.flush()
     sender.send(ending)
 
@@ -220,10 +294,3 @@ def _die_with_parent() -> None:
     fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, os.O_ASYNC)
     if not parent.is_alive():
         os._exit(1)
-
-
-def _redirect_output(log: Path | None) -> None:
-    descriptor = os.open(log or os.devnull, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
-    for stream in (1, 2):
-        os.dup2(descriptor, stream)
-    os.close(descriptor)

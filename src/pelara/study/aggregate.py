@@ -2,7 +2,8 @@
 
 import json
 import os
-from functools import cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +16,30 @@ from pelara.study.evaluation.results import PredictionReader, Predictions, Study
 from pelara.study.names import path_name
 from pelara.study.storage import FORMAT_VERSION
 from pelara.study.storage.atomic import atomic_path
+from pelara.study.storage.damage import reading
 from pelara.study.storage.predictions import load_predictions
 
+COMPANION = "companion"  # where an export holds its companion study
 
-def aggregate(study: dict[str, Any], parts: dict[str, tuple[Path, Path]], folder: Path) -> None:
-    """Join the scores of each data set. `parts` holds the paths of its data and of its scores."""
+
+def aggregate(study: dict[str, Any], parts: list[Path], folder: Path) -> None:
+    """Join the scores of the study's data sets, each of which is in `scores` beside its data."""
     tables, datasets, data_files = [], {}, {}
-    for key, (data, part) in parts.items():
-        table, shown = pd.read_parquet(part), study["datasets"][key]
+    for shown, part in zip(study["datasets"].values(), parts, strict=True):
+        with reading(part):
+            table = pd.read_parquet(part)
+        # The job that scored them may have had the store somewhere else.
+        stored = os.path.relpath(part.parents[1], folder)
+        files = table.pop("predictions")
+        table["predictions"] = ["/".join([stored, *Path(file).parts[-5:]]) for file in files]
         # A file's name and citation may have changed since it was read.
         datasets[shown["title"]] = table.attrs | {k: v for k, v in shown.items() if k != "title"}
-        data_files[shown["title"]] = os.path.relpath(data, folder)
+        data_files[shown["title"]] = f"{stored}/data.parquet"
         table.attrs = {}
         table.insert(0, "dataset", shown["title"])
         tables.append(table)
     scores = pd.concat(tables, ignore_index=True)
-    scores["predictions"] = [os.path.relpath(path, folder) for path in scores.pop("predictions")]
+    scores["predictions"] = scores.pop("predictions")
     used = [json.loads(text) for text in scores.pop("environment").dropna().unique()]
     scores.attrs = {"format": FORMAT_VERSION}
 
@@ -47,7 +56,7 @@ def aggregate(study: dict[str, Any], parts: dict[str, tuple[Path, Path]], folder
         "data_files": data_files,
         "failures": _failures(scores),
     }
-    _save(scores, description, folder)
+    save_scores(scores, description, folder)
 
 
 def copy_scores(source: Path, folder: Path) -> None:
@@ -56,14 +65,23 @@ def copy_scores(source: Path, folder: Path) -> None:
     def moved(path: str) -> str:
         return os.path.relpath((source / path).resolve(), folder.resolve())
 
-    scores = pd.read_parquet(source / "scores.parquet")
+    scores, description = read_scores(source)
     scores["predictions"] = scores["predictions"].map(moved)
-    description = json.loads((source / "study.json").read_text())
     description["data_files"] = {k: moved(path) for k, path in description["data_files"].items()}
-    _save(scores, description, folder)
+    save_scores(scores, description, folder)
 
 
-def _save(scores: pd.DataFrame, description: dict[str, Any], folder: Path) -> None:
+def read_scores(folder: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The contents of `scores.parquet` and `study.json`."""
+    with reading(folder / "study.json"):
+        description = json.loads((folder / "study.json").read_text())
+    if (version := description["format"]) != FORMAT_VERSION:
+        raise InputError(f"{folder} has format {version}, not {FORMAT_VERSION}. Run it again.")
+    with reading(folder / "scores.parquet"):
+        return pd.read_parquet(folder / "scores.parquet"), description
+
+
+def save_scores(scores: pd.DataFrame, description: dict[str, Any], folder: Path) -> None:
     with atomic_path(folder / "scores.parquet") as partial:
         scores.to_parquet(partial)
     with atomic_path(folder / "study.json") as partial:
@@ -85,45 +103,55 @@ def _failures(scores: pd.DataFrame) -> list[dict[str, Any]]:
 def load_results(folder: str | Path) -> StudyResults:
     """Read the results of a study from its folder, such as `results/quick`."""
     folder = Path(folder)
-    description = json.loads((folder / "study.json").read_text())
-    if (version := description["format"]) != FORMAT_VERSION:
-        raise InputError(f"{folder} has format {version}, not {FORMAT_VERSION}. Run it again.")
-    scores = pd.read_parquet(folder / "scores.parquet")
+    scores, description = read_scores(folder)
+    companion = companion_folder(folder, description)
+
+    @lru_cache(maxsize=1)
+    def dataset(name: str) -> Dataset:
+        with reading(file := folder / description["data_files"][name]):
+            return Dataset.load(file)
+
     return StudyResults(
         **{key: description[key] for key in ("name", "study", "methods", "datasets", "provenance")},
         scores=scores.drop(columns="predictions"),
-        predictions=_prediction_reader(folder, description, scores),
-        companion=_load_companion(folder, description),
+        predictions=_prediction_reader(folder, description, scores, dataset),
+        dataset=dataset,
+        companion=load_results(companion) if companion else None,
     )
 
 
-def _load_companion(folder: Path, description: dict[str, Any]) -> StudyResults | None:
+def companion_folder(folder: Path, description: dict[str, Any]) -> Path | None:
     """A copy such as `ranking-pelara-0.1.0` goes with the like copy of its companion."""
     if not (companion := description["study"].get("companion")):
         return None
     ending = folder.name.removeprefix(path_name(description["name"]))
-    like = folder.parent / (path_name(companion) + ending)
-    return load_results(like if like.exists() else folder.parent / path_name(companion))
+    usual = folder.parent / path_name(companion)
+    places = (folder / COMPANION, usual.with_name(usual.name + ending))
+    return next(filter(Path.exists, places), usual)
 
 
 def _prediction_reader(
-    folder: Path, description: dict[str, Any], scores: pd.DataFrame
+    folder: Path, description: dict[str, Any], scores: pd.DataFrame, load: Callable[[str], Dataset]
 ) -> PredictionReader:
     sizes = description["study"]["train_rows"]
     largest = 0 if 0 in sizes else max(sizes)
     usable = scores[(scores.status == "ok") & (scores.train_rows == largest)]
-    files = usable.groupby(["dataset", "method", "missing"]).predictions.agg(list).to_dict()
+    cells = dict(list(usable.groupby(["dataset", "method", "missing"])))
 
     @cache
-    def target(dataset: str) -> np.ndarray:
-        return Dataset.load(folder / description["data_files"][dataset]).target
+    def truth(dataset: str) -> tuple[np.ndarray, str]:
+        return load(dataset).target, load(dataset).digest
 
     def read(dataset: str, method: str, missing: float = 0) -> Predictions | None:
-        if (dataset, method, missing) not in files:
+        if (dataset, method, missing) not in cells:
             return None
-        folds = [load_predictions(folder / file)[0] for file in files[dataset, method, missing]]
+        target, digest = truth(dataset)
+        folds = []
+        for row in cells[dataset, method, missing].itertuples():
+            arrays = load_predictions(folder / row.predictions, digest)[0]
+            numbers = {"repeat": row.repeat, "fold": row.fold}
+            folds.append(arrays | {k: np.full(len(arrays["rows"]), n) for k, n in numbers.items()})
         pooled = {key: np.concatenate([arrays[key] for arrays in folds]) for key in folds[0]}
-        truth = target(dataset)[pooled.pop("rows")]
-        return Predictions(truth, pooled.pop("proba", None), **pooled)
+        return Predictions(target[pooled["rows"]], pooled.pop("proba", None), **pooled)
 
     return read

@@ -1,5 +1,6 @@
 """Which stored predictions survive which edit. A fold is refitted exactly if its path is new."""
 
+import ast
 import shutil
 import subprocess
 import sys
@@ -15,28 +16,28 @@ from pelara.study.planning.plan import Plan
 
 ROOT = Path(__file__).parents[3]
 CLASSIFIERS = {"pelara", "pc", "pc-ht", "ovr"}
+BY_CONTENT = ("_parse", "_text", "_names_in", "_definitions", "_imports", "_distributions")
 OWN = """
 datasets: {a: {path: a.csv, target: y}, b: {path: b.csv, target: y}}
 methods:
   filed: {file: filed.py, estimator: Model}
   imported: {estimator: imported.Model}
   tuned: {estimator: sklearn.svm.SVC, grid: {C: [1, 2]}}
+  program: {command: "run {train} {test} {predictions}", files: [run.R], conda: r.yaml}
+  theirs: {predictions: export}
+metrics: {own: {file: metric.py, function: hits, needs: proba, better: higher}}
 studies:
   mine: {datasets: [a, b], methods: [filed, imported, tuned, pelara], repeats: 1, folds: 2}
+  outside: {datasets: [a, b], methods: [program, theirs, pelara], repeats: 1, folds: 2}
 """
 
 
 def forget_sources():
     """A run reads each file once; these tests stand for several runs."""
-    for cached in (
-        digests._inspect,
-        digests._module_file,
-        digests._source_root,
-        digests.read_source,
-        versions.code_digest,
-        versions.report_digest,
-    ):
-        cached.cache_clear()
+    for module in (digests, versions):
+        for name, function in vars(module).items():
+            if hasattr(function, "cache_clear") and name not in BY_CONTENT:
+                function.cache_clear()
 
 
 @pytest.fixture
@@ -52,6 +53,8 @@ def folder(tmp_path, monkeypatch):
         "helper.py": "",
         "imported.py": "from pelara import OneVsRestLogisticClassifier as Model\n",
     }
+    (tmp_path / "export").mkdir()
+    files |= dict.fromkeys(["run.R", "r.yaml", "metric.py", "export/a.csv", "export/b.csv"], "")
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     monkeypatch.chdir(tmp_path)
@@ -63,18 +66,22 @@ def planned(study, own=OWN):
     forget_sources()
     plan = Plan(load_config(ROOT, yaml.safe_load(own)))
     return {
-        path: (batch.method.id, fold)
+        (Path(fit.batch).parent, fit.fold): (fit.method, fit.fold)
         for dataset in plan.config.studies[study].datasets
-        for batch in plan.batches(study, dataset)
-        for fold, path in batch.folds.items()
+        for fit in plan.fits(study, dataset)
     }
 
 
-def refitted(study, file, addition="# edited\n"):
-    before = planned(study)
+def refitted(study, file, addition="edit()\n", own=OWN):
+    before = planned(study, own)
     with Path(file).open("a") as edited:
         edited.write(addition)
-    return [job for path, job in planned(study).items() if path not in before]
+    return [job for path, job in planned(study, own).items() if path not in before]
+
+
+def scoring_version(own=OWN):
+    forget_sources()
+    return versions.scoring_version(load_config(ROOT, yaml.safe_load(own)).studies["mine"].entry)
 
 
 def test_the_studies_have_their_sizes_and_share_folds(folder):
@@ -103,7 +110,7 @@ def test_editing_source_refits_its_users(folder, file, methods):
 def test_editing_the_solver_refits_the_linear_methods(folder):
     before = planned("quick")
     for file in folder.glob("pelara/solver/*.py"):
-        file.write_text(file.read_text() + "# edited\n")
+        file.write_text(file.read_text() + "edit()\n")
     methods = {method for path, (method, _) in planned("quick").items() if path not in before}
     assert methods == CLASSIFIERS | {"lin-pl", "rpc"}
 
@@ -115,11 +122,72 @@ def test_a_new_metric_refits_nothing(folder, file):
 
 
 def test_editing_a_metric_scores_again_and_refits_only_what_tunes_by_it(folder):
-    forget_sources()
-    before = versions.code_digest("pelara.study.evaluation.scoring")
+    before = scoring_version()
     jobs = refitted("mine", "pelara/metrics/probabilities.py", "def brier_score():\n    pass\n")
     assert {method for method, _ in jobs} == {"tuned"}
-    assert versions.code_digest("pelara.study.evaluation.scoring") != before
+    assert scoring_version() != before
+
+
+def test_a_metric_of_the_users_only_scores_again_unless_it_decides(folder):
+    before = scoring_version()
+    assert not refitted("mine", "metric.py")
+    assert scoring_version() != before
+    deciding = OWN.replace("mine: {", "mine: {metric: own, ")
+    assert {method for method, _ in refitted("mine", "metric.py", own=deciding)} == {"tuned"}
+
+
+@pytest.mark.parametrize(
+    ("file", "expected"),
+    [
+        ("run.R", {("program", "a"), ("program", "b")}),
+        ("r.yaml", {("program", "a"), ("program", "b")}),
+        ("export/b.csv", {("theirs", "b")}),
+        ("pelara/study/fitting/command.py", {("program", "a"), ("program", "b")}),
+    ],
+)
+def test_a_tracked_file_refits_only_its_method(folder, file, expected):
+    assert {(method, fold.dataset) for method, fold in refitted("outside", file)} == expected
+
+
+def test_comments_docstrings_layout_and_unused_names_refit_nothing(folder):
+    before = planned("mine").keys() | planned("quick").keys(), scoring_version()
+    for file in folder.rglob("*.py"):
+        tree = ast.parse(file.read_text())
+        for node in ast.walk(tree):
+            if isinstance(node, ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node):
+                node.body[0].value.value = "Reworded."
+        unused = "def unused():\n    pass\n" if "pelara/solver" in str(file) else ""
+        file.write_text(f"# A comment.\n{ast.unparse(tree)}\n{unused}")
+    assert (planned("mine").keys() | planned("quick").keys(), scoring_version()) == before
+
+
+@pytest.mark.parametrize(
+    "file", ["distributions/mallows.py", "study/data/download.py", "study/data/synthetic.py"]
+)
+def test_a_module_that_no_fold_runs_refits_nothing(folder, file):
+    assert not refitted("records", f"pelara/{file}")
+
+
+@pytest.mark.parametrize(
+    "addition",
+    [
+        "from math import exp as helper",
+        "LIMIT = 2",
+        "TABLE['a'] = 1",
+        "TABLE.clear()",
+        "@overload(inner)\ndef compiled(): pass",
+        "def inner(): return 1",
+    ],
+)
+def test_whatever_can_alter_a_name_alters_its_digest(folder, addition):
+    source = "from math import log as helper\nLIMIT, TABLE = 1, {}\ndef inner(): return LIMIT\n"
+    source += "def outer(): return helper(inner(), TABLE)\n"
+    found = set()
+    for text in (source, source + addition):
+        (folder / "pelara/sample.py").write_text(text)
+        forget_sources()
+        found.add(versions.code_digest("pelara.sample.outer"))
+    assert len(found) == 2
 
 
 @pytest.mark.parametrize("file", ["report/build.py", "report/templates/*", "study/published/*.csv"])
@@ -174,12 +242,18 @@ def test_editing_a_data_file_refits_only_it(folder):
     ("old", "new", "count"),
     [
         ("C: [1, 2]", "C: [1, 3]", 4),
-        ("[a, b]", "[iris, b, a]", 8),
+        ("mine: {datasets: [a, b]", "mine: {datasets: [iris, b, a]", 8),
         ("[filed,", "[ovr, filed,", 4),
         ("repeats: 1", "repeats: 2", 16),
         ("repeats: 1", "repeats: 1, seed: 1", 16),
         ("repeats: 1", "repeats: 1, folds_per_job: 7, timeout: 5", 0),
-        ("Model}", "Model, citation: A paper}", 0),
+        ("Model}", "Model, citation: A paper, resources: {mem_mb: 9}}", 0),
+        ("filed.py,", "filed.py, threads: 2,", 4),
+        ("filed.py,", "filed.py, features: raw,", 4),
+        ("mine: {", "mine: {metric: auc, ", 4),
+        ("mine: {", "mine: {control: tuned, alpha: 0.1, ", 0),
+        ("a.csv,", "a.csv, holdout: {x: 1},", 4),
+        ("a.csv,", "a.csv, time: x,", 8),
         ("target: y", "target: y, title: Same", 0),
     ],
 )
@@ -200,7 +274,7 @@ def test_planning_imports_no_numerical_library():
 import pathlib, sys
 from pelara.study.config.loading import load_config
 from pelara.study.planning.plan import Plan
-Plan(load_config(pathlib.Path({str(ROOT)!r}), {{}})).batches("paper", "iris")
+Plan(load_config(pathlib.Path({str(ROOT)!r}), {{}})).fits("paper", "iris")
 sys.exit(len({{"numpy", "pandas", "sklearn", "numba"}} & sys.modules.keys()))
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

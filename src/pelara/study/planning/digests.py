@@ -1,6 +1,7 @@
 """Fingerprints of data and of source code, which decide what has to run again.
 
 Source is read and never imported, so planning stays quick and a broken method cannot stop it.
+Comments, docstrings and layout never count. Of pelara's own files, only the names in use do.
 """
 
 import ast
@@ -17,6 +18,10 @@ from typing import NamedTuple
 import pelara
 
 PACKAGE = Path(pelara.__file__).parent
+
+_HOMES: dict[str, str] = vars(pelara)["_HOMES"]  # the module of each estimator
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+_ImportStatement = ast.Import | ast.ImportFrom
 
 
 class Reference(NamedTuple):
@@ -46,18 +51,32 @@ def file_digest(path: str | Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def current_digest(path: Path) -> str:
+    """Like `file_digest`, but a file that has not been written to is read only once."""
+    status = path.stat()
+    return _digest_in_state(path, status.st_ctime_ns, status.st_size)
+
+
+@cache
+def _digest_in_state(path: Path, *_: int) -> str:
+    return file_digest(path)
+
+
 def trace(
-    roots: Iterable[Reference], folders: tuple[Path, ...] = (), skip: Iterable[Reference] = ()
+    roots: Iterable[Reference], folders: tuple[Path, ...] = (), skip: Iterable[str] = ()
 ) -> dict[Reference, str]:
-    """Fingerprint the roots and all that they import from pelara, or from the user's `folders`."""
-    seen, found = set(skip), {}
+    """Fingerprint the roots and all that they use from pelara, or from the user's `folders`.
+
+    `skip` names modules of pelara that are imported, but known not to run.
+    """
+    skipped = {reference.file for module in skip for reference in locate(module)}
+    found: dict[Reference, str] = {}
     pending = list(roots)
     while pending:
         reference = pending.pop()
-        if reference not in seen:
-            seen.add(reference)
-            found[reference], imported = _inspect(reference, folders)
-            pending += imported
+        if reference not in found and reference.file not in skipped:
+            found[reference], used = _inspect(reference, folders)
+            pending += used
     return found
 
 
@@ -77,8 +96,8 @@ def imported_modules(source: bytes) -> list[str]:
 
 def locate(module: str, name: str | None = None, *folders: Path) -> list[Reference]:
     """The source behind `from module import name`; nothing for an installed library."""
-    if module == "pelara" and name in pelara._HOMES:
-        module = pelara._HOMES[name]
+    if module == "pelara" and name in _HOMES:
+        module = _HOMES[name]
     top, *rest = module.split(".")
     root = _source_root(top, folders)
     if root is None:
@@ -91,7 +110,7 @@ def locate(module: str, name: str | None = None, *folders: Path) -> list[Referen
     if name and (submodule := _module_file(base / name)):
         found.append(Reference(submodule))
     elif file := _module_file(base):
-        found.append(Reference(file, name if _is_catalogue(file) else None))
+        found.append(Reference(file, name if top == "pelara" else None))
     return found
 
 
@@ -127,54 +146,64 @@ def _module_file(base: Path) -> Path | None:
     return next((file for file in candidates if file.is_file()), None)
 
 
-def _is_catalogue(file: Path) -> bool:
-    """Whether only the names in use count, so that a new metric or converter refits nothing."""
-    ours = file.is_relative_to(PACKAGE)
-    return ours and (file.name == "__init__.py" or file.parent.name == "metrics")
-
-
 @cache
 def _inspect(reference: Reference, folders: tuple[Path, ...]) -> tuple[str, list[Reference]]:
     """The fingerprint of what `reference` stands for, and what that refers to."""
     file, name = reference
     source = read_source(file)
     folders = () if file.is_relative_to(PACKAGE) else folders
-    used: list[str] = []
+    imports = [found for found in _imports(source) if name is None or found.bound in (name, "*")]
+    imported = [found for statement in imports for found in _follow(statement, file, folders)]
     if name is None:
-        text = hashlib.sha256(source).hexdigest()
-    else:
-        text, used = _definition(source, name)
-    imported = [
-        found
-        for statement in _imports(source)
-        if name in (None, statement.bound)
-        for found in _follow(statement, file, folders)
-    ]
+        return digest([_text(statement) for statement in _parse(source).body]), imported
+    definitions = _definitions(source)
+    statements = [*definitions.get(name, ()), *definitions.get(None, ())]
+    bound = definitions.keys() | {found.bound for found in _imports(source)}
+    used = {other for statement in statements for other in _names_in(statement)} & bound
+    text = digest(imports, [_text(statement) for statement in statements])
     return text, imported + [Reference(file, other) for other in used]
 
 
 @cache
 def _parse(source: bytes) -> ast.Module:
+    """The syntax tree without docstrings, unless the code may read them."""
     try:
-        return ast.parse(source)
-    except (SyntaxError, ValueError):
-        return ast.Module([], [])  # the method's folds will fail, and say why
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError):  # the method's folds will fail, and say why
+        return ast.Module([ast.Expr(ast.Constant(source))], [])
+    if b"__doc__" not in source and b"getdoc" not in source:
+        for node in (tree, *_statements(tree)):
+            if isinstance(node, ast.Module | _Definition) and ast.get_docstring(node, False):
+                del node.body[0]
+    return tree
+
+
+_text = cache(ast.unparse)
 
 
 @cache
-def _definition(source: bytes, name: str) -> tuple[str, list[str]]:
-    """The statements that define a name, and the names that they use."""
-    statements = [node for node in _parse(source).body if name in _defined_by(node)]
-    nodes = [node for statement in statements for node in ast.walk(statement)]
-    used = {node.id for node in nodes if isinstance(node, ast.Name)}
-    return "".join(map(ast.unparse, statements)), sorted(used)
+def _names_in(node: ast.AST) -> set[str]:
+    return {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
 
 
-def _defined_by(statement: ast.stmt) -> set[str]:
-    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-        return {statement.name}
-    names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
-    return {node.id for node in names if isinstance(node.ctx, ast.Store)}
+@cache
+def _definitions(source: bytes) -> dict[str | None, list[ast.stmt]]:
+    """The top-level statements behind each name. Those under None could affect any name."""
+    body = [node for node in _parse(source).body if not isinstance(node, _ImportStatement)]
+    functions = {node.name for node in body if isinstance(node, _Definition)}
+    found: dict[str | None, list[ast.stmt]] = {}
+    for statement in body:
+        names: list[str | None] = [None]
+        if isinstance(statement, _Definition):
+            # `@overload(f)` and `@f.register` change what f does.
+            changed = [each for each in statement.decorator_list if not isinstance(each, ast.Name)]
+            names = [statement.name, *(functions & set().union(*map(_names_in, changed)))]
+        elif isinstance(statement, ast.Assign | ast.AnnAssign):
+            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+            names = [name for target in targets for name in _names_in(target)]
+        for name in names:
+            found.setdefault(name, []).append(statement)
+    return found
 
 
 @cache
@@ -182,7 +211,10 @@ def _imports(source: bytes) -> list[_Import]:
     found: list[_Import] = []
     for node in _statements(_parse(source)):
         if isinstance(node, ast.Import):
-            found += [_Import(alias.asname or alias.name, alias.name) for alias in node.names]
+            found += [
+                _Import(alias.asname or alias.name.partition(".")[0], alias.name)
+                for alias in node.names
+            ]
         elif isinstance(node, ast.ImportFrom):
             found += [
                 _Import(alias.asname or alias.name, node.module or "", alias.name, node.level)
@@ -190,9 +222,7 @@ def _imports(source: bytes) -> list[_Import]:
             ]
     # `import pelara` and `from pelara import *` reach the estimators that the file mentions.
     if any(each.module == "pelara" and each.name in (None, "*") for each in found):
-        found += [
-            _Import(name, "pelara", name) for name in pelara.__all__ if name.encode() in source
-        ]
+        found += [_Import(name, "pelara", name) for name in _HOMES if name.encode() in source]
     return found
 
 

@@ -5,12 +5,12 @@ have in common, and an edit gives new paths to exactly the results that it could
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from pelara.errors import InputError
 from pelara.study.config.loading import Config, Entry, Study
@@ -18,55 +18,61 @@ from pelara.study.config.methods import Method
 from pelara.study.data.entries import task_of
 from pelara.study.folds.fold import Fold
 from pelara.study.names import path_name
+from pelara.study.planning.batches import Batches, condition_name, read_name
 from pelara.study.planning.digests import digest
-from pelara.study.planning.versions import (
-    dataset_version,
-    libraries_of,
-    method_version,
-    own_sources,
-)
-from pelara.study.storage import failures
+from pelara.study.planning.versions import dataset_version, libraries_of, method_version
 
 STORE = "results/_store"
 DOWNLOADS = "resources/downloads"
-RESULTS = ("scores.parquet", "tables", "figures", "report.html", ".complete")
+RESULTS = ("scores.parquet", "study.json", "tables", "figures", "report.html", ".complete")
 
 CHANGED = "The config, the data or the source code changed during the run. Start it again."
 
+Wildcards = Mapping[str, str]
 
-@dataclass(frozen=True)
-class Batch:
-    """The folds that one job fits, all of one method, with the path of each one's predictions."""
+
+class Batch(NamedTuple):
+    """The work of one fit job."""
 
     method: Method
-    folds: dict[Fold, str]
-    receipt: str  # written once every fold has either succeeded or failed
-    sources: dict[Path, bytes]  # the user's code from which these paths derive
+    folds: list[Fold]
+    timeout: float | None
 
-    def is_outdated(self) -> bool:
-        """Each fold imports the user's code anew, so it would see an edit made during the run."""
-        return any(not f.exists() or f.read_bytes() != text for f, text in self.sources.items())
+    @property
+    def dataset(self) -> str:
+        return self.folds[0].dataset
+
+
+class Fit(NamedTuple):
+    """One row of a study's scores, and the folder of the batch that holds its predictions."""
+
+    method: str
+    fold: Fold
+    batch: str
 
 
 @dataclass(eq=False)
 class Plan:
     """Answers the workflow's questions, and works out no more than it is asked for.
 
-    `relocate` applies the prefix that a Snakemake module may put before every path.
+    list_files: the files below a folder of the store, relative to it.
+    retry: whether folds that have failed are planned again.
+    folds_per_job: if not 0, it overrides the studies' own.
     """
 
     config: Config
-    relocate: Callable[[str], Any] = str
+    list_files: Callable[[str], Iterable[str]] = lambda folder: ()
+    retry: bool = True
+    folds_per_job: int = 0
 
     def __post_init__(self) -> None:
         self._datasets = {path_name(name): name for name in self.config.datasets}
         self._studies = {path_name(name): study for name, study in self.config.studies.items()}
-        self._batches: dict[str, Batch] = {}
-        self.in_use: dict[str, Batch] = {}  # those that Snakemake has asked about
         # One run sees one state of the files, however long it takes.
         self.folder = cache(self._folder)
-        self.batches = cache(self._expand)
-        self._failures = cache(failures.count_in)
+        self.fits = cache(self._fits)
+        self._method = cache(self._find_method)
+        self._batches = cache(lambda folder: Batches(self.list_files(folder), self.retry))
 
     def study(self, wildcard: str) -> Study:
         return self._studies[wildcard]
@@ -74,69 +80,54 @@ class Plan:
     def dataset(self, wildcard: str) -> str:
         return self._datasets[wildcard]
 
-    def path(self, planned: str) -> Path:
-        return Path(self.relocate(planned))
-
     def download(self, dataset: str) -> list[str]:
         """The downloaded file of a data set, if it has one."""
         entry = self.config.datasets[dataset]
         if "url" not in entry:
             return []
-        return [f"{DOWNLOADS}/{path_name(dataset)}/{digest(entry['url'], entry.get('sha256'))}"]
+        return [f"{DOWNLOADS}/{path_name(dataset)}/{digest(entry.get('sha256', entry['url']))}"]
+
+    def is_pinned(self, dataset: str) -> bool:
+        """Whether the data's path stands for its content. A bare URL may serve anything."""
+        entry = self.config.datasets[dataset]
+        return "url" not in entry or "sha256" in entry
 
     def data(self, dataset: str) -> str:
         return f"{self.folder(dataset)}/data.parquet"
 
-    def splits(self, fold: Fold) -> str:
-        name = f"k{fold.n_folds}-seed{fold.seed}-r{fold.repeat}"
-        return f"{self.folder(fold.dataset)}/splits/{name}.npy"
+    def splits(self, folds: Iterable[Fold]) -> list[str]:
+        """One file for each repeat among these folds."""
+        repeats = dict.fromkeys((f.dataset, f.n_folds, f.seed, f.repeat) for f in folds)
+        return [f"{self.folder(name)}/{splits_name(*numbers)}" for name, *numbers in repeats]
 
-    def scores(self, study: Study) -> dict[str, str]:
+    def batch(self, wildcards: Wildcards) -> Batch:
+        dataset = self.dataset(wildcards["dataset"])
+        method = self._method(dataset, wildcards["version"], wildcards["method"])
+        return Batch(method, *read_name(dataset, wildcards["condition"], wildcards["batch"]))
+
+    def scored(self, wildcards: Wildcards) -> list[Fit]:
+        return self.fits(self.study(wildcards["study"]).name, self.dataset(wildcards["dataset"]))
+
+    def scores(self, study: Study) -> list[str]:
         name = path_name(study.name)
-        return {key: f"{self.folder(key)}/scores/{name}.parquet" for key in study.datasets}
+        return [f"{self.folder(key)}/scores/{name}.parquet" for key in study.datasets]
 
-    def evidence(self, wildcard: str, *files: str) -> list[str]:
+    def results(self, wildcard: str, *files: str) -> list[str]:
         """These files in the results of a study and of its companion."""
-        study = self.study(wildcard)
-        names = filter(None, [study.name, study.entry.get("companion")])
-        return [f"results/{path_name(name)}/{file}" for name in names for file in files]
+        names = (path_name(study.name) for study in self._with_companion(wildcard))
+        return [f"results/{name}/{file}" for name in names for file in files]
 
-    def inputs(self, batch: Batch) -> list[str]:
-        """The data and the splits that a batch reads."""
-        first = next(iter(batch.folds))
-        return [self.data(first.dataset), *dict.fromkeys(map(self.splits, batch.folds))]
+    def stored(self, wildcard: str) -> list[str]:
+        """The data and the batches behind a study and its companion."""
+        pairs = [(s.name, key) for s in self._with_companion(wildcard) for key in s.datasets]
+        fits = (fit for pair in pairs for fit in self.fits(*pair))
+        return [*dict.fromkeys(self.data(key) for _, key in pairs), *batches_of(fits)]
 
-    def scored(self, wildcards: Any) -> list[Batch]:
-        """The batches of one study on one data set."""
-        return self.batches(self.study(wildcards["study"]).name, self.dataset(wildcards["dataset"]))
-
-    def batch(self, wildcards: Any) -> Batch:
-        """The batch behind a job. On a cluster node, no study has been expanded yet."""
-        receipt = "{}/{dataset}/{version}/fits/{batch}.done".format(STORE, **wildcards)
-        if receipt not in self._batches:
-            dataset = self.dataset(wildcards["dataset"])
-            for study in self.config.studies.values():
-                if dataset in study.datasets and receipt not in self._batches:
-                    self.batches(study.name, dataset)
-        if receipt not in self._batches:
-            raise InputError(CHANGED)
-        return self.in_use.setdefault(receipt, self._batches[receipt])
-
-    def workload(self) -> tuple[list[Method], int]:
-        """The methods of the batches in use, and the number of their folds."""
-        batches = list(self.in_use.values())
-        methods = {(batch.method.id, repr(batch.method.entry)): batch.method for batch in batches}
-        return list(methods.values()), sum(len(batch.folds) for batch in batches)
-
-    def check_unchanged(self, wildcards: Any) -> None:
+    def check_unchanged(self, dataset: str, data: str | Path) -> None:
         """Keep a file that was edited after planning from being stored as its older version."""
-        if not self._folder(self.dataset(wildcards["dataset"])).endswith(wildcards["version"]):
+        if Path(self._folder(dataset)).name != Path(data).parent.name:
+            Path(data).unlink()
             raise InputError(CHANGED)
-
-    def failed_attempts(self, batch: Batch) -> int:
-        """As a job's parameter, this changes with each failure, so the next run tries again."""
-        counts = self._failures(self.path(batch.receipt.rpartition("/")[0]))
-        return sum(counts[Path(path).stem] for path in batch.folds.values()) if counts else 0
 
     def describe(self, study: Study) -> Entry:
         """All that the results say about a study apart from its scores."""
@@ -161,42 +152,56 @@ class Plan:
             described[key] = {
                 "title": title if titles[title] == 1 else key,
                 "citation": entry.get("citation"),
+                "split": study.splits[key]._asdict(),
             }
             if "path" in entry:
                 described[key]["source"] = Path(entry["path"]).name
         return described
 
+    def _with_companion(self, wildcard: str) -> list[Study]:
+        study = self.study(wildcard)
+        names = filter(None, [study.name, study.entry.get("companion")])
+        return [self.config.studies[name] for name in names]
+
     def _folder(self, dataset: str) -> str:
         version = dataset_version(dataset, self.config.datasets[dataset])
         return f"{STORE}/{path_name(dataset)}/{version}"
 
-    def _expand(self, study_name: str, dataset: str) -> list[Batch]:
+    def _fits(self, study_name: str, dataset: str) -> list[Fit]:
         study = self.config.studies[study_name]
-        size = study.entry["folds_per_job"]
-        batches = []
-        for method_id in study.datasets[dataset]:
-            method = study.methods[method_id]
-            version, sources = method_version(method), own_sources(method)
-            # A new timeout makes a new job, which fits only the folds that have no predictions.
-            limit = f"-t{method.entry['timeout']:g}" if "timeout" in method.entry else ""
-            for condition, folds in self._conditions(study, dataset):
-                folder = f"{self.folder(dataset)}/fits/{version}/{condition}"
-                for start in range(0, len(folds), size):
-                    names = {f: f"r{f.repeat}f{f.fold}" for f in folds[start : start + size]}
-                    paths = {fold: f"{folder}/{name}.npz" for fold, name in names.items()}
-                    receipt = f"{folder}/{names[folds[start]]}-n{len(names)}{limit}.done"
-                    batches.append(Batch(method, paths, receipt, sources))
-        self._batches |= {batch.receipt: batch for batch in batches}
-        return batches
+        size = self.folds_per_job or study.entry["folds_per_job"]
+        fits = []
+        for method in (study.methods[key] for key in study.datasets[dataset]):
+            version = f"{self.folder(dataset)}/fits/{method_version(method, dataset)}"
+            for folds in self._conditions(study, dataset):
+                folder = f"{version}/{condition_name(folds[0])}"
+                names = self._batches(folder).cover(folds, size, method.entry.get("timeout"))
+                fits += [Fit(method.id, fold, f"{folder}/{name}") for fold, name in names.items()]
+        return fits
 
-    def _conditions(self, study: Study, dataset: str) -> Iterator[tuple[str, list[Fold]]]:
-        """For each share of deleted labels and training size: a folder name, and its folds."""
-        data, entry = self.config.datasets[dataset], study.entry
-        seed, n_folds = entry["seed"], entry["folds"]
-        # Repeating the user's own folds would only copy them.
-        repeats = 1 if "fold_column" in data else entry["repeats"]
-        rates = entry["missing"] if task_of(data) == "ranking" else [0]
+    def _conditions(self, study: Study, dataset: str) -> Iterator[list[Fold]]:
+        """The folds for each share of deleted labels and training size."""
+        entry, split = study.entry, study.splits[dataset]
+        rates = entry["missing"] if task_of(self.config.datasets[dataset]) == "ranking" else [0]
         for missing, rows in product(map(float, rates), entry["train_rows"]):
-            cells = product(range(repeats), range(n_folds))
-            folds = [Fold(dataset, seed, n_folds, *cell, missing, rows) for cell in cells]
-            yield f"k{n_folds}-seed{seed}-missing{missing}-rows{rows}", folds
+            cells = product(range(split.repeats), range(split.folds))
+            yield [Fold(dataset, entry["seed"], split.folds, *c, missing, rows) for c in cells]
+
+    def _find_method(self, dataset: str, data_version: str, version: str) -> Method:
+        """On a cluster node, the config and the sources are read anew."""
+        if self.folder(dataset).endswith(data_version):
+            for study in self.config.studies.values():
+                for key in study.datasets.get(dataset, ()):
+                    is_named = path_name(key) == version.rpartition("-")[0]
+                    if is_named and method_version(study.methods[key], dataset) == version:
+                        return study.methods[key]
+        raise InputError(CHANGED)
+
+
+def batches_of(fits: Iterable[Fit]) -> list[str]:
+    return list(dict.fromkeys(fit.batch for fit in fits))
+
+
+def splits_name(n_folds: int, seed: int, repeat: int) -> str:
+    """Where a repeat's folds are stored, from the folder of the data."""
+    return f"splits/k{n_folds}-seed{seed}-r{repeat}.npy"

@@ -1,14 +1,20 @@
 """What a stored result depends on, as a digest that changes when the result could."""
 
+import hashlib
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
+from pelara.study.config.code import Code
 from pelara.study.config.loading import Entry
-from pelara.study.config.methods import Method
+from pelara.study.config.methods import OPTIONAL_MODULES, Method
+from pelara.study.config.metrics import metrics_of
 from pelara.study.names import path_name
 from pelara.study.planning.digests import (
     PACKAGE,
     Reference,
+    current_digest,
     digest,
     file_digest,
     imported_modules,
@@ -20,56 +26,73 @@ from pelara.study.planning.digests import (
 )
 from pelara.study.storage import FORMAT_VERSION
 
-# These keys of an entry have no effect on a prediction. A file counts by its content.
-_COSMETIC = {"title", "citation", "task", "timeout", "path", "file", "mirror_name"}
+# These keys of a data set's entry have no effect on a prediction. A file counts by its content.
+_COSMETIC = {"title", "citation", "path", "mirror_name"}
+# The modules in study/data that run only for an entry with this key.
+_SOURCES = {"embedded": "embedded", "synthetic": "synthetic", "openml_task": "openml_tasks"}
+
+_first_digest = cache(current_digest)
+
+
+class _Traced(NamedTuple):
+    digest: str
+    own_files: dict[Path, str]  # the user's source files, with the hashes of their bytes
+    libraries: dict[str, str]  # those that the code comes from, or that the user's files import
 
 
 def dataset_version(name: str, entry: Entry) -> str:
-    content = file_digest(entry["path"]) if "path" in entry else None
-    code = code_digest("pelara.study.data.sources", "pelara.study.folds.splits")
-    return digest(name, _essence(entry), content, code)
+    content = current_digest(Path(entry["path"])) if "path" in entry else None
+    ignored = _COSMETIC | ({"url"} if "sha256" in entry else set())
+    unused = ["download", *(module for key, module in _SOURCES.items() if key not in entry)]
+    code = code_digest(
+        "pelara.study.data.sources.read_dataset",
+        "pelara.study.folds.splits.assign_folds",
+        skip=tuple(f"pelara.study.data.{module}" for module in unused),
+    )
+    return digest(name, {key: entry[key] for key in entry.keys() - ignored}, content, code)
 
 
 @cache
-def code_digest(*modules: str) -> str:
-    """The fingerprint of some of pelara's modules and of what they import."""
-    return source_digest(trace(root for module in modules for root in locate(module)))
+def code_digest(*functions: str, skip: tuple[str, ...] = ()) -> str:
+    """The fingerprint of some of pelara's functions and of what they use."""
+    return _trace(tuple(map(Code, functions)), skip=skip).digest
 
 
-def method_version(method: Method) -> str:
-    """A folder name that changes with the method's settings, its source and the fold's source."""
-    code = source_digest(_trace(method))
-    version = digest(FORMAT_VERSION, _essence(method.entry), code, libraries_of(method))
-    return f"{path_name(method.id)}-{version}"
+def method_version(method: Method, dataset: str) -> str:
+    """A folder name that changes with the method's settings, code and files."""
+    traced = _trace_method(method)
+    files = [_first_digest(file) for file in method.files(dataset)]
+    essence = digest(FORMAT_VERSION, method.settings(), traced.digest, traced.libraries, files)
+    return f"{path_name(method.id)}-{essence}"
 
 
-def own_sources(method: Method) -> dict[Path, bytes]:
-    """The user's files behind a method, as they were when this run first saw them."""
-    files = {reference.file for reference in _trace(method)}
-    return {file: read_source(file) for file in sorted(files) if not file.is_relative_to(PACKAGE)}
-
-
-def _trace(method: Method) -> dict[Reference, str]:
-    files = [method.folder / part["file"] for part in method.parts() if "file" in part]
-    folders = (method.folder, *(file.parent for file in files))
-    roots = [*locate("pelara.study.fitting.run"), *map(Reference, files)]
-    for part in method.parts():
-        if "file" not in part:
-            module, _, name = part["estimator"].rpartition(".")
-            roots += locate(module, name, *folders)
-    unused = [] if "grid" in method.entry else locate("pelara.study.fitting.tuning")
-    return trace(roots, folders, skip=unused)
-
-
-def _essence(entry: Entry) -> Entry:
-    return {key: value for key, value in entry.items() if key not in _COSMETIC}
+def is_outdated(method: Method, dataset: str) -> bool:
+    """Each fold reads the user's files anew, so it would see an edit made during the run."""
+    seen = {file: _first_digest(file) for file in method.files(dataset)}
+    seen |= _trace_method(method).own_files
+    return any(not file.exists() or current_digest(file) != seen[file] for file in seen)
 
 
 def libraries_of(method: Method) -> dict[str, str]:
     """The versions of the libraries that a method's entry names, or that its own files import."""
-    modules = [part["estimator"] for part in method.parts() if "file" not in part]
-    modules += [name for text in own_sources(method).values() for name in imported_modules(text)]
-    return {name: value for module in modules for name, value in library_versions(module).items()}
+    return _trace_method(method).libraries
+
+
+def scoring_version(study: Entry) -> str:
+    """Changes with the study's metrics, and with their code."""
+    metrics = [
+        (name, metric.settings(), traced.digest, traced.libraries)
+        for name, metric in metrics_of(study).items()
+        for traced in [_trace(tuple(metric.code()), (metric.folder,) if metric.folder else ())]
+    ]
+    code = code_digest("pelara.study.evaluation.scoring.score_folds")
+    return digest(study.get("metric"), metrics, code)
+
+
+def results_version(description: Entry) -> str:
+    """Changes with what a study's results say, and with the release that writes them."""
+    code = code_digest("pelara.study.aggregate.aggregate")
+    return digest(repr(description), code, version("pelara"))
 
 
 @cache
@@ -77,4 +100,32 @@ def report_digest() -> str:
     """The report's code, and its templates and published figures, which no import names."""
     folders = (PACKAGE / "report" / "templates", PACKAGE / "study" / "published")
     files = [file for folder in folders for file in sorted(folder.iterdir()) if file.is_file()]
-    return digest(code_digest("pelara.report.build"), [file_digest(file) for file in files])
+    return digest(code_digest("pelara.report.build.write_report"), [*map(file_digest, files)])
+
+
+def _trace_method(method: Method) -> _Traced:
+    code = (Code("pelara.study.fitting.run.run_fold"), *method.code())
+    folders = filter(None, [method.folder, method.tuned_by and method.tuned_by.folder])
+    unused = tuple(module for module in OPTIONAL_MODULES if module not in method.modules())
+    traced = _trace(code, tuple(folders), unused)
+    searching = library_versions("optuna") if "search" in method.entry else {}
+    return traced._replace(libraries=traced.libraries | searching)
+
+
+@cache
+def _trace(
+    code: tuple[Code, ...], folders: tuple[Path, ...] = (), skip: tuple[str, ...] = ()
+) -> _Traced:
+    files = [each.file for each in code if each.file]
+    folders = (*folders, *(file.parent for file in files))
+    named = [each.name.rpartition(".") for each in code if not each.file]
+    roots = [root for module, _, name in named for root in locate(module, name, *folders)]
+    traced = trace([*roots, *map(Reference, files)], folders, skip)
+    own = {file: read_source(file) for file, _ in traced if not file.is_relative_to(PACKAGE)}
+    modules = [module for module, *_ in named]
+    modules += [module for source in own.values() for module in imported_modules(source)]
+    return _Traced(
+        source_digest(traced),
+        {file: hashlib.sha256(source).hexdigest() for file, source in own.items()},
+        dict(sorted(item for module in modules for item in library_versions(module).items())),
+    )

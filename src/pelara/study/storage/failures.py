@@ -2,11 +2,11 @@
 
 import json
 import time
-from collections import Counter
 from pathlib import Path
 
 from pelara.study.storage import FORMAT_VERSION
 from pelara.study.storage.atomic import atomic_path
+from pelara.study.storage.damage import reading
 
 
 def record(predictions: Path, status: str, message: str) -> None:
@@ -20,10 +20,6 @@ def latest(predictions: Path) -> dict[str, str] | None:
     notes = sorted(predictions.parent.glob(f"{predictions.stem}.*.failed"))
     if not notes:
         return None
-    note = json.loads(notes[-1].read_text())
-    return {"status": note["status"], "message": note["message"]}
-
-
-def count_in(folder: Path) -> Counter[str]:
-    """The number of failed attempts, by the stem of the predictions' file name."""
-    return Counter(note.name.partition(".")[0] for note in folder.glob("[!.]*.failed"))
+    with reading(notes[-1]):
+        note = json.loads(notes[-1].read_text())
+        return {"status": note["status"], "message": note["message"]}

@@ -3,13 +3,13 @@
 import json
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
 from pelara.errors import InputError
 from pelara.study.storage import FORMAT_VERSION
 from pelara.study.storage.atomic import atomic_path
+from pelara.study.storage.damage import reading
 
 
 def save_predictions(path: Path, arrays: dict[str, Any], facts: dict[str, Any]) -> None:
@@ -19,14 +19,16 @@ def save_predictions(path: Path, arrays: dict[str, Any], facts: dict[str, Any]) 
         np.savez(partial, facts=header, **arrays)
 
 
-def load_predictions(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    advice = f"Delete the folder {path.parent}, and the next run will fit its folds again."
-    try:
-        with path.open("rb") as file, np.load(file) as stored:
-            arrays = dict(stored)
-    except (OSError, ValueError, EOFError, BadZipFile) as error:
-        raise InputError(f"{path} cannot be read ({error}). {advice}") from None
-    facts = json.loads(arrays.pop("facts").item())
+def load_predictions(path: Path, data: str = "") -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """`data`, if given, is the digest of the data set to which the predictions must belong."""
+    with reading(path), path.open("rb") as file, np.load(file) as stored:
+        arrays = dict(stored)
+        facts = json.loads(arrays.pop("facts").item())
     if (version := facts.pop("format")) != FORMAT_VERSION:
-        raise InputError(f"{path} has format {version}, not {FORMAT_VERSION}. {advice}")
+        raise InputError(f"{path} has format {version}. Open it with the release that wrote it.")
+    if data and facts.get("data", data) != data:
+        raise InputError(
+            f"{path} holds predictions for other data than is stored now. "
+            f"Delete the folder {path.parent}, and the next run will fit its folds again."
+        )
     return arrays, facts

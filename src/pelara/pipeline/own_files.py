@@ -1,4 +1,4 @@
-"""Saving what could not be made again, before a new report replaces the outputs of a study."""
+"""What a new report must not overwrite: the user's own files, and another release's results."""
 
 import json
 import shutil
@@ -7,20 +7,19 @@ import time
 from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from pelara.study.names import path_name
 from pelara.study.planning.digests import file_digest
 from pelara.study.storage.atomic import atomic_path
 
-_RECORD = ".written.json"
+RECORD = ".written.json"
 
 
 def copy_other_release(results: Path) -> None:
     """Copy results from another release of pelara beside them, where their paths still hold."""
-    description = results / "study.json"
-    if not description.exists():
-        return
-    release = json.loads(description.read_text())["provenance"]["versions"].get("pelara")
+    description = read_json(results / "study.json")
+    release = description.get("provenance", {}).get("versions", {}).get("pelara")
     if release in (None, version("pelara")):
         return
     copy = results.with_name(f"{results.name}-pelara-{path_name(release)}")
@@ -28,21 +27,27 @@ def copy_other_release(results: Path) -> None:
         partial = copy.with_name(f".partial-{copy.name}")
         shutil.copytree(results, partial, dirs_exist_ok=True, ignore_dangling_symlinks=True)
         partial.rename(copy)
-        record_report(results)  # all of it is safe now
+        record_report(results, results)  # all of it is safe now
         print(f"The results of pelara {release} stay in {copy.absolute()}.", file=sys.stderr)
 
 
-def record_report(results: Path) -> None:
-    """Note the content of each table and figure. File times would not survive a copy."""
-    with atomic_path(results / _RECORD) as partial:
-        partial.write_text(json.dumps(contents(results, _tables_and_figures(results))))
+def record_report(results: Path, report: Path) -> None:
+    """Note what is in the tables and figures of `report`. File times would not survive a copy."""
+    with atomic_path(results / RECORD) as partial:
+        partial.write_text(json.dumps(contents(report, _tables_and_figures(report))))
 
 
 def move_own_files(results: Path) -> None:
     """Move to `kept` what was added to `tables` and `figures`, or edited, since their report."""
-    record = results / _RECORD
-    written = json.loads(record.read_text()) if record.exists() else {}
-    move_changed(results, _tables_and_figures(results), written)
+    move_changed(results, _tables_and_figures(results), read_json(results / RECORD))
+
+
+def read_json(file: Path) -> Any:
+    """A missing or damaged record vouches for nothing."""
+    try:
+        return json.loads(file.read_text())
+    except (FileNotFoundError, ValueError):
+        return {}
 
 
 def contents(folder: Path, names: Iterable[str]) -> dict[str, str]:

@@ -1,6 +1,6 @@
 import json
 
-from pelara.pipeline import keeping
+from pelara.pipeline import own_files
 
 
 def test_only_files_that_came_after_the_report_are_moved(tmp_path):
@@ -8,15 +8,15 @@ def test_only_files_that_came_after_the_report_are_moved(tmp_path):
     figures.mkdir()
     for file in ("ours.png", "edited.png"):
         (figures / file).write_text(file)
-    keeping.record_report(tmp_path)
-    keeping.move_own_files(tmp_path)
+    own_files.record_report(tmp_path, tmp_path)
+    own_files.move_own_files(tmp_path)
     assert not (tmp_path / "kept").exists()
 
     (figures / "edited.png").write_text("edited")
     (figures / "own.svg").touch()
     (figures / "drafts").mkdir()
     (figures / ".snakemake_timestamp").touch()  # the newest file, as it may be in a copied folder
-    keeping.move_own_files(tmp_path)
+    own_files.move_own_files(tmp_path)
     kept = {file.name for file in tmp_path.glob("kept/*/figures/*")}
     assert kept == {"edited.png", "own.svg", "drafts"}
     assert (figures / "ours.png").exists()
@@ -26,12 +26,12 @@ def test_the_results_of_another_release_are_copied_once(tmp_path, monkeypatch):
     results = tmp_path / "mine"
     results.mkdir()
     (results / "study.json").write_text(json.dumps({"provenance": {"versions": {"pelara": "1"}}}))
-    monkeypatch.setattr(keeping, "version", lambda _: "1")
-    keeping.copy_other_release(results)
+    monkeypatch.setattr(own_files, "version", lambda _: "1")
+    own_files.copy_other_release(results)
     assert list(tmp_path.iterdir()) == [results]
 
-    monkeypatch.setattr(keeping, "version", lambda _: "2")
+    monkeypatch.setattr(own_files, "version", lambda _: "2")
     for page in ("first", "second"):
         (results / "report.html").write_text(page)
-        keeping.copy_other_release(results)
+        own_files.copy_other_release(results)
     assert (tmp_path / "mine-pelara-1/report.html").read_text() == "first"

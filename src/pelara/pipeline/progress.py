@@ -1,0 +1,101 @@
+"""How far a run is: the jobs under way, the time left, and the folds that have failed."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Mapping
+from datetime import timedelta
+from pathlib import Path
+
+from pelara.study.planning.batches import fold_name
+from pelara.study.planning.plan import Batch
+from pelara.study.storage import failures
+
+_MOST_NAMED = 3
+_SILENT_RULES = ("check_study", "default_study")  # no line may follow the conclusion
+
+Pair = tuple[str, str]  # a method and a data set
+
+
+class Progress:
+    """Is told of each job's start and end. `pending` holds each batch to fit, with its folder."""
+
+    def __init__(self, pending: list[tuple[Batch, Path]]) -> None:
+        self._batches = {(f.parts[-5], *f.parts[-3:]): (batch, f) for batch, f in pending}
+        self._planned: Counter[Pair] = Counter()
+        for batch, _ in pending:
+            self._planned[batch.method.id, batch.dataset] += len(batch.folds)
+        self._done: Counter[Pair] = Counter()
+        self._seconds: dict[Pair, float] = dict.fromkeys(self._planned, 0)
+        self._running: dict[int, tuple[str, float, tuple[Batch, Path] | None]] = {}
+        self._failed: set[tuple[Pair, str]] = set()
+        self._start = time.monotonic()
+        self._first_fit = float("inf")
+        self._lock = threading.Lock()
+
+    def start(self, job: int, rule: str, wildcards: Mapping[str, str]) -> None:
+        key = tuple(wildcards.get(name, "") for name in ("version", "method", "condition", "batch"))
+        with self._lock:
+            if fit := self._batches.get(key):
+                self._first_fit = min(self._first_fit, time.monotonic())
+                name = f"{fit[0].method.id} on {fit[0].dataset}"
+                self._running[job] = (name, time.monotonic(), fit)
+            elif wildcards and rule not in _SILENT_RULES:
+                name = f"{rule} {wildcards.get('dataset', '')}".strip()
+                self._running[job] = (name, time.monotonic(), None)
+
+    def abandon(self, job: int) -> None:
+        with self._lock:
+            self._running.pop(job, None)
+
+    def finish(self, job: int) -> list[str]:
+        """Return a line for each kind of failure that is new for the job's method and data set."""
+        with self._lock:
+            name, start, fit = self._running.pop(job, ("", 0, None))
+            if not fit:
+                return []
+            batch, folder = fit
+            pair = batch.method.id, batch.dataset
+            self._done[pair] += len(batch.folds)
+            self._seconds[pair] += time.monotonic() - start
+        lines = []
+        for file in (folder / f"{fold_name(fold)}.npz" for fold in batch.folds):
+            failure = None if file.exists() else failures.latest(file)
+            if failure and (pair, failure["status"]) not in self._failed:
+                self._failed.add((pair, failure["status"]))
+                lines.append(
+                    f"{name} failed, {failure['status']}: {failure['message']:.200}\n"
+                    f"  Log: {folder.absolute()}.log"
+                )
+        return lines
+
+    def line(self) -> str:
+        """Empty while nothing runs."""
+        with self._lock:
+            names = list(dict.fromkeys(name for name, *_ in self._running.values()))
+            done, planned = self._done.total(), self._planned.total()
+            left = f", about {_clock(self._seconds_left())} left" if 0 < done < planned else ""
+        more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+        count = f"{done:,} of {planned:,} folds{left}. " if planned else ""
+        running = f"Running: {', '.join(names[:_MOST_NAMED])}{more}"
+        return f"{_clock(time.monotonic() - self._start)}  {count}{running}" if names else ""
+
+    def _seconds_left(self) -> float:
+        """A fold takes as long as those of its pair so far, or else of its method, or else all."""
+        seconds: dict[object, float] = {}
+        folds: Counter[object] = Counter()
+        for pair, count in self._done.items():
+            for key in (pair, pair[0], None):
+                seconds[key] = seconds.get(key, 0) + self._seconds[pair]
+                folds[key] += count
+        work_left = 0.0
+        for pair, count in (self._planned - self._done).items():
+            key = next(key for key in (pair, pair[0], None) if key in folds)
+            work_left += count * seconds[key] / folds[key]
+        now = time.monotonic()
+        under_way = sum(now - start for _, start, fit in self._running.values() if fit)
+        return work_left * (now - self._first_fit) / (seconds[None] + under_way)
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))
