@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv
 from scipy.io.arff import loadarff
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
@@ -43,6 +44,15 @@ def _through(read_frame: Callable[[Path], pd.DataFrame]) -> Reader:
     return lambda path: _encode(read_frame(path))
 
 
+def _read_with_arrow(path: Path) -> tuple[Features, Ints]:
+    *columns, target = csv.read_csv(path).columns
+    return np.array([column.to_numpy() for column in columns]).T, _sorted_codes(target)
+
+
+def _sorted_codes(cells: pa.ChunkedArray) -> Ints:
+    return pc.index_in(cells, cells.unique().sort()).to_numpy()
+
+
 def _read_libsvm(path: Path) -> tuple[Features, Ints]:
     X, y = load_svmlight_file(path)
     return X.toarray(), y.astype(int)
@@ -57,8 +67,8 @@ _FORMATS = {
 }
 _PEERS: dict[str, dict[str, Reader]] = {
     "csv": {
-        f"pandas, {engine} engine": _through(partial(pd.read_csv, engine=engine))
-        for engine in ("c", "pyarrow")
+        "pyarrow": _read_with_arrow,
+        "pandas, pyarrow engine": _through(partial(pd.read_csv, engine="pyarrow")),
     },
     "parquet": {"pandas": _through(pd.read_parquet)},
     "xlsx": {"pandas, calamine engine": _through(partial(pd.read_excel, engine="calamine"))},

@@ -78,3 +78,14 @@ def test_each_encoding_of_the_public_rankings(mirror):
     algae = read_public("algae", mirror)
     assert algae.target[0].tolist() == [3, 3, 3, 3, 1, 2, 3]  # e>f>abcdg
     assert algae.summary["rankings"]["tied"] == 275
+
+
+@pytest.mark.parametrize("name", ["Wage", "yrbss"])
+def test_the_row_names_of_a_real_table_need_no_drop(name, mirror):
+    path = str(mirror / ENTRIES[name]["mirror_name"])
+    dataset = read_dataset({"path": path, "target": ENTRIES[name]["target"]})
+    assert list(dataset.features) == [
+        column
+        for column in pd.read_csv(path, nrows=0)
+        if column not in ("rownames", ENTRIES[name]["target"])
+    ]

@@ -51,9 +51,10 @@ def read_features(
         if matrix.shape[1] > NARROW_COLUMNS or np.prod(matrix.shape) > most_cells:
             return _sparse_features(table), dict.fromkeys(table.matrix_names, Rule())
         table.spread(table.matrix_names)
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        list(pool.map(partial(_convert_if_plain, table, notation), list(table.cells)))
+    # Each column has a row of the block. Those that stay numbers then move up, in order.
     block = np.empty((len(table.cells), len(table.rows)))
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        list(pool.map(partial(_convert_if_plain, table, notation), list(table.cells), block))
     rules: dict[str, Rule] = {}
     categories = {}
 
@@ -71,6 +72,7 @@ def read_features(
         rules[name] = rule
 
     call_all([partial(read, name) for name in table.cells])
+    pa.default_memory_pool().release_unused()
     numeric = [name for name in rules if name not in categories]
     frame = pd.DataFrame(block[: len(numeric)].T, columns=numeric, copy=False)
     if categories:
@@ -78,10 +80,11 @@ def read_features(
     return frame, rules
 
 
-def _convert_if_plain(table: Table, notation: Notation, name: str) -> None:
+def _convert_if_plain(table: Table, notation: Notation, name: str, room: Floats) -> None:
     is_text = table.cells[name].type == pa.string()
     if is_text and (values := plain_numbers(table.column(name), notation)) is not None:
-        table.cells[name] = pa.chunked_array([values])
+        room[:] = values
+        table.cells[name] = pa.chunked_array([room])
 
 
 def read_column(
@@ -126,7 +129,7 @@ def _is_id(name: str, values: Floats) -> bool:
     if len(numbers) < _ENOUGH_TO_TELL or np.any(numbers % 1):
         return False
     steps = np.diff(numbers)
-    if np.mean(steps == 1) >= 0.9:  # it counts the rows, though maybe of several joined files
+    if numbers.min() <= 1 and np.mean(steps == 1) >= 0.9:  # it counts, maybe several joined files
         return True
     follows_rows = steps.min() >= 0 or steps.max() <= 0 or np.ptp(numbers) < 2 * len(numbers)
     is_key = _all_different(len(np.unique(numbers)), len(numbers))
