@@ -21,6 +21,7 @@ ARFF = """@relation r
 1,hid,0,3.5
 0,hId,1,4.5
 """
+IGNORED = "hint</oml:ignore_attribute><oml:ignore_attribute>gone"
 TEST_ROWS = {  # of each task, by repeat and fold
     1: {(0, 0): [0, 1], (0, 1): [2, 3, 4], (1, 0): [1, 2, 3], (1, 1): [0, 4]},
     2: {(0, 0): [3, 4]},
@@ -64,7 +65,7 @@ def pages(url):
         "data/7": xml(
             "data_set_description",
             **about | {"id": 7, "version": 1, "format": "ARFF", "url": f"{url}/file"},
-            **{"licence": "CC0", "row_id_attribute": "serial", "ignore_attribute": "hint"},
+            **{"licence": "CC0", "row_id_attribute": "serial", "ignore_attribute": IGNORED},
         ),
         "data/features/7": f"<oml:data_features>{feature}</oml:data_features>",
         "file": ARFF,

@@ -72,7 +72,6 @@ def read_features(
         rules[name] = rule
 
     call_all([partial(read, name) for name in table.cells])
-    pa.default_memory_pool().release_unused()
     numeric = [name for name in rules if name not in categories]
     frame = pd.DataFrame(block[: len(numeric)].T, columns=numeric, copy=False)
     if categories:

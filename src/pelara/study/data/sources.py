@@ -11,7 +11,7 @@ from pelara.errors import InputError
 from pelara.study.data.assemble import assemble
 from pelara.study.data.dataset import Dataset
 from pelara.study.data.embedded import embedded_dataset
-from pelara.study.data.entries import Entry, check_entry, task_of
+from pelara.study.data.entries import Entry, check_entry, names_under, task_of
 from pelara.study.data.features import Rule
 from pelara.study.data.files import naming_source, open_table, source_of
 from pelara.study.data.notes import Notes
@@ -40,12 +40,15 @@ def read_dataset(spec: Entry, path: Path | None = None) -> Dataset:
 
 def read_file(spec: Entry, path: Path | None = None) -> tuple[Dataset, dict[str, Rule], int]:
     """Return the data set, how each feature was read, and the number of columns in the file."""
-    folds = None
+    folds, own_drop = None, names_under(spec, "drop")
     if "openml_task" in spec:
         path, spec, folds = fetch_task(spec)
     with naming_source(spec):
         table, entry, origin = open_table(Path(path or spec["path"]), spec)
         all_rows, width = table.rows, len(table.cells)
+        if folds is not None:  # like OpenML's client, pass over ignored columns that are absent
+            known = {*table.cells, *own_drop}
+            entry = {**entry, "drop": [name for name in entry["drop"] if name in known]}
         dataset, rules = assemble(table, entry)
         if dataset.task != task_of(spec):
             kind = "xarff" if dataset.task == "ranking" else "preflib"
