@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Self
 
 import pandas as pd
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.cluster import KMeans
 
 from benchmarks.harness import Case, Job, Unavailable
@@ -18,8 +18,6 @@ from pelara.arrays import Floats
 
 _N_NEIGHBORS = 10
 _LARGE_SET = 10_000
-_LOOSE_TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
-_EQUAL_TAU = 0.002
 
 
 class ClusterRanker(BaseEstimator):
@@ -56,14 +54,12 @@ def _splits() -> dict[str, Split]:
     }
 
 
-def local_models(model: str, loosen: bool = False) -> Iterator[Case]:
-    """The peer gets its faster search, and with `loosen` the loosest tolerance of equal tau."""
+def local_models(model: str) -> Iterator[Case]:
+    """The peer gets its faster search."""
     ranker = scikit_lr().neighbors.KNeighborsLabelRanker
     for name, split in _splits().items():
         ours = Fitted.on(split, NeighborsRanker(_N_NEIGHBORS, model))
         template = ranker(_N_NEIGHBORS, model=model.replace("-", "_"))
-        if loosen:
-            template.set_params(tol=_loosest_tolerance(split, template, _tau(split, ours)))
         tree, brute = (
             Fitted.on(split, template.set_params(algorithm=search))
             for search in ("kd_tree", "brute")
@@ -72,19 +68,10 @@ def local_models(model: str, loosen: bool = False) -> Iterator[Case]:
             name,
             ours.fit_and_predict,
             {"kd_tree": tree.fit_and_predict, "brute": brute.fit_and_predict},
-            f"tau {_tau(split, ours):.3f} against {_tau(split, tree):.3f} at tol={template.tol:g}",
+            f"tau {_tau(split, ours):.3f} against {_tau(split, tree):.3f}",
             ours.loss / tree.loss,
             has_n_jobs=True,
         )
-
-
-def _loosest_tolerance(split: Split, ranker: BaseEstimator, our_tau: float) -> float:
-    """The first that keeps up with our tau, or with the peer's own at its default if lower."""
-    enough = min(our_tau, _tau(split, Fitted.on(split, ranker))) - _EQUAL_TAU
-    for tol in _LOOSE_TOLERANCES:
-        if _tau(split, Fitted.on(split, clone(ranker).set_params(tol=tol))) >= enough:
-            return tol
-    return ranker.tol
 
 
 def _tau(split: Split, ranker: Fitted) -> float:
@@ -129,12 +116,6 @@ JOBS = [
         "scikit-lr, faster search",
         partial(local_models, "plackett-luce"),
         "2x",
-    ),
-    Job(
-        "ib-pl",
-        "The same",
-        "The same at the loosest tolerance of equal tau",
-        partial(local_models, "plackett-luce", loosen=True),
     ),
     Job(
         "lr-gmm",

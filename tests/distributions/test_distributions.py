@@ -6,15 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.optimize import minimize, minimize_scalar
-from scipy.special import softmax
+from scipy.optimize import minimize_scalar
 
-from pelara.distributions import explicit, mallows, plackett_luce, plackett_luce_groups
-from pelara.distributions.columns import softmax_columns
+from pelara.distributions import explicit, mallows, plackett_luce
 from pelara.distributions.consensus import consensus, pair_signs
-from pelara.distributions.mallows_mixture import MallowsMixture
 from pelara.errors import InputError
-from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.rankings import from_strings
 
 nan = np.nan
@@ -22,6 +18,7 @@ ALL = np.array(list(permutations(range(1, 6))), dtype=float)
 AHEAD = ALL[:, :, None] < ALL[:, None, :]
 SCORES = np.array([0.3, -1.0, 1.2, 0.0, 0.7])
 CENTER = np.array([2, 3, 1, 5, 4])
+TIED = np.array([2, 2, 1, 3, 2])
 PARTIAL = [[1, 2, 3, 3, 3], [2, nan, 1, nan, 3], [1, 1, 2, 2, 3], [2, 1, 1, nan, 3], [nan] * 5]
 
 
@@ -35,13 +32,18 @@ def literal_mallows(center, theta):
     return odds / odds.sum()
 
 
+def completions(y):
+    return ALL[np.less_equal(y[:, None] < y, AHEAD).all(axis=(1, 2))]
+
+
 @pytest.fixture(
     params=[
         (plackett_luce, (SCORES,), literal_plackett_luce(SCORES)),
         (mallows, (CENTER, 0.6), literal_mallows(CENTER, 0.6)),
         (mallows, (CENTER, 0.0), literal_mallows(CENTER, 0.0)),
+        (mallows, (TIED, 0.6), np.mean([literal_mallows(c, 0.6) for c in completions(TIED)], 0)),
     ],
-    ids=["plackett-luce", "mallows", "uniform"],
+    ids=["plackett-luce", "mallows", "uniform", "tied center"],
 )
 def case(request):
     return request.param
@@ -123,32 +125,6 @@ def test_the_mallows_estimate_ignores_the_scale_of_the_weights(weight):
     assert_allclose(np.append(*mallows.estimate(Y, weight)), np.append(*mallows.estimate(Y)))
 
 
-@pytest.mark.parametrize("inner_ties", [False, True])
-def test_batched_plackett_luce_estimates_are_each_groups_optimum(inner_ties, rng):
-    Y = np.vstack([PARTIAL, ALL[[5, 5, 5, 60]]])
-    if not inner_ties:
-        Y[2:4] = [[1, nan, 2, 3, 3], [nan, nan, 1, nan, nan]]
-    groups, weights = np.array([[0, 1, 2], [5, 6, 7], [3, 4, 8], [4, 4, 4]]), rng.random((4, 3))
-    found = plackett_luce_groups.estimate_groups(Y, groups, weights, 0.05)
-
-    def loss(scores, rows, w):
-        return 0.025 * scores @ scores - w @ plackett_luce.log_probability(Y[rows], scores)
-
-    for scores, rows, w in zip(found, groups, weights, strict=True):
-        assert_allclose(scores, minimize(loss, np.zeros(5), (rows, w)).x, atol=2e-3)
-
-
-@pytest.mark.parametrize("n_labels", [12, 65])
-def test_group_estimates_have_no_slope_left(n_labels, rng):
-    Y = plackett_luce.sample(np.linspace(0, 9, n_labels), 6, rng)
-    Y[rng.random(Y.shape) < 0.2] = nan
-    groups, weights = rng.integers(6, size=(3, 50)), rng.random((3, 50))
-    found = plackett_luce_groups.estimate_groups(Y, groups, weights, 0.05)
-    for scores, rows, w in zip(found, groups, weights, strict=True):
-        gradient = RankingLikelihood(Y[rows], w).evaluate(np.tile(scores, (50, 1)).T)[1]
-        assert_allclose(gradient.sum(axis=1), -0.05 * scores, atol=5e-3)
-
-
 def test_consensus_is_nearly_always_the_kemeny_optimum(rng):
     margins = rng.normal(size=(300, 10))
     best = ALL[(margins @ pair_signs(ALL).T).argmax(axis=1)]
@@ -156,40 +132,10 @@ def test_consensus_is_nearly_always_the_kemeny_optimum(rng):
     assert (consensus(margins, 5, first=np.full(300, 3))[:, 3] == 1).all()
 
 
-@pytest.mark.parametrize("theta", [0.4, 1.5, 5.0])
-def test_mixture_against_enumeration(theta, rng):
-    centers, weights = rng.choice(ALL, 6, replace=False), rng.dirichlet(np.ones(6) / 2, 200)
-    exact = weights @ [literal_mallows(center, theta) for center in centers]
-    mixture, weights = MallowsMixture(centers, theta), weights.T.astype(np.float32, order="C")
-    top = explicit.top_label_probabilities(ALL, exact)
-    assert_allclose(mixture.top_label_probabilities(weights), top, atol=1e-6)
-    assert_allclose(mixture.margins(weights), exact @ pair_signs(ALL), atol=1e-6)
-    best = np.where(ALL.argmin(axis=1) == top.argmax(axis=1)[:, None], exact, 0).max(axis=1)
-    assert_allclose(mixture.probability(weights, mixture.mode(weights)), best, rtol=1e-5)
-
-
-@pytest.mark.parametrize("theta", [0.4, 1.5, 5.0])
-def test_local_search_mostly_finds_the_mode_of_a_mixture(theta, rng):
-    rankings = np.array(list(permutations(range(1, 7))), dtype=float)
-    centers, weights = rng.choice(rankings, 6, replace=False), rng.dirichlet(np.ones(6) / 2, 200)
-    exact = weights @ [mallows.probability(rankings, center, theta) for center in centers]
-    mixture, weights = MallowsMixture(centers, theta), weights.T.astype(np.float32, order="C")
-    first = mixture.top_label_probabilities(weights).argmax(axis=1)
-    best = np.where(rankings.argmin(axis=1) == first[:, None], exact, 0).max(axis=1)
-    assert np.isclose(mixture.probability(weights, mixture.mode(weights)), best).mean() > 0.85
-
-
-def test_fast_softmax_agrees_with_scipy(rng):
-    values = (rng.normal(size=(9, 50)) * 20).astype(np.float32)
-    expected = softmax(values.astype(float), axis=0)
-    softmax_columns(values)
-    assert_allclose(values, expected, rtol=2e-5, atol=1e-15)
-
-
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: mallows.sample([1, 1, 2], 1), "tied"),
+        (lambda: mallows.sample([1, nan, 2], 1), "unobserved"),
         (lambda: mallows.sample([1, 2], -1), "theta"),
         (lambda: mallows.probability([[nan, *range(16)]], range(17), 1), "at most 16"),
         (lambda: mallows.sample([[1, 2], [2, 1]], 1, size=3), "size is 3, but .* 2 rows"),

@@ -13,6 +13,7 @@ from pelara import GaussianMixtureRanker
 from pelara.distributions import mallows, plackett_luce
 from pelara.errors import InputError
 from pelara.metrics import kendall_tau
+from pelara.rankings import from_scores
 
 CENTERS = np.array([[2, 3, 1, 4], [4, 1, 3, 2], [1, 4, 2, 3]])
 ALL = np.array(list(permutations(range(1, 5))))
@@ -42,7 +43,7 @@ def test_the_attributes_reproduce_the_distribution_by_the_equations(rng):
 
 def test_prediction_has_the_maximum_posterior_given_its_top_label(rng):
     X, Y = linear(rng, 200)
-    ranker = GaussianMixtureRanker().fit(X, Y)
+    ranker = GaussianMixtureRanker(decision="mode").fit(X, Y)
     posterior = np.column_stack([ranker.predict_ranking_proba(X, ranking) for ranking in ALL])
     posterior[ALL.argmin(axis=1) != np.argmax(ranker.predict_proba(X), axis=1)[:, None]] = 0
     assert_array_equal(ranker.predict(X), ALL[posterior.argmax(axis=1)])
@@ -56,8 +57,8 @@ def test_known_prototypes_and_spread_are_recovered(rng):
 
 
 def test_simple_data_get_few_prototypes(rng):
-    X, Y, _ = blobs(rng, theta=1.0)
-    assert GaussianMixtureRanker().fit(X, Y).n_prototypes_ <= 64
+    X, _, truth = blobs(rng)
+    assert GaussianMixtureRanker().fit(X, truth).n_prototypes_ <= 64
 
 
 @pytest.mark.parametrize(
@@ -105,7 +106,7 @@ def test_reliability_estimates_the_share_of_correct_pairs(rng):
 
 def test_consensus_has_the_higher_expected_tau(rng):
     X, Y = linear(rng, 300)
-    ranker = GaussianMixtureRanker().fit(X, Y)
+    ranker = GaussianMixtureRanker(decision="mode").fit(X, Y)
     of_mode = ranker.predict_reliability(X).mean()
     assert ranker.set_params(decision="consensus").predict_reliability(X).mean() > of_mode
 
@@ -148,3 +149,42 @@ def test_more_prototypes_than_distinct_rows(clusterer, rng):
     ranker = GaussianMixtureRanker(n_prototypes=25, clusterer=clusterer).fit(X[rows], Y[rows])
     assert ranker.n_prototypes_ <= 25
     assert ranker.score(X, Y) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("cells", "value"), [((7, 0), 1e4), ((7, 1), -1e300), ((slice(0, 15), 2), 9999), ((3, 4), 1e9)]
+)
+def test_wild_cells_cost_little(cells, value, rng):
+    X, Y = linear(rng, 1300)
+    X = np.c_[X, np.zeros(len(X))]
+    X[cells] = value
+    assert GaussianMixtureRanker().fit(X[:300], Y[:300]).score(X[300:], Y[300:]) > 0.67
+
+
+@pytest.mark.parametrize("share", [1, 0.97])
+def test_labels_that_tie_get_no_order(share, rng):
+    X = rng.normal(size=(300, 2))
+    scores = 2 * X[:, [0, 1, 0]] * [1, 1, -1] + rng.gumbel(size=(300, 3))
+    twin = scores[:, 1] + 1e-6 * rng.normal(size=300) * (rng.random(300) > share)
+    ranker = GaussianMixtureRanker().fit(X, from_scores(np.c_[scores, twin]))
+    assert np.abs(ranker.predict_pairwise(X)[:, 1, 3] - 0.5).mean() < 1e-9 + (1 - share)
+    assert ranker.predict_pairwise(X)[X[:, 0] > 1, 0, 2].mean() > 0.85
+
+
+@pytest.mark.parametrize("ranking", [[1, 1, 2], [2, 1, 1], [1, 2, 2, 2, 3, 1]])
+def test_equal_tied_rows(ranking, rng):
+    X = rng.normal(size=(30, 2))
+    ranker = GaussianMixtureRanker().fit(X, [ranking] * 30)
+    assert_allclose(
+        ranker.predict_pairwise(X)[0],
+        (1 - np.sign(np.subtract.outer(ranking, ranking))) / 2,
+        atol=0.05,
+    )
+
+
+def test_long_noisy_rankings_with_many_weak_features(rng):
+    X = rng.random((2500, 130)) < 0.2
+    Y = plackett_luce.sample(X @ rng.normal(0, 0.04, (130, 10)) + np.linspace(1, 0, 10), None, rng)
+    constant = from_scores(-Y[:1000].mean(axis=0, keepdims=True)).repeat(1500, axis=0)
+    tau = GaussianMixtureRanker().fit(X[:1000], Y[:1000]).score(X[1000:], Y[1000:])
+    assert tau > kendall_tau(Y[1000:], constant) - 0.01

@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from pelara import NeighborsRanker
+from pelara import GaussianMixtureRanker, NeighborsRanker
 from pelara.distributions import mallows, plackett_luce
 from pelara.errors import InputError
-from pelara.rankings import from_scores
+from pelara.rankings import from_comparisons, from_scores
 
 both_models = pytest.mark.parametrize("model", ["plackett-luce", "mallows"])
 
@@ -86,3 +86,48 @@ def test_a_ranking_as_text_is_pointed_to_the_converters():
 def test_bad_parameters_are_named(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         NeighborsRanker(**bad).fit([[0.0]], [[1, 2]])
+
+
+@both_models
+@pytest.mark.parametrize("n_neighbors", [3, "auto"])
+def test_rows_with_equal_features_all_vote(model, n_neighbors):
+    chain = from_comparisons([(i, i + 1) for i in range(11)])
+    ranker = NeighborsRanker(n_neighbors, model).fit(np.ones((11, 2)), chain)
+    assert_array_equal(ranker.predict([[1, 1], [0, 5]]), [np.arange(1, 13)] * 2)
+
+
+def test_a_crowd_at_the_edge_shares_the_votes_that_are_left():
+    X, Y = [[0]] * 2 + [[1]] * 100, [[1, 2]] * 2 + [[2, 1]] * 100
+    crowd, one = NeighborsRanker(3).fit(X, Y), NeighborsRanker(3).fit(X[:3], Y[:3])
+    assert_allclose(crowd.predict_proba([[0]]), one.predict_proba([[0]]))
+
+
+def test_the_order_of_the_rows_does_not_choose_among_equally_far_ones(rng):
+    X, Y = rng.integers(2, size=(300, 7)), from_scores(rng.random((300, 3)))
+    first, second = (NeighborsRanker(9).fit(X[::step], Y[::step]) for step in (1, -1))
+    assert_allclose(first.predict_proba(X), second.predict_proba(X))
+
+
+@both_models
+def test_noise_gives_the_average_ranking(model, rng):
+    X, Y = rng.normal(size=(300, 5)), plackett_luce.sample([0.4, 0.2, 0], 300, rng)
+    proba = NeighborsRanker(model=model).fit(X, Y).predict_proba(X)
+    assert np.abs(proba - (Y == 1).mean(axis=0)).mean() < 0.04
+
+
+def test_copies_are_no_evidence_for_fewer_neighbours(rng):
+    X = rng.normal(size=(200, 3))
+    Y = plackett_luce.sample(X, random_state=rng)
+    plain, tripled = (NeighborsRanker().fit(X.repeat(n, 0), Y.repeat(n, 0)) for n in (1, 3))
+    assert tripled.n_neighbors_ == plain.n_neighbors_ > 5
+    assert_allclose(tripled.predict_proba(X), plain.predict_proba(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("ranker", [NeighborsRanker, GaussianMixtureRanker])
+def test_a_table_of_counts_keeps_its_effect(ranker):
+    X, Y, counts = np.c_[[0, 0, 1, 1]], np.array([[1, 2], [2, 1]] * 2), [700, 300, 300, 700]
+    for model in (
+        ranker().fit(X, Y, counts),
+        ranker().fit(X.repeat(counts, 0), Y.repeat(counts, 0)),
+    ):
+        assert_allclose(model.predict_proba([[0], [1]])[:, 0], [0.7, 0.3], atol=0.04)

@@ -15,7 +15,10 @@ def top_label_probabilities(rankings: Any, probabilities: Any) -> Floats:
 
         p[j] = sum of P(ranking) over the rankings that put label j first
 
-    `probabilities` has one entry per ranking, or a row of them for each of n distributions.
+    M `rankings`, as (M, K) positions, with (..., M) `probabilities` give (..., K).
+
+    >>> top_label_probabilities([[1, 2, 3], [1, 3, 2], [2, 1, 3]], [0.5, 0.25, 0.25])
+    array([0.75, 0.25, 0.  ])
     """
     positions = check_rankings(rankings)
     probabilities = np.asarray(probabilities, dtype=np.float64)

@@ -2,23 +2,25 @@
 
     P(ranking | theta, center) = exp(-theta D(ranking, center)) / phi(theta)
 
-`center` is a complete ranking as positions, and the mode. `theta` >= 0 is the concentration: 0 is
-uniform. Either may be given once, or for each of n rows. Below, q = exp(-theta).
+`center` is a complete ranking as positions, and the mode. One with ties stands for all the ways to
+break them, with equal weights. `theta` >= 0 is the concentration: 0 is uniform. They have the
+shapes (K,) and (), or (n, K) and (n,) to differ by row. Below, q = exp(-theta).
 """
 
 from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import njit
+from scipy.special import gammaln
 
 from pelara.arrays import Floats, Ints
-from pelara.distributions.consensus import consensus, pair_signs
+from pelara.compiled import kernel
+from pelara.distributions.consensus import Ballots, consensus, count_pairs, pair_signs
 from pelara.distributions.sampling import count_draws
 from pelara.errors import InputError
 from pelara.metrics.averaging import as_weights
 from pelara.rankings.labels import column_names, in_label_order
-from pelara.rankings.positions import check_rankings, dense_positions
+from pelara.rankings.positions import check_rankings, dense_positions, from_scores
 
 # Summing over the places of unobserved labels visits every subset of the labels.
 MAX_LABELS_IF_INCOMPLETE = 16
@@ -27,21 +29,29 @@ _LEAST_Q, _VANISHING_PRIOR = 1e-12, 1e-9  # Each keeps an estimate of theta fini
 
 
 def log_probability(Y: Any, center: Any, theta: Any) -> Floats:
-    """Return the log probability of each row: a complete, incomplete, top-k or tied ranking."""
+    """Return the (n,) log probabilities of (n, K) complete, incomplete, top-k or tied rankings.
+
+    >>> log_probability([[1, 2], [1, 1]], center=[1, 2], theta=0).round(3)
+    array([-0.693,  0.   ])
+    """
     positions = check_rankings(in_label_order(Y, column_names(center)))
     n_rows, n_labels = positions.shape
     center, theta = _check(center, theta)
     if center.shape[-1] != n_labels or theta.size not in (1, n_rows):
         raise InputError(f"The rankings have shape {positions.shape}, the center {center.shape}.")
-    center, theta = np.broadcast_to(center, positions.shape), np.atleast_1d(theta)
+    has_ties, theta = _has_ties(center), np.atleast_1d(theta)
     log_phi = np.broadcast_to(_log_normalisers(theta, n_labels), (n_rows, n_labels + 1))
-    theta = np.broadcast_to(theta, n_rows)
+    center, theta = np.broadcast_to(center, positions.shape), np.broadcast_to(theta, n_rows)
     n_ordered, distances = _compare(positions, center)
     log_total = -theta * distances
 
     # The orders within a tied group of m labels add up to the normaliser of m labels.
     partial = np.flatnonzero(n_ordered < n_labels * (n_labels - 1) // 2)
-    log_total[partial] += log_phi[partial[:, None], _tie_sizes(positions[partial])].sum(axis=1)
+    log_total[partial] += _sum_over_ties(log_phi[partial], positions[partial])
+    # Over the ways to break a tie of m labels in the center, q^D has the mean phi(m) / m!.
+    log_means = log_phi - gammaln(1 + np.arange(n_labels + 1)) if has_ties else None
+    if log_means is not None:
+        log_total -= _sum_over_ties(log_means, dense_positions(positions) * n_labels + center)
 
     incomplete = partial[np.isnan(positions[partial]).any(axis=1)]
     if incomplete.size:
@@ -50,73 +60,98 @@ def log_probability(Y: Any, center: Any, theta: Any) -> Floats:
                 f"Row {incomplete[0]} has unobserved labels. The Mallows probability of such a "
                 f"ranking is computed for at most {MAX_LABELS_IF_INCOMPLETE} labels."
             )
-        in_center_order = positions[incomplete[:, None], center[incomplete].argsort(axis=1)]
-        log_total[incomplete] = _sum_completions(in_center_order, theta[incomplete])
+        rows = (values[incomplete] for values in (positions, center, theta))
+        log_total[incomplete] = _sum_completions(*rows)
+    if log_means is not None:
+        log_total += _sum_over_ties(log_means, center)
     return log_total - log_phi[:, -1]
 
 
 def probability(Y: Any, center: Any, theta: Any) -> Floats:
-    """Return the probability that a drawn ranking agrees with all that each row states."""
+    """Return the (n,) chances that a drawn ranking agrees with all that the (n, K) Y states.
+
+    >>> probability([[1, 2], [2, 1]], center=[1, 2], theta=np.log(3))
+    array([0.75, 0.25])
+    """
     return np.exp(log_probability(Y, center, theta))
 
 
 def sample(center: Any, theta: Any, size: int | None = None, random_state: Any = None) -> Floats:
-    """Draw one ranking for each center, or `size` rankings around one."""
+    """Draw (n, K) positions: one ranking for each center, or `size` around one.
+
+    >>> sample([2, 3, 1], theta=50, size=1, random_state=0)
+    array([[2., 3., 1.]])
+    """
     center, theta = _check(center, theta)
-    n_labels = center.shape[-1]
+    n_labels, rng = center.shape[-1], np.random.default_rng(random_state)
     shape = count_draws(size, theta.size), n_labels
     totals = _powers(theta.ravel(), n_labels).cumsum(axis=1)
-    thresholds = np.random.default_rng(random_state).random(shape) * totals
-    places = _insert_labels(np.broadcast_to(totals, shape), thresholds)
-    return np.take_along_axis(places, np.atleast_2d(center - 1), axis=1)
+    thresholds, places = (rng.random(shape) * totals).T.copy(), np.empty(shape[::-1], np.int32)
+    # Labels join in the center's order, and each jumps over t earlier ones with odds q^t.
+    for j in range(n_labels):
+        places[j] = j + 1 - (totals.T[:j] <= thresholds[j]).sum(axis=0, dtype=np.int32)
+        places[:j] += places[:j] >= places[j]
+    if _has_ties(center):
+        center = _strict(center + rng.random(shape))
+    return np.take_along_axis(places.T, np.atleast_2d(center - 1), axis=1).astype(np.float64)
 
 
 def top_label_probabilities(center: Any, theta: Any) -> Floats:
-    """Return each label's probability of being first, which falls by a factor q with each place."""
+    """Return each label's probability of being first, (..., K). It falls by q with each place.
+
+    >>> top_label_probabilities([2, 1], theta=np.log(3))
+    array([0.25, 0.75])
+    """
     center, theta = _check(center, theta)
-    odds = np.exp(-theta[..., None] * (center - 1))
+    odds = np.exp(-theta[..., None] * (_strict(center) - 1))
+    if _has_ties(center):
+        odds = np.einsum("...ij,...j->...i", _tie_means(center), odds)
     return odds / np.einsum("...j->...", odds)[..., None]  # Quicker than sum on short rows.
 
 
 def pairwise_probabilities(center: Any, theta: Any) -> Floats:
-    """Return the probability that label i precedes label j at [..., i, j]."""
+    """Return the probability that label i precedes label j at [..., i, j].
+
+    >>> pairwise_probabilities([2, 1], theta=np.log(3))
+    array([[0.5 , 0.25],
+           [0.75, 0.5 ]])
+    """
     center, theta = _check(center, theta)
-    precedes = np.empty((*center.shape, center.shape[-1]))
-    _fill_pairwise(
-        np.atleast_2d(center), np.exp(-theta.ravel()), precedes.reshape(-1, *precedes.shape[-2:])
-    )
-    return precedes
+    precedes = _pairwise(np.atleast_2d(_strict(center)), np.exp(-theta.ravel()))
+    if _has_ties(center):
+        precedes = _tie_means(center) @ precedes @ _tie_means(center)
+    return precedes.reshape(*center.shape, -1)
 
 
 def estimate(Y: Any, sample_weight: Any = None) -> tuple[Floats, float]:
-    """Return the center and theta of highest likelihood, the center by local search.
+    """Return the center and theta of highest likelihood for (n, K) positions and (n,) weights.
 
-    Incomplete and tied rankings count with the pairs that they put in order. If all rankings
-    agree, theta is large but finite.
+    The center is found by local search. Incomplete and tied rankings count with the pairs that they
+    put in order. If all rankings agree, theta is large but finite.
+
+    >>> center, theta = estimate([[2, 1], [1, 2]], sample_weight=[3, 1])
+    >>> center, round(theta, 2)
+    (array([2., 1.]), 1.1)
     """
     positions = check_rankings(Y)
     n_rows = len(positions)
     weights = as_weights(sample_weight, n_rows)
     if not weights.any():
         raise InputError("Estimating a Mallows model needs a ranking of positive weight.")
-    everyone, shares = np.arange(n_rows)[None], weights[None] / weights.max()
-    centers, theta = estimate_groups(positions, everyone, shares, _VANISHING_PRIOR)
+    everyone = Ballots(positions, np.arange(n_rows), weights / weights.max(), np.array([0, n_rows]))
+    centers, theta = estimate_groups(everyone, 0, _VANISHING_PRIOR)
     return centers[0], float(theta[0])
 
 
 def estimate_groups(
-    positions: Floats, groups: Ints, weights: Floats, prior: float
+    ballots: Ballots, prior_margins: Floats | float, prior_ordered: Floats | float
 ) -> tuple[Floats, Floats]:
-    """Estimate a model for each row of `groups`, which lists rows of `positions`.
-
-    `prior` is the weight of an imagined ranking that is uniformly random.
-    """
-    n_labels = positions.shape[1]
-    margins, ordered = _sum_pairs(positions, groups, weights)
+    """Return each group's center and theta. The prior is imagined counts, as from `count_pairs`."""
+    n_labels, (margins, ordered) = ballots.positions.shape[1], count_pairs(ballots)
+    margins += prior_margins
     centers = consensus(margins, n_labels)
     agreement = np.einsum("ij,ij->i", margins, pair_signs(centers))
-    tau = agreement / (ordered + prior * margins.shape[1])
-    return centers, theta_for_tau(tau, n_labels)
+    return centers, theta_for_tau(agreement / (ordered + prior_ordered).sum(axis=1), n_labels)
 
 
 def theta_for_tau(tau: Any, n_labels: int) -> Floats:
@@ -142,21 +177,38 @@ def _log_normalisers(theta: Floats, n_labels: int) -> Floats:
     return np.pad(log_factors.cumsum(axis=1), [(0, 0), (1, 0)])
 
 
-def _tie_sizes(positions: Floats) -> Ints:
-    """Return how many labels of each row share each dense position."""
+def _sum_over_ties(by_size: Floats, positions: Floats) -> Floats:
+    """Sum by_size[row, m] over each row's tied groups, where m is the size of the group."""
     n_rows, n_labels = positions.shape
     cells = np.nan_to_num(dense_positions(positions) - 1).astype(np.intp)
     cells += n_labels * np.arange(n_rows)[:, None]
-    return np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape)
+    sizes = np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape)
+    return np.take_along_axis(by_size, sizes, axis=1).sum(axis=1)
+
+
+def _has_ties(center: Ints) -> bool:
+    n_labels = center.shape[-1]  # Only a row without ties has this dense position.
+    return np.count_nonzero(center == n_labels) < center.size // n_labels
+
+
+def _strict(center: Any) -> Ints:
+    if center.dtype.kind == "i" and not _has_ties(center):
+        return center
+    return from_scores(-np.atleast_2d(center), True).astype(np.intp).reshape(center.shape)
+
+
+def _tie_means(center: Ints) -> Floats:
+    """Return the matrices that average over tied labels."""
+    tied = center[..., None] == center[..., None, :]
+    return tied / tied.sum(axis=-1, keepdims=True)
 
 
 def _check(center: Any, theta: Any) -> tuple[Ints, Floats]:
-    """Return centers as integer positions, and one theta for each of them."""
+    """Return centers as dense integer positions, and one theta for each of them."""
     places = dense_positions(np.atleast_2d(center))
-    is_last = places == places.shape[1]  # Only a strict and complete ranking has this position.
-    if np.count_nonzero(is_last) < len(places):
-        row = is_last.any(axis=1).argmin()
-        raise InputError(f"The center in row {row} has tied or unobserved labels.")
+    if np.isnan(places).any():
+        row = np.argwhere(np.isnan(places))[0, 0]
+        raise InputError(f"The center in row {row} has unobserved labels.")
     theta = np.asarray(theta, dtype=np.float64)
     if not (np.isfinite(theta) & (theta >= 0)).all():
         raise InputError("theta must be finite and not negative.")
@@ -166,32 +218,31 @@ def _check(center: Any, theta: Any) -> tuple[Ints, Floats]:
     return places.astype(np.intp), theta[..., 0]
 
 
-@njit(cache=True)
+@kernel
 def _compare(positions: Floats, centers: Ints) -> tuple[Ints, Ints]:
-    """Per row: how many pairs it puts in order, and how many of them against the center."""
+    """Per row: the pairs that it orders, and those against the center. It gains 3x on NumPy."""
     n_rows, n_labels = positions.shape
     n_ordered, distances = np.empty(n_rows, np.intp), np.empty(n_rows, np.intp)
-    in_order = np.empty(n_labels)
     for row in range(n_rows):
-        for j in range(n_labels):
-            in_order[np.uint64(centers[row, j] - 1)] = positions[row, j]
-        agreed = opposed = 0
+        ordered = opposed = 0
         for j in range(n_labels):
             for i in range(j):
-                agreed += in_order[i] < in_order[j]
-                opposed += in_order[i] > in_order[j]
-        n_ordered[row], distances[row] = agreed + opposed, opposed
+                gap = positions[row, i] - positions[row, j]
+                ordered += abs(gap) > 0
+                opposed += gap * (centers[row, i] - centers[row, j]) < 0
+        n_ordered[row], distances[row] = ordered, opposed
     return n_ordered, distances
 
 
-@njit(cache=True, error_model="numpy")
-def _fill_pairwise(centers: Ints, qs: Floats, precedes: Floats) -> None:
+@kernel(error_model="numpy")
+def _pairwise(centers: Ints, qs: Floats) -> Floats:
     """Two labels keep their order with a probability that depends only on their gap g.
 
     It is (1 + 2 q + ... + g q^(g-1)) / ((1 + ... + q^(g-1)) (1 + ... + q^g)).
+    This gains 6x on NumPy.
     """
     n_rows, n_labels = centers.shape
-    no_gap = n_labels - 1
+    no_gap, precedes = n_labels - 1, np.empty((n_rows, n_labels, n_labels))
     by_gap = np.full(2 * n_labels - 1, 0.5)
     for row in range(n_rows):
         power, total, moment = 1.0, 1.0, 0.0
@@ -205,79 +256,36 @@ def _fill_pairwise(centers: Ints, qs: Floats, precedes: Floats) -> None:
             offset = no_gap - centers[row, i]
             for j in range(n_labels):
                 precedes[row, i, j] = by_gap[np.uint64(offset + centers[row, j])]
+    return precedes
 
 
-@njit(cache=True, fastmath={"reassoc", "nsz"})
-def _sum_pairs(positions: Floats, groups: Ints, weights: Floats) -> tuple[Floats, Floats]:
-    """Per group: the margin of each pair, and the total weight of ordered pairs."""
-    (n_groups, size), n_labels = groups.shape, positions.shape[1]
-    margins, ordered = np.empty((n_groups, n_labels * (n_labels - 1) // 2)), np.zeros(n_groups)
-    by_label = np.empty((n_labels, size))
-    for group in range(n_groups):
-        for member in range(size):
-            for i in range(n_labels):
-                by_label[i, member] = positions[groups[group, member], i]
-        pair = 0
-        for i in range(n_labels):
-            for j in range(i + 1, n_labels):
-                ahead = behind = 0.0
-                for member in range(size):
-                    ours, theirs, weight = (
-                        by_label[i, member],
-                        by_label[j, member],
-                        weights[group, member],
-                    )
-                    ahead += weight if ours < theirs else 0.0
-                    behind += weight if ours > theirs else 0.0
-                margins[group, pair] = ahead - behind
-                ordered[group] += ahead + behind
-                pair += 1
-    return margins, ordered
-
-
-@njit(cache=True)
-def _insert_labels(totals: Floats, thresholds: Floats) -> Floats:
-    """Labels join in the center's order, and each jumps over t earlier ones with odds q^t."""
-    n_rows, n_labels = thresholds.shape
-    places = np.empty((n_rows, n_labels))
-    for row in range(n_rows):
-        for j in range(n_labels):
-            place = j + 1
-            for i in range(j):
-                place -= totals[row, i] <= thresholds[row, j]
-            for i in range(j):
-                places[row, i] += places[row, i] >= place
-            places[row, j] = place
-    return places
-
-
-@njit(cache=True)
-def _sum_completions(positions: Floats, theta: Floats) -> Floats:
-    """Return log sum of q^D over each row's completions. Columns are in the center's order.
+@kernel
+def _sum_completions(positions: Floats, centers: Ints, theta: Floats) -> Floats:
+    """Return log sum of q^D over each row's completions.
 
     A completion places labels from the top. Sets of labels are bit masks: `ahead[j]` must be placed
     before label j, and `by_placed[s]` sums over the ways to place the set s.
     """
     n_rows, n_labels = positions.shape
-    log_totals = np.empty(n_rows)
-    ahead = np.empty(n_labels, np.int64)
-    by_placed = np.empty(1 << n_labels)
+    log_totals, by_placed = np.empty(n_rows), np.empty(1 << n_labels)
     for row in range(n_rows):
+        order, ahead = np.argsort(centers[row]), np.zeros(n_labels, np.int64)
+        ranking, center = positions[row][order], centers[row][order]
         for j in range(n_labels):
-            ahead[j] = 0
             for i in range(n_labels):
-                ahead[j] |= int(positions[row, i] < positions[row, j]) << i
+                ahead[j] |= int(ranking[i] < ranking[j]) << i
         by_placed[:] = -np.inf
         by_placed[0] = 0
         for placed in range(len(by_placed)):
             if by_placed[placed] == -np.inf:
                 continue
-            jumped = 0
+            passed = jumped = 0
             for j in range(n_labels):
+                jumped = jumped if center[j] == center[j - 1] else passed
                 if not placed >> j & 1:
                     if not ahead[j] & ~placed:
                         grown, term = placed | 1 << j, by_placed[placed] - theta[row] * jumped
                         by_placed[grown] = np.logaddexp(by_placed[grown], term)
-                    jumped += 1
+                    passed += 1
         log_totals[row] = by_placed[-1]
     return log_totals

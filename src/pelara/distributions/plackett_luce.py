@@ -21,7 +21,11 @@ _CELLS_PER_BATCH = 2**14  # Larger batches fall out of the processor's cache.
 
 
 def log_probability(Y: Any, scores: Any) -> Floats:
-    """Return the log probability of each row: a complete, incomplete, top-k or tied ranking."""
+    """Return the (n,) log probabilities of (n, K) complete, incomplete, top-k or tied rankings.
+
+    >>> log_probability([[1, 2]], scores=[0, 0]).round(3)
+    array([-0.693])
+    """
     Y = in_label_order(Y, column_names(scores))
     positions, scores = check_rankings(Y), _check_scores(scores)
     if scores.shape not in (positions.shape, positions.shape[1:], (1, positions.shape[1])):
@@ -35,12 +39,20 @@ def log_probability(Y: Any, scores: Any) -> Floats:
 
 
 def probability(Y: Any, scores: Any) -> Floats:
-    """Return the probability that a drawn ranking agrees with all that each row states."""
+    """Return the (n,) chances that a drawn ranking agrees with all that the (n, K) Y states.
+
+    >>> probability([[1, 2, 3], [1, 2, 2]], scores=np.log([5, 3, 2]))
+    array([0.3, 0.5])
+    """
     return np.exp(log_probability(Y, scores))
 
 
 def sample(scores: Any, size: int | None = None, random_state: Any = None) -> Floats:
-    """Draw one ranking for each row of scores, or `size` rankings from one row."""
+    """Draw (n, K) positions: one ranking for each row of scores, or `size` from one row.
+
+    >>> sample([0, 50], size=1, random_state=0)
+    array([[2., 1.]])
+    """
     scores = np.atleast_2d(_check_scores(scores))
     shape = count_draws(size, len(scores)), scores.shape[1]
     # Sorting scores plus Gumbel noise makes the successive choices of Eq. 9 all at once.
@@ -49,18 +61,30 @@ def sample(scores: Any, size: int | None = None, random_state: Any = None) -> Fl
 
 
 def mode(scores: Any) -> Floats:
-    """Return the most probable ranking: the labels by falling skill."""
+    """Return the most probable ranking as (..., K) positions: the labels by falling skill.
+
+    >>> mode([0.1, -2, 3])
+    array([2., 3., 1.])
+    """
     scores = _check_scores(scores)
     return from_scores(np.atleast_2d(scores), break_ties=True).reshape(scores.shape)
 
 
 def top_label_probabilities(scores: Any) -> Floats:
-    """Return each label's probability of being first: the normalised skills of Eq. 8."""
+    """Return each label's probability of being first, (..., K): the normalised skills of Eq. 8.
+
+    >>> top_label_probabilities(np.log([3, 1]))
+    array([0.75, 0.25])
+    """
     return softmax(_check_scores(scores), axis=-1)
 
 
 def pairwise_probabilities(scores: Any) -> Floats:
-    """Return v[i] / (v[i] + v[j]), the probability that label i precedes j, at [..., i, j]."""
+    """Return v[i] / (v[i] + v[j]), the probability that label i precedes j, at [..., i, j].
+
+    >>> pairwise_probabilities(np.log([3, 1]))[0]
+    array([0.5 , 0.75])
+    """
     scores = _check_scores(scores)
     return expit(scores[..., :, None] - scores[..., None, :])
 

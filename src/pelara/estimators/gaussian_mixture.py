@@ -25,16 +25,18 @@ from sklearn.cluster import AgglomerativeClustering, BisectingKMeans, KMeans
 from sklearn.utils import check_random_state
 
 from pelara.arrays import Floats, Ints
-from pelara.distributions.columns import merge_rows
 from pelara.distributions.consensus import pair_signs
-from pelara.distributions.mallows_mixture import MallowsMixture
 from pelara.errors import InputError
 from pelara.estimators.ranker import RankerMixin, informative_rows
 from pelara.estimators.validation import check_weights, fit_features, predict_features
+from pelara.evidence import weigh_evidence
 from pelara.prototypes.clustering import cluster, describe
-from pelara.prototypes.model import FreeWidths, Prototypes, Rows
+from pelara.prototypes.mixture import MallowsMixture
+from pelara.prototypes.model import Examples, FreeWidths, Prototypes
 from pelara.prototypes.refinement import refine
+from pelara.prototypes.scale import CommonScale
 from pelara.prototypes.selection import select
+from pelara.prototypes.ties import tied_rankings
 
 _CHOICES = {"init": ("random", "k-means++"), "decision": ("mode", "consensus")}
 _CLUSTERERS = {
@@ -50,9 +52,8 @@ _MAX_PROTOTYPES = 256
 _MAX_CENTER_CELLS = 2**24  # prototypes times labels squared
 _SIZE_DIVISORS = (1, 4, 16, 64, 256)
 _ROWS_PER_CLUSTER, _MIN_ROWS_TO_CLUSTER = 16, 1000
-_CELLS_PER_BATCH, _MIN_BATCH_SIZE = 2**20, 64
+_CELLS_PER_BATCH, _MIN_BATCH_SIZE = 2**17, 64
 # These limits keep float32 arithmetic finite. The features' are in standard deviations.
-_FARTHEST = 1e12
 _FEATURE_WIDTHS = (1e-6, 1e12)
 _RANKING_WIDTHS = (1e-3, 1e12)
 _MIN_WEIGHT = 1e-12
@@ -70,17 +71,21 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
         init: How the two k-means clusterers place their first centers: "random" or "k-means++".
         ranking_weight: How much the rankings count in clustering beside the features; 0 for none.
         max_steps: The most refinement steps. With 0, the prototypes are the clusters.
-        decision: "mode" predicts the ranking of maximum posterior probability, "consensus" that
-            of highest expected tau. Both start with the label most likely to be first.
+        decision: "consensus" predicts the ranking of highest expected tau, "mode" that of maximum
+            posterior probability. Both start with the label most likely to be first.
         random_state: Seeds the clustering, the held-out rows and the batches.
 
     Attributes:
         n_prototypes_: The number M of prototypes.
         centers_: (M, d) mu.
-        center_rankings_: (M, K) pi, as positions.
+        center_rankings_: (M, K) pi, as positions, with ties where the training rankings have them.
         priors_: (M,) beta.
         feature_width_: sigma_1.
         ranking_width_: sigma_2.
+
+    >>> X, Y = [[0], [1], [8], [9]], [[1, 2, 3], [1, 2, 3], [3, 2, 1], [3, 2, 1]]
+    >>> GaussianMixtureRanker().fit(X, Y).predict([[7]])
+    array([[3., 2., 1.]])
     """
 
     def __init__(
@@ -93,7 +98,7 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
         init: str = "random",
         ranking_weight: float = 0.5,
         max_steps: int = 600,
-        decision: str = "mode",
+        decision: str = "consensus",
         random_state: Any = 0,
     ) -> None:
         self.n_prototypes = n_prototypes
@@ -107,53 +112,54 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn the prototypes from complete, incomplete, top-k or tied rankings."""
+        """Learn from (n, d) features and (n, K) complete, incomplete, top-k or tied rankings."""
         self._check_parameters()
         X = fit_features(self, X)
         positions = self._fit_rankings(y, X.shape[0])
         weights = check_weights(sample_weight, X.shape[0])
         kept = informative_rows(positions, weights)
-        X, weights = X[kept], np.maximum(weights[kept] / weights[kept].max(), _MIN_WEIGHT)
-        self._origin, self._unit = _mean_and_spread(X)
-        rows = Rows(self._scaled(X), positions[kept].astype(np.float32), weights.astype(np.float32))
+        pieces, weights, copies = weigh_evidence(
+            X[kept], positions[kept], weights[kept]
+        ).for_folds()
+        X, positions = X[kept[pieces]], positions[kept[pieces]].astype(np.float32)
+        self._scale = scale = CommonScale(X)
+        rows = Examples(scale(X), positions, np.maximum(weights, _MIN_WEIGHT, dtype=np.float32))
 
         rng = np.random.default_rng(check_random_state(self.random_state).randint(_MAX_SEED))
-        train, sizes = partial(self._train, rng), self._sizes(len(X))
-        self._model = model = select(train, rows, sizes, rng, self._free_widths)
-        # Prototypes with the same ranking act as one component of the mixture.
-        rankings, self._components = np.unique(model.rankings, axis=0, return_inverse=True)
-        self._mixture = MallowsMixture(rankings, model.theta)
+        train, sizes = partial(self._train, rng), self._sizes(int(copies.max()) + 1)
+        self._model = model = select(train, rows, copies, sizes, rng, self._free_widths)
+        self._mixture = MallowsMixture(tied_rankings(model, rows, rng), model.theta)
 
         self.n_prototypes_ = len(model.centers)
-        self.centers_ = self._origin + self._unit * model.centers.astype(np.float64)
-        self.center_rankings_ = model.rankings
+        self.centers_ = scale.origin + scale.unit * model.centers.astype(np.float64)
+        self.center_rankings_ = self._mixture.centers
         self.priors_ = softmax(model.log_priors.astype(np.float64))
-        self.feature_width_ = self._unit / model.precision**0.5
-        self.ranking_width_ = (2 * model.theta) ** -0.5 if model.theta else np.inf
+        self.feature_width_ = self._scale.unit / model.precision**0.5
+        self.ranking_width_ = (2 * model.theta) ** -0.5
         return self
 
     def predict(self, X: Any) -> Any:
-        """Return a ranking for each row, as positions."""
+        """Return a ranking for each row of (n, d) features, as (n, K) positions."""
         return self._labelled(np.concatenate([self._decide(w) for _, w in self._weights(X)]), X)
 
     def predict_proba(self, X: Any) -> Any:
-        """Return each label's probability of being first."""
+        """Return each label's probability of being first for (n, d) features, as (n, K)."""
         parts = [self._mixture.top_label_probabilities(w) for _, w in self._weights(X)]
         return self._labelled(np.concatenate(parts), X)
 
     def predict_pairwise(self, X: Any) -> Floats:
-        """Return the probability that label i precedes label j at [row, i, j]."""
+        """Return (n, K, K): the probability that label i precedes label j at [row, i, j]."""
         parts = [self._mixture.pairwise_probabilities(w) for _, w in self._weights(X)]
         return np.concatenate(parts)
 
     def predict_ranking_proba(self, X: Any, Y: Any) -> Floats:
-        """Return the probability of each row's ranking in Y."""
+        """Return the (n,) probabilities of the (n, K) positions Y, or of one ranking for all."""
         positions = self._query_rankings(Y, len(predict_features(self, X)))
         parts = [self._mixture.probability(w, positions[rows]) for rows, w in self._weights(X)]
         return np.concatenate(parts)
 
     def predict_reliability(self, X: Any) -> Floats:
-        """Return the share of label pairs that each prediction is expected to order correctly."""
+        """Return the (n,) shares of label pairs that the predictions are expected to get right."""
         expected_tau = [
             (self._mixture.margins(w) * pair_signs(self._decide(w))).mean(axis=1)
             for _, w in self._weights(X)
@@ -170,11 +176,7 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
         batch_size = max(_CELLS_PER_BATCH // cells_per_row, _MIN_BATCH_SIZE)
         for start in range(0, len(X), batch_size):
             rows = slice(start, start + batch_size)
-            assigned = self._model.assignments(self._scaled(X[rows]))
-            yield rows, merge_rows(assigned, self._components, len(self._mixture.centers))
-
-    def _scaled(self, X: Floats) -> Floats:
-        return np.clip((X - self._origin) / self._unit, -_FARTHEST, _FARTHEST).astype(np.float32)
+            yield rows, self._model.odds(self._scale(X[rows]))
 
     @property
     def _free_widths(self) -> FreeWidths:
@@ -190,29 +192,33 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
         return [most // divisor for divisor in _SIZE_DIVISORS if divisor <= most]
 
     def _train(
-        self, rng: np.random.Generator, rows: Rows, size: int, final: bool
+        self, rng: np.random.Generator, rows: Examples, size: int, final: bool
     ) -> Iterator[Prototypes]:
         model, margins = describe(*self._cluster(rng, rows, size))
         if not isinstance(self.feature_width, str):
-            width = float(np.clip(self.feature_width / self._unit, *_FEATURE_WIDTHS))
+            width = float(np.clip(self.feature_width / self._scale.unit, *_FEATURE_WIDTHS))
             model = replace(model, precision=1 / width**2)
         if not isinstance(self.ranking_width, str):
             width = float(np.clip(self.ranking_width, *_RANKING_WIDTHS))
             model = replace(model, theta=0.5 / width**2)
-        max_steps = self.max_steps if final else self.max_steps // 2
+        # Without features, the clusters' shares are exact, and batches would only add noise.
+        max_steps = (self.max_steps if final else self.max_steps // 2) * bool(rows.features.any())
         return refine(model, margins, rows, max_steps, rng, self._free_widths)
 
-    def _cluster(self, rng: np.random.Generator, rows: Rows, size: int) -> tuple[Rows, Ints]:
+    def _cluster(
+        self, rng: np.random.Generator, rows: Examples, size: int
+    ) -> tuple[Examples, Ints]:
         """Return the rows that the clusterer saw, and their clusters."""
-        if isinstance(self.clusterer, str):
+        choice = self.clusterer if rows.features.any() else "k-means"
+        if isinstance(choice, str):
             n_seen = max(_ROWS_PER_CLUSTER * size, _MIN_ROWS_TO_CLUSTER)
             rows = rows.take(rng.permutation(len(rows.weights))[:n_seen])
-            clusterer = _CLUSTERERS[self.clusterer](min(size, len(rows.weights)), self.init)
+            clusterer = _CLUSTERERS[choice](min(size, len(rows.weights)), self.init)
         else:
-            clusterer = clone(self.clusterer)
+            clusterer = clone(choice)
         if getattr(clusterer, "random_state", 0) is None:
             clusterer.set_params(random_state=int(rng.integers(_MAX_SEED)))
-        return rows, cluster(rows, clusterer, self.ranking_weight, self._unit)
+        return rows, cluster(rows, clusterer, self.ranking_weight, self._scale.unit)
 
     def _check_parameters(self) -> None:
         def require(name: str, is_valid: bool, expected: str) -> None:
@@ -236,11 +242,3 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
             require("clusterer", self.clusterer in names, f"a clusterer or one of {names}")
         elif size != "auto":
             raise InputError("Set the number of prototypes on your clusterer, not in n_prototypes.")
-
-
-def _mean_and_spread(X: Floats) -> tuple[Floats, float]:
-    """Return the features' means and their common standard deviation, or 1 if it is 0."""
-    # Division by a power of two is exact, and keeps the squares of extreme features in range.
-    scale = np.ldexp(0.5, np.frexp(np.abs(X).max())[1])
-    scaled = X / scale
-    return scale * scaled.mean(axis=0), float(scale * np.sqrt(scaled.var(axis=0).mean())) or 1.0

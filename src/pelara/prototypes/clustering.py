@@ -7,14 +7,12 @@ import numpy as np
 from scipy.sparse import csc_array
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import gen_batches
 
 from pelara.arrays import Floats, Ints
-from pelara.distributions.consensus import consensus, pair_signs
+from pelara.distributions.consensus import Ballots, consensus, count_pairs, pair_signs
 from pelara.distributions.mallows import theta_for_tau
-from pelara.prototypes.model import Prototypes, Rows
+from pelara.prototypes.model import Examples, Prototypes
 
-_SIGNS_PER_BATCH = 2**22
 _OVERALL_VOTE = 1e-3  # settles the pairs on which a cluster is silent or split
 _TAU_DISCOUNT = 0.9  # Clusters were chosen for agreeing, so new rows will agree less.
 _LEAST_VARIANCE = 1e-3
@@ -22,7 +20,7 @@ _LEAST_VARIANCE = 1e-3
 _FLOAT32_UNITS, _FLOAT64_UNITS = (1e-12, 1e12), (1e-100, 1e100)
 
 
-def cluster(rows: Rows, clusterer: Any, ranking_weight: float, unit: float) -> Ints:
+def cluster(rows: Examples, clusterer: Any, ranking_weight: float, unit: float) -> Ints:
     """Cluster by features and rankings together, so that a cluster's rankings agree.
 
     The clusterer sees the features in their own `unit`, beside ranks whose total spread is
@@ -31,7 +29,7 @@ def cluster(rows: Rows, clusterer: Any, ranking_weight: float, unit: float) -> I
     if len(rows.weights) == 1:
         return np.zeros(1, int)
     ranks = np.nan_to_num(rows.positions - np.nanmean(rows.positions, axis=1, keepdims=True))
-    ranks -= ranks.mean(axis=0)
+    ranks -= ranks[0].copy()  # Unlike their mean, this leaves equal rankings exactly 0.
     space = rows.features
     if ranking_weight and ranks.any():
         ranks *= ranking_weight * np.sqrt(space.shape[1] / ranks.var(axis=0).sum())
@@ -44,7 +42,7 @@ def cluster(rows: Rows, clusterer: Any, ranking_weight: float, unit: float) -> I
         return clusterer.fit_predict(space * unit)
 
 
-def describe(rows: Rows, clusters: Ints) -> tuple[Prototypes, Floats]:
+def describe(rows: Examples, clusters: Ints) -> tuple[Prototypes, Floats]:
     """Return each cluster's prototype, and its margins per unit of all the rows' weight.
 
     Rows in the cluster -1 are noise, and are left out unless there are no others.
@@ -58,11 +56,10 @@ def describe(rows: Rows, clusters: Ints) -> tuple[Prototypes, Floats]:
     priors = members.sum(axis=1)
     centers = members @ rows.features / priors[:, None]
 
-    margins, ordered = np.zeros((len(priors), n_labels * (n_labels - 1) // 2), np.float32), 0.0
-    for batch in gen_batches(n_rows, max(_SIGNS_PER_BATCH // margins.shape[1], 1)):
-        signs = pair_signs(rows.positions[batch])
-        margins += members[:, batch] @ signs
-        ordered += shares[batch] @ np.abs(signs).sum(axis=1)
+    order, bounds = clusters.argsort(), np.append(0, np.bincount(clusters).cumsum())
+    ballots = Ballots(rows.positions.astype(float), order, shares[order].astype(float), bounds)
+    margins, by_pair = count_pairs(ballots)
+    margins, ordered = margins.astype(np.float32), by_pair.sum()
     margins += _OVERALL_VOTE * priors[:, None] * margins.sum(axis=0)
     rankings = consensus(margins, n_labels)
     tau = _TAU_DISCOUNT * np.vdot(margins, pair_signs(rankings)) / ordered if ordered else 0.0

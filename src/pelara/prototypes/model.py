@@ -6,18 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from pelara.arrays import Floats, Ints
-from pelara.distributions.columns import softmax_columns
+from pelara.prototypes.mixture import exp_below_top, normalised
 
 
-class Rows(NamedTuple):
+class Examples(NamedTuple):
     """Training rows in float32: features with mean 0 and mean square 1, positions and weights."""
 
     features: Floats
     positions: Floats
     weights: Floats
 
-    def take(self, rows: Ints) -> "Rows":
-        return Rows(*(column.take(rows, axis=0) for column in self))
+    def take(self, rows: Ints) -> "Examples":
+        return Examples(*(column.take(rows, axis=0) for column in self))
+
+    def blind(self) -> "Examples":
+        return self._replace(features=np.zeros_like(self.features))
 
 
 class FreeWidths(NamedTuple):
@@ -47,10 +50,12 @@ class Prototypes:
 
     def assignments(self, X: Floats) -> Floats:
         """Return P(k | x) of Eq. 5 as (M, n)."""
+        return normalised(self.odds(X))
+
+    def odds(self, X: Floats) -> Floats:
+        """Return P(k | x) up to a factor for each row of X."""
         # The |x|^2 in |x - center|^2 cancels, which leaves one matrix product.
         slopes = self.precision * self.centers
         offsets = self.log_priors - np.einsum("ij,ij->i", slopes, self.centers) / 2
         ones = np.ones((len(X), 1), np.float32)
-        weights = np.hstack([slopes, offsets[:, None]]) @ np.hstack([X, ones]).T
-        softmax_columns(weights)
-        return weights
+        return exp_below_top(np.hstack([slopes, offsets[:, None]]) @ np.hstack([X, ones]).T)

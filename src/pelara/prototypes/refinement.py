@@ -11,19 +11,19 @@ from itertools import pairwise
 
 import numpy as np
 
+from pelara.adam import Adam
 from pelara.arrays import Floats
 from pelara.distributions.consensus import consensus, pair_signs
 from pelara.distributions.mallows import theta_for_tau
-from pelara.distributions.mallows_mixture import responsibilities
-from pelara.prototypes.model import FreeWidths, Prototypes, Rows
+from pelara.prototypes.mixture import responsibilities
+from pelara.prototypes.model import Examples, FreeWidths, Prototypes
 
 _BATCH_SIZE, _MIN_BATCH_SIZE = 256, 8
 _SIGNS_PER_BATCH = 2**22
 _MAX_EPOCHS = 40
 _N_CHECKPOINTS = 5
 
-_STEP_SIZES = (0.07, 0.15, 0.03)  # of centers, log priors and log precision
-_MEAN_DECAY, _SQUARE_DECAY, _ADAM_EPSILON = 0.9, 0.99, 1e-7
+_CENTER_STEP, _PRIOR_STEP, _PRECISION_STEP = 0.07, 0.15, 0.03  # The last two are in logarithms.
 # This share of the mean square slows down a prototype that hardly any row reaches.
 _SHARED_SQUARE = 0.1
 
@@ -36,7 +36,7 @@ _MAX_TAU = 0.98
 def refine(
     model: Prototypes,
     margins: Floats,
-    rows: Rows,
+    rows: Examples,
     max_steps: int,
     rng: np.random.Generator,
     free: FreeWidths,
@@ -65,9 +65,10 @@ class _Learner:
         self.model, self.margins, self.free = model, margins, free
         self.center_signs = pair_signs(model.rankings)
         self.agreed = self.ordered = 0.0
-        self.center_steps, self.prior_steps, self.precision_steps = map(_Adam, _STEP_SIZES)
+        shapes = model.centers.shape, (len(model.centers), 1), (1, 1)
+        self.of_centers, self.of_priors, self.of_precision = map(Adam, shapes)
 
-    def learn_from(self, batch: Rows, rate: float) -> None:
+    def learn_from(self, batch: Examples, rate: float) -> None:
         """Add the batch to the running sums, and take a gradient step of `rate` times full size."""
         signs, shares = pair_signs(batch.positions), batch.weights / batch.weights.sum()
         assigned, agreement = self.model.assignments(batch.features), self.center_signs @ signs.T
@@ -94,27 +95,22 @@ class _Learner:
         by_prior = pull @ shares
         by_center = pull @ (shares * X) - by_prior * model.centers
         by_precision = model.centers * (by_center + by_prior / 2 * model.centers)
-        growth = self.precision_steps(by_precision.sum(keepdims=True), rate).item()
+        growth = (
+            rate
+            * _PRECISION_STEP
+            * _step(self.of_precision, by_precision.sum(keepdims=True)).item()
+        )
         self.model = replace(
             model,
-            centers=model.centers + self.center_steps(by_center, rate),
-            log_priors=model.log_priors + self.prior_steps(by_prior, rate)[:, 0],
+            centers=model.centers + rate * _CENTER_STEP * _step(self.of_centers, by_center),
+            log_priors=model.log_priors
+            + rate * _PRIOR_STEP * _step(self.of_priors, by_prior)[:, 0],
             precision=model.precision * float(np.exp(growth) if self.free.precision else 1),
         )
 
 
-class _Adam:
-    """Adam with one scale for each row of the gradient, so that steps keep their direction."""
-
-    def __init__(self, step_size: float) -> None:
-        self.step_size = step_size
-        self.mean = self.square = np.zeros(1, np.float32)
-        self.total = 0.0
-
-    def __call__(self, gradient: Floats, rate: float) -> Floats:
-        self.mean = _MEAN_DECAY * self.mean + (1 - _MEAN_DECAY) * gradient
-        self.square = _SQUARE_DECAY * self.square + np.einsum("ij,ij->i", gradient, gradient)
-        self.total = _SQUARE_DECAY * self.total + gradient.shape[1]
-        square = self.square + _SHARED_SQUARE * self.square.sum() / len(self.square)
-        scale = self.step_size * rate / (np.sqrt(square / self.total) + _ADAM_EPSILON)
-        return self.mean * scale[:, None]
+def _step(adam: Adam, gradient: Floats) -> Floats:
+    """Take one scale for each row of the gradient, so that steps keep their direction."""
+    squares = np.einsum("ij,ij->i", gradient, gradient)[:, None] / gradient.shape[1]
+    step = adam.direction(gradient, squares + _SHARED_SQUARE * squares.sum() / len(squares))
+    return step * (1 - 0.9**adam.n_steps)  # A warm-up, while the scales rest on few batches.

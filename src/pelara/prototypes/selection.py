@@ -7,74 +7,116 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pelara.arrays import Floats, Ints
+from pelara.dealing import deal
 from pelara.distributions.consensus import pair_signs
-from pelara.distributions.mallows import theta_for_tau
-from pelara.distributions.mallows_mixture import responsibilities
-from pelara.prototypes.model import FreeWidths, Prototypes, Rows
+from pelara.distributions.mallows import theta_for_tau, top_label_probabilities
+from pelara.metrics.averaging import assured_gain
+from pelara.prototypes.mixture import responsibilities
+from pelara.prototypes.model import Examples, FreeWidths, Prototypes
 
-_ROWS_PER_HELD_OUT_ROW = 4
-_MAX_HELD_OUT = 1500
+_MOST_FOLDS = 4
+_ENOUGH_HELD_OUT, _MAX_HELD_OUT = 300, 1500
 _MAX_HELD_OUT_CELLS, _MIN_HELD_OUT = 2**22, 8  # Rows times labels squared, beyond the minimum.
-_MIN_ROWS = 12  # With fewer, nothing is held out.
-_SHARPENINGS = (1, 0.7, 1.4, 0.5, 2, 0.35, 3)
+_MIN_ROWS = 12  # With fewer, or as little evidence, nothing is held out.
+_SHARPENINGS = (1, 0.7, 1.4, 0.5, 2, 0.35, 3, 0.2, 0.1)
 _THETA_STEPS = 10
+_SHARP_THETAS, _LEAST_TOP = (0.5, 1.0, 1.5, 2.0, 3.0, 4.0), 1e-30
+_LEAST_TAU = 0.01  # At 0 all rankings would be equally probable, and the centers would say nothing.
 
-Trainer = Callable[[Rows, int, bool], Iterator[Prototypes]]
+Trainer = Callable[[Examples, int, bool], Iterator[Prototypes]]
 
 
 class _Trial(NamedTuple):
+    """One choice, with its model for each fold and its error on each held-out row."""
+
     error: float
+    row_errors: Floats
     size: int
     checkpoint: int
     sharpening: float
-    model: Prototypes
+    models: list[Prototypes]
 
 
 def select(
     train: Trainer,
-    rows: Rows,
+    rows: Examples,
+    copies: Ints,
     sizes: list[int],
     rng: np.random.Generator,
     free: FreeWidths,
 ) -> Prototypes:
     """Try the falling `sizes` while they improve, then train the best choice on all rows.
 
+    Unless it beats prototypes that ignore the features significantly, those are taken.
     `train(rows, size, final)` yields ever more refined models, and may hurry unless `final`.
+    Rows with the same `copies` are held out together.
     """
-    n_rows, n_labels = rows.positions.shape
-    if n_rows < _MIN_ROWS:
-        return list(train(rows, sizes[0], True))[-1]
-    affordable = _MIN_HELD_OUT + _MAX_HELD_OUT_CELLS // n_labels**2
-    n_held_out = min(n_rows // _ROWS_PER_HELD_OUT_ROW, _MAX_HELD_OUT, affordable)
-    held_out, rest = map(rows.take, np.split(rng.permutation(n_rows), [n_held_out]))
-    sharpenings = _SHARPENINGS if free.precision else (1,)
+    if min(copies.max() + 1, round(rows.weights.sum())) < _MIN_ROWS:
+        model = list(train(rows, sizes[0], True))[-1]
+        return (
+            replace(model, theta=_likeliest_theta([model], [rows], _MIN_ROWS))
+            if free.theta
+            else model
+        )
+    rests, held_out = _folds(rows, copies, rng)
+    weights = np.concatenate([part.weights for part in held_out])
 
-    best = _best_trial(train(rest, sizes[0], False), sizes[0], sharpenings, held_out)
-    for size in sizes[1:]:
-        trial = _best_trial(train(rest, size, False), size, sharpenings, held_out)
+    def best_of(runs: list[Iterator[Prototypes]], size: int, powers: tuple[float, ...]) -> _Trial:
+        trials = []
+        for checkpoint, refined in enumerate(zip(*runs, strict=True)):
+            for power in powers:
+                models = [_sharpened(model, power) for model in refined]
+                errors = _errors(np.vstack(list(map(_hits, models, held_out))), weights)
+                trials.append(_Trial(weights @ errors, errors, size, checkpoint, power, models))
+        return min(trials, key=lambda trial: trial.error)
+
+    powers = _SHARPENINGS if free.precision else (1,)
+    trials = (best_of([train(rest, size, False) for rest in rests], size, powers) for size in sizes)
+    best = next(trials)
+    for trial in trials:
         if trial.error > best.error:
             break
         best = trial
+    if free.precision:
+        blind = best_of(
+            [islice(train(r.blind(), sizes[0], False), 1) for r in rests], sizes[0], (1,)
+        )
+        if assured_gain(blind.row_errors - best.row_errors, weights) <= 0:
+            best, rows = blind, rows.blind()
     model = next(islice(train(rows, best.size, True), best.checkpoint, None))
     model = _sharpened(model, best.sharpening)
-    return replace(model, theta=_held_out_theta(best.model, held_out)) if free.theta else model
+    # Training rows would overstate theta, since the centers fit them.
+    return replace(model, theta=_theta(best.models, held_out)) if free.theta else model
 
 
-def _best_trial(
-    models: Iterator[Prototypes], size: int, sharpenings: tuple[float, ...], rows: Rows
-) -> _Trial:
-    """Judge by the squared error of the centers' weighted vote on each pair, a smooth tau."""
-    signs = pair_signs(rows.positions)
-    trials = []
-    for checkpoint, refined in enumerate(models):
-        center_signs = pair_signs(refined.rankings)
-        for sharpening in sharpenings:
-            model = _sharpened(refined, sharpening)
-            misses = 1 - (model.assignments(rows.features).T @ center_signs) * signs
-            # A pair in unknown order adds the same 1 to every trial.
-            error = float(rows.weights @ np.einsum("ij,ij->i", misses, misses, dtype=np.float64))
-            trials.append(_Trial(error, size, checkpoint, sharpening, model))
-    return min(trials, key=lambda trial: trial.error)
+def _folds(
+    rows: Examples, copies: Ints, rng: np.random.Generator
+) -> tuple[list[Examples], list[Examples]]:
+    """Return the training and the held-out rows of one fold, or of several if rows are few."""
+    (n_rows, n_labels), n_distinct = rows.positions.shape, copies.max() + 1
+    affordable = min(_MIN_HELD_OUT + _MAX_HELD_OUT_CELLS // n_labels**2, _MAX_HELD_OUT)
+    n_parts = min(max(_MOST_FOLDS, n_rows // affordable), n_distinct)
+    parts = deal(np.zeros(n_rows, int), n_parts, rng, copies)
+    n_folds = np.clip(min(_ENOUGH_HELD_OUT, affordable) * n_parts // n_distinct, 1, _MOST_FOLDS)
+    return (
+        [rows.take(np.flatnonzero(parts != part)) for part in range(n_folds)],
+        [rows.take(np.flatnonzero(parts == part)) for part in range(n_folds)],
+    )
+
+
+def _hits(model: Prototypes, rows: Examples) -> Floats:
+    """Return the centers' weighted vote for each pair's true order, or 0 if that is unknown."""
+    votes = model.assignments(rows.features).T @ pair_signs(model.rankings)
+    return votes * pair_signs(rows.positions)
+
+
+def _errors(hits: Floats, weights: Floats) -> Floats:
+    """Return each row's squared error, a smooth tau, after the votes are softened as by theta."""
+    squares = np.einsum("ij,ij->i", hits, hits, dtype=np.float64)
+    sums = hits.sum(axis=1, dtype=np.float64)
+    softening = np.clip(weights @ sums / (weights @ squares or 1), 0, 1)
+    return softening**2 * squares - 2 * softening * sums
 
 
 def _sharpened(model: Prototypes, power: float) -> Prototypes:
@@ -82,14 +124,34 @@ def _sharpened(model: Prototypes, power: float) -> Prototypes:
     return replace(model, precision=model.precision * power, log_priors=model.log_priors * power)
 
 
-def _held_out_theta(model: Prototypes, rows: Rows) -> float:
-    """Estimate theta by EM. Training rows would overstate it, since the centers fit them."""
-    signs = pair_signs(rows.positions)
-    assigned, agreement = model.assignments(rows.features), pair_signs(model.rankings) @ signs.T
-    # An imagined random pair keeps theta moderate when all rows are predicted perfectly.
-    ordered = rows.weights @ np.abs(signs).sum(axis=1) + rows.weights.mean()
-    theta = model.theta
+def _theta(models: list[Prototypes], parts: list[Examples]) -> float:
+    """Return the likeliest theta, or a larger one that predicts the top label clearly better.
+
+    Where the first place is certain and the others are noise, one theta cannot serve both.
+    """
+    likeliest = _likeliest_theta(models, parts, 1)
+    thetas, losses = [likeliest, *(theta for theta in _SHARP_THETAS if theta > likeliest)], []
+    for model, rows in zip(models, parts, strict=True):
+        is_first, is_observed = rows.positions == 1, ~np.isnan(rows.positions)
+        shares = model.assignments(rows.features).T
+        tops = np.array([shares @ top_label_probabilities(model.rankings, each) for each in thetas])
+        tops = (tops + _LEAST_TOP) / (tops * is_observed + _LEAST_TOP).sum(axis=2, keepdims=True)
+        losses.append(-(is_first * np.log(tops)).sum(axis=2))
+    by_row, weights = np.hstack(losses), np.concatenate([part.weights for part in parts])
+    return thetas[assured_gain(by_row[0] - by_row, weights).argmax()]
+
+
+def _likeliest_theta(models: list[Prototypes], parts: list[Examples], n_imagined: int) -> float:
+    """Estimate theta by EM. Imagined random rankings keep it moderate where rows are few."""
+    signs = [pair_signs(part.positions) for part in parts]
+    folds = [
+        (model.assignments(part.features), pair_signs(model.rankings) @ own.T)
+        for model, part, own in zip(models, parts, signs, strict=True)
+    ]
+    weights, theta = np.concatenate([part.weights for part in parts]), models[0].theta
+    ordered = max(np.average(np.abs(np.vstack(signs)).sum(axis=1), weights=weights), 1)
     for _ in range(_THETA_STEPS):
-        agreed = (responsibilities(assigned, agreement, theta) * agreement).sum(axis=0)
-        theta = float(theta_for_tau(rows.weights @ agreed / ordered, rows.positions.shape[1]))
+        agreed = [(responsibilities(*fold, theta) * fold[1]).sum(axis=0) for fold in folds]
+        tau = weights @ np.concatenate(agreed) / (ordered * (weights.sum() + n_imagined))
+        theta = float(theta_for_tau(max(tau, _LEAST_TAU), parts[0].positions.shape[1]))
     return theta

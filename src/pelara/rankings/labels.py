@@ -48,7 +48,9 @@ def label_index(labels: Any, seen: Iterable[Any] = ()) -> pd.Index:
     """Return the labels: those given, 0 to K - 1 for a number K, or for None those seen, sorted."""
     if labels is None:
         labels = sorted(set(seen), key=_natural_order)
-    index = pd.Index(range(labels) if isinstance(labels, Integral) else list(labels))
+    if isinstance(labels, Integral):
+        return pd.RangeIndex(labels)
+    index = pd.Index(list(labels))
     if index.has_duplicates:
         raise InputError(f"The label {index[index.duplicated()].tolist()[0]!r} is named twice.")
     return index

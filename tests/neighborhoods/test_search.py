@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from pelara.nearest import NeighborIndex
+from pelara.neighborhoods.search import NeighborIndex
 
-TREES = [(1000, 1), (3001, 3), (1025, 11)]
-SCANS = [(1, 1), (65, 2), (129, 9), (90, 800), (2048 + 70, 17), (2 * 2048 + 3, 20)]
+TREES = [(1024, 1), (3001, 3), (2100, 5)]
+SCANS = [(1, 1), (65, 2), (1025, 11), (129, 9), (90, 800), (2048 + 70, 17), (2 * 2048 + 3, 20)]
 KINDS = {
     "spread": lambda points: points,
     "duplicated": lambda points: (points / 2).round(),
@@ -28,14 +28,6 @@ def test_search_is_exact(n_rows, n_features, kind, rng):
         assert_allclose(index.unit * distances, np.sort(exact)[:, :k], rtol=1e-12)
         assert_allclose(np.take_along_axis(exact, rows, axis=1), index.unit * distances, rtol=1e-12)
         assert np.diff(np.sort(rows)).all()
-
-
-@pytest.mark.parametrize(("n_rows", "n_features"), [(900, 2), (5000, 4), (5000, 20)])
-def test_equally_distant_rows_come_from_all_over_the_file(n_rows, n_features, rng):
-    points = np.zeros((n_rows, n_features))
-    points[:, :4] = rng.integers(2, size=points[:, :4].shape)
-    rows = NeighborIndex(points).query(np.unique(points, axis=0), 30)[1]
-    assert_allclose(np.quantile(rows / n_rows, [0.25, 0.5, 0.75]), [0.25, 0.5, 0.75], atol=0.15)
 
 
 @pytest.mark.parametrize("n_rows", [200, 1200])

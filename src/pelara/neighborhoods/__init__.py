@@ -1,0 +1,1 @@
+"""The mathematics of `NeighborsRanker`: finding neighbours, their votes, and their models."""
