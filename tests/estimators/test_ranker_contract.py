@@ -21,6 +21,7 @@ from pelara.rankings import from_scores
 
 nan = np.nan
 RANKERS = {name: (name, {}) for name in pelara.__all__ if name.endswith("Ranker")}
+del RANKERS["ItemRanker"]  # Its data is a long table.
 RANKERS["NeighborsRanker-mallows"] = "NeighborsRanker", {"model": "mallows", "weights": "distance"}
 
 
