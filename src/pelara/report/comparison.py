@@ -155,8 +155,8 @@ class Comparison:
         for dataset, method in finished.index[finished]:
             made, errors = self.results.predictions(dataset, method, self.missing), []
             if made and made.proba is not None and self.task in metrics_of({})[POOLED].tasks:
-                repeats = np.zeros(len(made.target)) if made.repeat is None else made.repeat
-                for own in (repeats == repeat for repeat in np.unique(repeats)):
+                assert made.repeat is not None
+                for own in (made.repeat == repeat for repeat in np.unique(made.repeat)):
                     errors.append(calibration_error(made.target[own], made.proba[own]))
             found[dataset, method] = top_label_curve(made), errors
         return found
