@@ -26,7 +26,7 @@ _CLOSE_ENOUGH = np.log(1.2)
 _LONGEST_STEP = np.log(30)
 # The evidence judges the whole posterior, but predictions use its mode, which lies nearer to zero.
 # These factors were chosen on generated data: for test loss, and for the coverage of intervals.
-_MODE_CORRECTION = 2.0
+_MODE_CORRECTION, _MUCH_EXPLAINED = 2.0, 0.2
 _INTERCEPT_CORRECTION, _FLATTENING_WEIGHT = 1.2, 2.0
 # The intercepts' variance is estimated as if this many more had been seen, each of size 1. So it
 # is neither 0 nor infinite, and one win gives about what Laplace's rule of succession does.
@@ -84,7 +84,11 @@ def _by_evidence(
         intercept_C, settled = _next_intercept_C(source, parameters, unit)
         if settled and abs(log_C - last_log_C) < _CLOSE_ENOUGH:
             break
-    C = float(_MODE_CORRECTION * np.exp(log_C))
+    # Where the features explain little, the posterior is nearly normal, and its mode is its mean.
+    first, last = (source.evaluate(at)[0].sum() for at in (objective.start, parameters))
+    C = float(
+        np.exp(log_C) * _MODE_CORRECTION ** np.clip((1 - last / first) / _MUCH_EXPLAINED, 0, 1)
+    )
     return Penalty(C, _INTERCEPT_CORRECTION * intercept_C), parameters
 
 

@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from pelara.arrays import Bools, Features, Floats
-from pelara.compiled import kernel
 from pelara.errors import InputError
 
+_CELLS_AT_A_TIME = 2**15
 _ROUNDING = 1e-14  # A spread this small, relative to the mean, is no spread.
 
 
@@ -34,9 +35,11 @@ def standardisation(X: Features, weights: Floats | None = None) -> Scaling:
     """Measure the columns in one pass, without the copy of X that NumPy's `var` would make."""
     shares = np.full(X.shape[0], 1 / X.shape[0]) if weights is None else weights / weights.sum()
     if isinstance(X, np.ndarray):
-        mean, variance = _moments(X, shares)
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean, variance = _moments(X, shares)
     else:
-        mean, variance = _sparse_moments(X.data, X.indices, X.indptr, shares, X.shape[1])
+        mean, variance = mean_variance_axis(X.astype(np.float64, copy=False), 0, shares)
+        variance[variance < 1e-12 * mean**2] = 0.0  # A constant column, up to rounding.
     if not np.isfinite(variance).all():
         column = np.argmax(variance)
         raise InputError(f"Column {column} of X holds values too large to square; rescale it.")
@@ -46,37 +49,12 @@ def standardisation(X: Features, weights: Floats | None = None) -> Scaling:
     return Scaling(mean, variance**-0.5, varies)
 
 
-@kernel(fastmath={"contract"})
 def _moments(X: Floats, shares: Floats) -> tuple[Floats, Floats]:
     # Sums are taken around a row of the data, so a large offset costs no precision.
-    anchor = 0
-    while shares[anchor] == 0:
-        anchor += 1
-    width = X.shape[1]
-    mean, variance = np.zeros(width), np.zeros(width)
-    for i in range(len(X)):
-        share = shares[i]
-        for j in range(width):
-            deviation = np.float64(X[i, j]) - X[anchor, j]
-            mean[j] += share * deviation
-            variance[j] += share * deviation * deviation
-    for j in range(width):
-        variance[j] -= mean[j] ** 2
-        mean[j] += X[anchor, j]
-    return mean, variance
-
-
-@kernel
-def _sparse_moments(
-    data: Floats, indices: np.ndarray, indptr: np.ndarray, shares: Floats, width: int
-) -> tuple[Floats, Floats]:
-    mean, variance = np.zeros(width), np.zeros(width)
-    for i in range(len(shares)):
-        for entry in range(indptr[i], indptr[i + 1]):
-            mean[indices[entry]] += shares[i] * data[entry]
-            variance[indices[entry]] += shares[i] * data[entry] * data[entry]
-    for j in range(width):
-        variance[j] -= mean[j] ** 2
-        if variance[j] < 1e-12 * mean[j] ** 2:  # A constant column, up to rounding.
-            variance[j] = 0.0
-    return mean, variance
+    anchor, step = X[shares.argmax()].astype(np.float64), _CELLS_AT_A_TIME // X.shape[1] + 1
+    mean, squares = np.zeros((2, X.shape[1]))
+    for start in range(0, len(X), step):
+        deviations, own = X[start : start + step] - anchor, shares[start : start + step]
+        mean += own @ deviations
+        squares += own @ np.square(deviations, out=deviations)
+    return anchor + mean, squares - mean**2
