@@ -103,3 +103,8 @@ def test_equal_rows_are_those_of_numpy(rng, form):
     expected = np.unique(X, axis=0, return_inverse=True)[1]
     found = equal_rows(form(X))
     assert len(set(zip(expected, found, strict=True))) == len(set(found)) == len(set(expected))
+
+
+def test_rows_of_a_declared_category_with_many_levels_count(rng):
+    X, y = rng.integers(1500, size=(6000, 1)).astype(float), rng.integers(2, size=6000)
+    assert weigh_evidence(X, y, None, n_categories=1).weights == pytest.approx(1)

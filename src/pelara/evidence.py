@@ -59,8 +59,13 @@ class Evidence:
         return rows, (self.weights / pieces)[rows], groups
 
 
-def weigh_evidence(X: Features, target: np.ndarray, sample_weight: Floats | None) -> Evidence:
-    """Weigh rows with features X, and a target of shape (n,) or (n, K) that holds numbers."""
+def weigh_evidence(
+    X: Features, target: np.ndarray, sample_weight: Floats | None, n_categories: int = 0
+) -> Evidence:
+    """Weigh rows with features X, and a target of shape (n,) or (n, K) that holds numbers.
+
+    The last `n_categories` columns hold the codes of declared categories.
+    """
     n_rows = X.shape[0]
     weights = np.ones(n_rows) if sample_weight is None else np.asarray(sample_weight, float)
     cells = equal_rows(X)
@@ -74,7 +79,7 @@ def weigh_evidence(X: Features, target: np.ndarray, sample_weight: Floats | None
         present = np.flatnonzero(face_value)
         example = np.empty(len(totals), np.intp)
         example[patterns] = np.arange(n_rows)
-        draws[present] = _count_draws(X, example[present], cells, face_value[present])
+        draws[present] = _count_draws(X, example[present], cells, face_value[present], n_categories)
 
     each = totals / totals.max() / draws
     most = max(np.sqrt(np.count_nonzero(each)), _ALWAYS_ALLOWED_RATIO)
@@ -84,7 +89,7 @@ def weigh_evidence(X: Features, target: np.ndarray, sample_weight: Floats | None
     return Evidence(shares * (trimmed * draws)[patterns], patterns, draws)
 
 
-def _count_draws(X: Features, rows: Ints, cells: Ints, counts: Floats) -> Floats:
+def _count_draws(X: Features, rows: Ints, cells: Ints, counts: Floats, n_categories: int) -> Floats:
     """The draws behind each pattern, given one of its `rows` and its count at face value."""
     _, first, cell = np.unique(cells[rows], return_index=True, return_inverse=True)
     is_pure = np.bincount(cell) == 1
@@ -92,9 +97,10 @@ def _count_draws(X: Features, rows: Ints, cells: Ints, counts: Floats) -> Floats
     in_cell = np.bincount(cell, draws)
     # One heavy row must not make its own features look common.
     trusted = np.where(is_pure, np.minimum(in_cell, _third_largest(in_cell)), in_cell)
+    by_chance = _chance_repeats(X, rows[first], trusted, n_categories)
     # Twice the chance allows for dependent columns. Copying never brings another target, so the
     # trust that other targets earn grows faster than their number.
-    plausible = 2 * _chance_repeats(X, rows[first], trusted)[cell] + (in_cell[cell] - draws) ** 2
+    plausible = 2 * by_chance[cell] + (in_cell[cell] - draws) ** 2
     return np.minimum(draws, 1 + plausible)
 
 
@@ -108,13 +114,13 @@ def _weight_of_one_draw(counts: Floats, n_pure_cells: int) -> float:
     return float(np.partition(counts, n_single - 1)[n_single - 1]) if n_single > 0 else 1.0
 
 
-def _chance_repeats(X: Features, rows: Ints, draws: Floats) -> Floats:
+def _chance_repeats(X: Features, rows: Ints, draws: Floats, n_categories: int) -> Floats:
     """How often each of these distinct rows would be drawn if the columns were independent."""
     expected = np.full(len(rows), draws.sum())
-    for column in _columns(X, rows):
+    for j, column in enumerate(_columns(X, rows)):
         _, level, n_cells = np.unique(column, return_inverse=True, return_counts=True)
         shares = np.bincount(level, draws) / draws.sum()
-        if len(shares) > _MOST_LEVELS:
+        if len(shares) > _MOST_LEVELS and j < X.shape[1] - n_categories:
             shares[n_cells == 1] = 0
         expected *= shares[level]
         if expected.max() < 1e-9:
