@@ -20,7 +20,7 @@ from pelara.study.data.text import text_lines
 # Where several fit equally well, the first is taken.
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _WORD = re.compile(r'^# +\S+|"(?:[^"\n]|"")*"(?!\S)|\S+')  # a comment keeps its "# "
-_SAMPLE = 50  # rows and columns that tell the delimiter
+_SAMPLE = 25  # rows and columns that tell the delimiter
 
 
 def read_delimited(data: bytes, entry: Entry) -> Table:
