@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from benchmarks.harness import Case, Job, Unavailable, peak_bytes
 from benchmarks.inputs import MILLION, mirror
 from benchmarks.tolerances import at_equal_accuracy
-from pelara.estimators.items import ItemRanker
+from pelara import ItemRanker
 from pelara.rankings import from_matches
 
 _SIZES = [(50, 5_000), (50, MILLION), (200, 50_000), (1_000, 100_000), (10_000, MILLION)]

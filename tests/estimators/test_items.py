@@ -11,9 +11,8 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, GroupKFold
 
-from pelara import PlackettLuceRanker
+from pelara import ItemRanker, PlackettLuceRanker
 from pelara.errors import InputError
-from pelara.estimators.items import ItemRanker
 from pelara.rankings import from_matches, from_rankings
 
 pytestmark = pytest.mark.filterwarnings("error")

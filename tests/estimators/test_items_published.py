@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from pelara import PlackettLuceClassifier, PlackettLuceRanker
-from pelara.estimators.items import ItemRanker
+from pelara import ItemRanker, PlackettLuceClassifier, PlackettLuceRanker
 from pelara.rankings import from_matches, from_rankings, from_wide
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -13,8 +13,6 @@ q_j r_t ... r_(j-1), so two running sums give everything in one pass:
                                        Hessian_jl = -q_j B_j r_j ... r_(l-1) q_l   for j < l
 """
 
-import math
-
 import numpy as np
 
 from pelara.arrays import Bools, Floats, Ints
@@ -27,7 +25,6 @@ from pelara.likelihoods.ties import add_ties
 _NOT_WANTED = np.empty((0, 0))
 _ABSENT = -1e300  # The score of an unobserved label; finite, so that differences are defined.
 _STAGES_PER_LOG = 64  # A product of this many sums, each at most K, cannot overflow.
-_LEAST_PRODUCT = 1e-30  # A smaller product of picks goes into the loss before it can underflow.
 
 
 class RankingLikelihood(Likelihood):
@@ -66,26 +63,6 @@ class RankingLikelihood(Likelihood):
         diagonal = _label_curvature(picks, passes, *self._places())
         self._add_ties(scores, losses, _NOT_WANTED, _NOT_WANTED, diagonal)
         return diagonal
-
-    def sum_blocks(
-        self, scores: Floats, starts: Ints, stops: Ints
-    ) -> tuple[Floats, Floats, Floats]:
-        """Return the total loss, gradient and pair curvature of blocks of rows that share scores.
-
-        Block i is the rows from starts[i] to stops[i], and has column i of the scores and results.
-        """
-        if not self.has_ties:
-            rows = self.order, self.n_observed, self.chosen, self.weights
-            return _sum_blocks(scores, starts, stops, *rows)
-        sizes = stops - starts
-        firsts = sizes.cumsum() - sizes
-        part = self.take(np.repeat(starts - firsts, sizes) + np.arange(sizes.sum()))
-        by_row = np.repeat(scores, sizes, axis=1)
-        losses, gradient, pairs = (
-            np.add.reduceat(terms, firsts, axis=-1)
-            for terms in (*part.evaluate(by_row), part.pair_curvature(by_row))
-        )
-        return losses, gradient, pairs
 
     def base_scores(self) -> Floats:
         only_classes = self.chosen[0].all() and not (self.has_ties or self.chosen[1:].any())
@@ -233,55 +210,3 @@ def _pair_curvature(
                 pairs[pair_of[order[place, i], order[later, i]], i] = reach * picks[later, i]
             b *= passes[place, i] ** 2
     return pairs
-
-
-@kernel(error_model="numpy", fastmath={"contract"})
-def _sum_blocks(
-    scores: Floats,
-    starts: Ints,
-    stops: Ints,
-    order: Ints,
-    n_observed: Ints,
-    chosen: Bools,
-    weights: Floats,
-) -> tuple[Floats, Floats, Floats]:
-    """Shared skills need one exp per block. With S_j = v_j + ... + v_k, r_j ... q_l is v_l / S_j.
-
-    Scores must lie within about 700 of zero; beyond, the loss is not finite.
-    """
-    n_labels, n_blocks = scores.shape
-    losses, gradient = np.zeros(n_blocks), np.zeros((n_labels, n_blocks))
-    pairs = np.empty((n_labels * (n_labels - 1) // 2, n_blocks))
-    skills, totals = np.empty(n_labels), np.empty(n_labels + 1)
-    labels = np.empty(n_labels, np.uint32)
-    leading = np.empty((n_labels, n_labels))  # -Hessian_jl / v_l from the rows with j before l
-    for block in range(n_blocks):
-        for j in range(n_labels):
-            skills[j] = math.exp(scores[j, block])
-        leading.fill(0)
-        for i in range(starts[block], stops[block]):
-            count, weight, total = n_observed[i], weights[i], 0.0
-            totals[count] = 0
-            for place in range(count - 1, -1, -1):
-                labels[place] = order[place, i]
-                total += skills[labels[place]]
-                totals[place] = total
-            a, b, product = 0.0, 0.0, 1.0
-            for place in range(count):
-                label, c, share = labels[place], weight * chosen[place, i], 1 / totals[place]
-                q, r = skills[label] * share, totals[place + 1] * share
-                gradient[label, block] += q * (a + c) - c
-                reach = q * (b + c) * share
-                for later in range(np.uint64(place + 1), np.uint64(count)):
-                    leading[label, labels[later]] += reach
-                a, b = (a + c) * r, (b + c) * r * r
-                product *= q if chosen[place, i] else 1.0
-                if product < _LEAST_PRODUCT or place == count - 1:
-                    losses[block] -= weight * math.log(product)
-                    product = 1.0
-        pair = 0
-        for j in range(n_labels):
-            for k in range(j + 1, n_labels):
-                pairs[pair, block] = leading[j, k] * skills[k] + leading[k, j] * skills[j]
-                pair += 1
-    return losses, gradient, pairs

@@ -31,6 +31,7 @@ _INTERCEPT_CORRECTION, _FLATTENING_WEIGHT = 1.2, 2.0
 # The intercepts' variance is estimated as if this many more had been seen, each of size 1. So it
 # is neither 0 nor infinite, and one win gives about what Laplace's rule of succession does.
 _PSEUDO_INTERCEPTS = 1.0
+_SLOPES_AS_INTERCEPTS = 8.0  # With less, test loss on nearly separable real sets was higher.
 _FIRST_INTERCEPT_VARIANCE = 4.0
 _LITTLE_DOUBT = 0.5  # In intercepts that the data leave to the prior.
 _NUDGE = 0.01  # For a finite difference.
@@ -127,9 +128,10 @@ def _next_intercept_C(objective: Objective, parameters: Floats, unit: float) -> 
         change = ((design.diagonal(nudged) - curvature) / diagonal)[:, columns].sum() / _NUDGE
         determined = max(determined + _FLATTENING_WEIGHT * change, determined / 2)
     C = objective.penalty.intercept_C
-    variance = (C * np.vdot(parameters, pull) + _PSEUDO_INTERCEPTS) / (
-        determined + _PSEUDO_INTERCEPTS
-    )
+    # Steep slopes call for large intercepts, wherever the boundaries do not pass the mean row.
+    sizes = np.where(columns, 1.0, _SLOPES_AS_INTERCEPTS)
+    squares = np.vdot(parameters, design.penalty_gradient(parameters, sizes))
+    variance = (squares + _PSEUDO_INTERCEPTS) / (determined + _PSEUDO_INTERCEPTS)
     # The plain iteration closes about this share of the gap.
     rate = ((shares**2).sum() + _PSEUDO_INTERCEPTS) / (shares.sum() + _PSEUDO_INTERCEPTS)
     step = np.clip(np.log(variance / unit / C) / rate, -_LONGEST_STEP, _LONGEST_STEP)
