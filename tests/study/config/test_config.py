@@ -165,6 +165,7 @@ def test_paths_start_at_the_file_that_holds_them(tmp_path, monkeypatch):
         ("studies: {paper: {metric: [auc, brier]}}", "one name for each task"),
         ("studies: {ranking: {metric: regret}}", "needs `encoding: costs`"),
         ("studies: {paper: {control: auto}}", "'auto', which is not in `methods`"),
+        ("studies: {paper: {datasets: [fishing]}}", "'fishing' holds items"),
         ("studies: {paper: {alpha: 5}}", "studies.paper.alpha: 5 is greater than or equal"),
         ("metrics: {m: {function: f, needs: proba}}", "metrics.m: `better` is missing"),
         ("metrics: {fold: {function: f, needs: proba, better: lower}}", "a column 'fold' already"),

@@ -49,6 +49,11 @@ def make_study(name: str, config: Mapping[str, Any], known: dict[str, Method]) -
 
     methods = _select(entry["methods"], known)
     tasks = {key: task_of(data) for key, data in datasets.items()}
+    for key, task in tasks.items():
+        if task not in metrics.DEFAULT_METRICS:
+            raise InputError(
+                f"{key!r} holds {task}, which no study scores. See `pelara leaderboard`."
+            )
     if entry["missing"] != [0] and "ranking" not in tasks.values():
         raise InputError("`missing` deletes labels from rankings, but no data set holds any.")
     if "control" in entry and entry["control"] not in methods:
