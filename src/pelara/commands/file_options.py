@@ -1,6 +1,8 @@
 """The options that describe a data file: the keys of a data set's entry."""
 
 import argparse
+from collections.abc import Collection
+from typing import Any
 
 _ONE_COLUMN = {
     "--target": "the column of classes; in a long table, of choices or positions",
@@ -25,27 +27,31 @@ _LISTS = [
 ]
 
 
-def add_file_options(parser: argparse.ArgumentParser) -> None:
+def add_file_options(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
+    """Add all options but the flags in `without`, which a command has no use for."""
     group = parser.add_argument_group("what the file holds")
+
+    def add(flag: str, **settings: Any) -> None:
+        if flag not in without:
+            group.add_argument(flag, **settings)
+
     for flag, meaning in _ONE_COLUMN.items():
-        group.add_argument(flag, metavar="COL", help=meaning)
+        add(flag, metavar="COL", help=meaning)
     for flag, metavar, meaning in _LISTS:
-        group.add_argument(flag, nargs="+", action="extend", metavar=metavar, help=meaning)
-    group.add_argument(
-        "--holdout", type=_holdout, metavar="COL=VALUE", help="test on these rows only"
-    )
-    group.add_argument(
+        add(flag, nargs="+", action="extend", metavar=metavar, help=meaning)
+    add("--holdout", type=_holdout, metavar="COL=VALUE", help="test on these rows only")
+    add(
         "--header",
         action=argparse.BooleanOptionalAction,
         help="whether a row names the columns; without one they are numbered from 1",
     )
-    group.add_argument("--encoding", help="of rankings: positions, orderings, scores or costs")
-    group.add_argument("--unranked", help="labels that a ranking leaves out: unobserved or last")
-    group.add_argument("--format", help="default: told from the content")
-    group.add_argument("--sheet", help="of a workbook")
-    group.add_argument("--decimal", metavar="MARK", help="the decimal mark, where it is ambiguous")
-    group.add_argument("--text-encoding", metavar="NAME", help="such as cp1252")
-    group.add_argument("--sha256", metavar="HASH", help="of the file behind a URL")
+    add("--encoding", help="of rankings: positions, orderings, scores or costs")
+    add("--unranked", help="labels that a ranking leaves out: unobserved or last")
+    add("--format", help="default: told from the content")
+    add("--sheet", help="of a workbook")
+    add("--decimal", metavar="MARK", help="the decimal mark, where it is ambiguous")
+    add("--text-encoding", metavar="NAME", help="such as cp1252")
+    add("--sha256", metavar="HASH", help="of the file behind a URL")
 
 
 def _holdout(text: str) -> dict[str, str]:

@@ -32,3 +32,9 @@ def test_each_key_that_describes_a_file_is_an_option():
     sources = {"path", "url", "mirror_name", "embedded", "synthetic", "openml_task", "openml_suite"}
     keys = yaml.safe_load(SCHEMA.read_text())["properties"].keys()
     assert options.keys() == keys - sources - {"title", "citation"}
+
+
+def test_a_command_may_leave_options_out():
+    parser = argparse.ArgumentParser()
+    add_file_options(parser, without=["--time"])
+    assert parser.parse_known_args(["--time", "day"])[1] == ["--time", "day"]

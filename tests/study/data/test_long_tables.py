@@ -139,3 +139,9 @@ def test_preflib_orders_keep_their_counts(read, contests):
 def test_a_faulty_preflib_file_is_refused(contests, old, new, message):
     with pytest.raises(InputError, match=message):
         contests(PREFLIB.replace(old, new), "vote.toi")
+
+
+def test_a_leaderboard_gets_groups_and_the_home_side(contests):
+    content = VOTES.format("left", "right", "tie")
+    assert contests(content, **SIDES, group="field").groups.tolist() == [0, 0, 1, 1, 0, 0]
+    assert contests(content, **SIDES, neutral="field").X["is_left"].tolist() == [1, 0, 0, 0, 1, 0]

@@ -11,7 +11,7 @@ from pelara.errors import InputError
 from pelara.study.data.dataset import Dataset
 from pelara.study.data.entries import SPLIT_KEYS, Entry
 from pelara.study.data.features import Rule, read_features
-from pelara.study.data.long_tables import Long, read_counts, read_long, require_constant
+from pelara.study.data.long_tables import SIDE, Long, read_counts, read_long, require_constant
 from pelara.study.data.notes import call_all
 from pelara.study.data.partitions import read_partitions
 from pelara.study.data.ranking_columns import read_rankings
@@ -19,7 +19,6 @@ from pelara.study.data.roles import Roles, take_roles
 from pelara.study.data.table import Table, check_shape
 from pelara.study.data.targets import read_classes
 
-SIDE = "is_left"  # the feature that votes get
 _FIELD_OF = {"group": "groups", "fold_column": "folds", "holdout": "folds", "time": "time"}
 
 

@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pelara.arrays import Floats
+from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
 from pelara.study.data.categories import Names
 from pelara.study.data.entries import ROLE_KEYS, Entry, check_entry, names_under, task_of
 from pelara.study.data.files import naming_source, open_table
-from pelara.study.data.long_tables import Long, read_counts, read_long, require_constant
+from pelara.study.data.long_tables import SIDE, Long, read_counts, read_long, require_constant
 from pelara.study.data.notes import listing
+from pelara.study.data.partitions import identifiers
 from pelara.study.data.ranking_columns import read_rankings
 from pelara.study.data.roles import take_roles
 
@@ -26,16 +27,19 @@ _HOW = (
 class Contests:
     """A long table without features, as `ItemRanker` takes it.
 
-    X: the columns `case`, counted from 0, and `item`, a category.
+    X: the columns `case`, counted from 0, and `item`, a category. With the key `neutral` also
+        `is_left`, which is 1 for the side that is at home.
     y: each row's position in its case, shape (n,). In a draw, all are 1.
     weights: how many people each row's case stands for, shape (n,), if the file counts them.
     changes: sentences on what was merged, left out or reinterpreted.
+    groups: each row's value of `group`, counted from 0, shape (n,), if the entry has that key.
     """
 
     X: pd.DataFrame
     y: Floats
     weights: Floats | None
     changes: list[str]
+    groups: Ints | None = None
 
 
 def read_contests(entry: Entry, path: Path | None = None) -> Contests:
@@ -60,6 +64,10 @@ def read_contests(entry: Entry, path: Path | None = None) -> Contests:
             long = read_long(roles, entry, table.notes)
         if (weights := read_counts(roles)) is not None:
             require_constant(weights := weights[long.rows], long.cases, roles.one("count"))
+        groups = None
+        if "group" in entry:
+            groups = identifiers(roles.one("group"), any_case=True)[long.rows]
+            require_constant(groups, long.cases, roles.one("group"))
 
     placed = ~np.isnan(long.positions)
     kept = placed & (np.bincount(long.cases, placed)[long.cases] > 1)
@@ -75,5 +83,9 @@ def read_contests(entry: Entry, path: Path | None = None) -> Contests:
     X = pd.DataFrame(
         {"case": pd.factorize(long.cases[kept])[0], "item": names.remove_categories(unmet)}
     )
+    if "neutral" in entry and long.is_left is not None and long.is_left.any():
+        X[SIDE] = long.is_left[kept].astype(float)
+    weights = None if weights is None else weights[kept]
+    groups = None if groups is None else groups[kept]
     changes = table.notes.summary()["changes"]
-    return Contests(X, long.positions[kept], None if weights is None else weights[kept], changes)
+    return Contests(X, long.positions[kept], weights, changes, groups)

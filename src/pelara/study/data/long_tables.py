@@ -16,6 +16,7 @@ from pelara.study.data.roles import Roles
 from pelara.study.data.table import Column, name_key
 from pelara.study.data.targets import known_names
 
+SIDE = "is_left"  # the feature that votes get
 _YES, _NO = {"1", "true", "t", "yes", "y", "x"}, {"0", "false", "f", "no", "n"}
 _DRAWS = {"tie", "draw", "d", "x", "0.5", "0,5", "1/2-1/2", "tie (bothbad)", "both bad"}
 _SIDES = [
