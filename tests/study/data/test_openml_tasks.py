@@ -1,8 +1,12 @@
 """OpenML's real client, against a server on loopback that answers as its source expects."""
 
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from pelara.errors import InputError
@@ -122,3 +126,19 @@ def test_a_suite_gives_its_tasks_with_their_official_splits(server, tmp_path):
 def test_a_task_that_does_not_suit_is_refused(server, tmp_path, number, message):
     with pytest.raises(InputError, match=f"openml_task: {number}.*{message}"):
         expand_entry("mine", {"openml_task": number}, tmp_path)
+
+
+def test_a_study_runs_on_a_suites_official_splits(server, tmp_path):
+    (tmp_path / "openml").mkdir(exist_ok=True)
+    (tmp_path / "openml/config").write_text(f"server=http://127.0.0.1:{server.server_port}\n")
+    (tmp_path / "config.yaml").write_text("""
+        datasets: {suite: {openml_suite: 9}}
+        methods: {prior: {estimator: sklearn.dummy.DummyClassifier}}
+        studies: {mine: {datasets: [suite], methods: [prior]}}
+    """)
+    command = [Path(sys.executable).with_name("pelara"), "run", "results/mine/scores.parquet"]
+    subprocess.run(command, cwd=tmp_path, check=True, timeout=300)
+    scores = pd.read_parquet(tmp_path / "results/mine/scores.parquet")
+    assert scores.dataset.tolist() == ["sounds-1"] * 4 + ["sounds-2"]
+    sizes = scores[["repeat", "fold", "n_train", "n_test"]].to_numpy().tolist()
+    assert sizes == [[0, 0, 2, 2], [0, 1, 2, 2], [1, 0, 2, 2], [1, 1, 2, 2], [0, 0, 2, 2]]
