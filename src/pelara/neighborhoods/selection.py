@@ -47,7 +47,7 @@ def choose(voters: Voters, X: Floats, copies: Ints, by_distance: bool) -> tuple[
     distances, points = voters.nearest(X[rows], counts[-1] + 2)
     distinct, where = np.unique(points.ravel(), return_inverse=True)
     tallies = _tallies(_groups(voters.points, distinct), pairs)[where.reshape(points.shape)]
-    is_own = points == voters.point_of[rows, None]
+    is_own = points == voters.point_of(rows)[:, None]
     tallies[is_own] -= own[is_own.any(axis=1)]
 
     def errors(votes: Floats) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from pelara.arrays import Floats, Ints
 from pelara.compiled import kernel
 from pelara.distributions.consensus import Ballots
-from pelara.evidence import equal_rows
+from pelara.evidence import hash_rows
 from pelara.neighborhoods.search import NeighborIndex
 
 _CELLS_PER_BATCH = 2**20
@@ -29,15 +29,21 @@ class Voters:
     def __init__(
         self, X: Floats, positions: Floats, weights: Floats, copies: Ints | None = None
     ) -> None:
-        self.point_of = equal_rows(
-            X
-        )  # Their order is that of a hash, so a sorted file does no harm.
-        rows, self.sizes = self.point_of.argsort(), np.bincount(self.point_of)
-        self.points = Ballots(positions, rows, weights[rows], np.append(0, self.sizes.cumsum()))
-        self.index = NeighborIndex(X.take(rows[self.points.bounds[:-1]], axis=0))
+        hashes = hash_rows(X)
+        rows = hashes.argsort()  # In this order, a file sorted by its rankings favours neither end.
+        hashes = hashes[rows]
+        bounds = np.flatnonzero(np.concatenate([[True], hashes[1:] != hashes[:-1], [True]]))
+        self.points = Ballots(positions, rows, weights[rows], bounds)
+        self.index = NeighborIndex(X.take(rows[bounds[:-1]], axis=0))
+        self.sizes = bounds[1:] - bounds[:-1]
         self.most_rows = self.sizes.max()
         if copies is not None:
-            self.sizes = np.bincount(self.point_of[np.unique(copies, return_index=True)[1]])
+            self.sizes = np.bincount(self.point_of(np.unique(copies, return_index=True)[1]))
+
+    def point_of(self, rows: Ints) -> Ints:
+        points = np.empty_like(self.points.rows)
+        points[self.points.rows] = np.arange(len(self.sizes)).repeat(np.diff(self.points.bounds))
+        return points[rows]
 
     def neighborhoods(self, queries: Floats, k: int, by_distance: bool) -> Iterator[Ballots]:
         """Yield batches with a group for each query, whose weights sum to k."""
