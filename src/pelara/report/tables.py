@@ -83,6 +83,8 @@ def score_table(
         best = pd.concat([best, best_cells(ranks, show=wording.two_decimals)[best.columns]])
     bold = ", and the best is bold" if len(comparison.methods) > 1 else ""
     caption = f"{metric.title}{what}. {metric.better.capitalize()} is better{bold}."
+    if with_ranks and len(comparison.ranks) < len(means):
+        caption += f" The ranks are over {len(comparison.ranks)} of these data sets."
     return ReportTable(
         name, caption, text, values, best, quoted=[BASELINE], footer=with_ranks, folded=folded
     )
