@@ -1,14 +1,16 @@
-"""One thread for work on small matrices. On a busy machine, more would mostly wait."""
+"""One thread for small matrices, where more would mostly wait, and threads for whole jobs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import Lock
+from typing import Any, TypeVar
 
-import sklearn  # noqa: F401  (Only the thread pools of loaded libraries can be found.)
+from sklearn.utils.parallel import Parallel, delayed  # Also loads the pools that are to be found.
 from threadpoolctl import ThreadpoolController
 
 _BLAS_OWNER = Lock()
+_Result = TypeVar("_Result")
 
 
 @contextmanager
@@ -24,6 +26,18 @@ def one_thread() -> Iterator[None]:
             stack.callback(_BLAS_OWNER.release)
             stack.enter_context(_pools("blas").limit(limits=1))
         yield
+
+
+def in_threads(
+    work: Callable[[Any], _Result], jobs: Iterable[Any], n_jobs: int | None
+) -> list[_Result]:
+    """Return the result of each job, in order. `n_jobs` has scikit-learn's meaning."""
+
+    def on_one_thread(job: Any) -> _Result:
+        with one_thread():  # OpenMP's limit holds only for the thread that sets it.
+            return work(job)
+
+    return Parallel(n_jobs, require="sharedmem", batch_size=1)(map(delayed(on_one_thread), jobs))
 
 
 @cache

@@ -39,7 +39,7 @@ def test_empty_cells_and_categories(mixed, monkeypatch, dense_cells):
     assert sparse.issparse(result) == (dense_cells == 0)
     # size, size is empty, blue, red, colour is empty
     expected = [[3, 0, 0, 0, 0], [0, 1, 0, 1, 0], [0, 0, 0, 0, 1]]
-    assert sparse.csr_array(result).toarray().tolist() == expected
+    np.testing.assert_allclose(sparse.csr_array(result).toarray(), expected)
 
 
 def test_only_the_most_frequent_levels_get_columns():

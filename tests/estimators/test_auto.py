@@ -3,18 +3,27 @@
 import pickle
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from scipy.special import softmax
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.metrics import log_loss
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
 from pelara import AutoClassifier, AutoRanker, PlackettLuceClassifier
-from pelara.estimators.auto import _lift_to_top
+from pelara.errors import InputError
 from pelara.estimators.auto_parts import KernelClassifier, NetworkClassifier
+from pelara.estimators.blended import _lift_to_top
 from pelara.metrics import brier_score, calibration_error
-from pelara.nonlinear import ensemble, network
+from pelara.nonlinear import boosting, forest, network
 from pelara.rankings import from_scores
 
 
@@ -22,8 +31,9 @@ from pelara.rankings import from_scores
 def hasty(monkeypatch):
     monkeypatch.setattr(network, "_FEWEST_STEPS", 10)
     monkeypatch.setattr(network, "_NARROW", 16)
-    monkeypatch.setattr("pelara.estimators.auto._CLASS_EFFORT", ensemble.Effort(1, 2000))
-    monkeypatch.setattr(ensemble, "_MOST_TREES", 10)
+    monkeypatch.setattr(network, "_CLASS_EPOCHS", 1)
+    monkeypatch.setattr(boosting, "_MOST_TREES", 30)
+    monkeypatch.setattr(forest, "_MOST_TREES", 10)
 
 
 def curved(rng, n_rows):
@@ -35,7 +45,7 @@ def curved(rng, n_rows):
 @parametrize_with_checks(
     [AutoClassifier()],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "repeated rows fall into other folds"
+        "check_sample_weight_equivalence_on_dense_data": "the order of the rows sets their folds"
     },
 )
 def test_scikit_learns_checks(estimator, check, hasty):
@@ -104,11 +114,64 @@ def test_sparse_features_are_refused_without_being_densified(model, y):
 
 def test_a_fit_does_not_depend_on_the_number_of_threads(rng, hasty):
     X, utilities, _ = curved(rng, 400)
-    weights = []
+    results = []
     for n_threads in (1, 2):
         with threadpool_limits(n_threads):
-            weights.append(AutoClassifier().fit(X, utilities.argmax(axis=1)).member_weights_)
-    assert weights[0] == weights[1]
+            model = AutoRanker(n_jobs=n_threads).fit(X, np.minimum(from_scores(utilities), 2))
+        results.append(model.predict_pairwise(X))
+    assert_array_equal(*results)
+
+
+def test_counts_show_the_effect_that_their_rows_would(hasty):
+    model = AutoClassifier().fit([[0], [0], [1], [1]], [0, 1, 0, 1], [600, 400, 400, 600])
+    assert_allclose(model.predict_proba([[0], [1]])[:, 1], [0.4, 0.6], atol=0.02)
+
+
+def test_copies_and_whole_weights_give_one_model(rng, hasty):
+    X, utilities, _ = curved(rng, 150)
+    y, counts = utilities.argmax(axis=1), rng.integers(1, 5, 150)
+    copied = AutoClassifier().fit(X.repeat(counts, axis=0), y.repeat(counts))
+    assert_allclose(copied.predict_proba(X), AutoClassifier().fit(X, y, counts).predict_proba(X))
+
+
+def test_one_huge_weight_does_not_drown_the_other_rows(rng, hasty):
+    X = rng.normal(size=(800, 3))
+    y = (2 * X + rng.gumbel(size=X.shape)).argmax(axis=1)
+    model = AutoClassifier().fit(X[:200], y[:200], np.r_[1e6, np.ones(199)])
+    assert log_loss(y[200:], model.predict_proba(X[200:])) < 0.8 * np.log(3)
+
+
+def test_text_dates_and_gaps_are_learned_from_and_found_by_name(rng, hasty):
+    days, ages = pd.date_range("2024-01-01", periods=600), rng.normal(size=600)
+    X = pd.DataFrame({"job": rng.choice(["cook", "vet"], 600), "on": days, "age": ages})
+    X.loc[::5, "age"] = None
+    y = np.select([X.age.isna(), days.day_of_week > 4], ["gap", "weekend"], X.job)
+    model = AutoClassifier().fit(X[:400], y[:400])
+    assert model.score(X[400:], y[400:]) > 0.95
+    other = pl.from_pandas(X[["age", "on", "job"]].assign(id=range(600)))
+    assert_array_equal(model.predict_proba(other), model.predict_proba(X))
+    assert model.predict(X[:1].assign(job="unseen")) == ["gap"]
+
+
+@pytest.mark.parametrize("effect", [0, 1.5])
+def test_thousands_of_levels_give_their_effects_and_no_more(rng, hasty, effect):
+    codes, skills = rng.integers(1500, size=9000), effect * rng.normal(size=1500)
+    X, y = pd.DataFrame({"shop": codes.astype(str)}), skills[codes] > rng.logistic(size=9000)
+    proba = AutoClassifier().fit(X[:6000], y[:6000]).predict_proba(X[6000:])
+    assert log_loss(y[6000:], proba) < (0.63 if effect else 0.696)
+
+
+def test_a_member_that_knows_more_takes_over(rng, hasty):
+    X = pd.DataFrame({"note": rng.integers(10**6, size=300).astype(str), "x": rng.random(300)})
+    y = np.where(X.note.str.contains("7"), "lucky", "plain")
+    sevens = FunctionTransformer(lambda notes: notes.str.contains("7").to_frame())
+    expert = make_pipeline(make_column_transformer((sevens, "note")), LogisticRegression())
+    model = AutoClassifier(members=[("expert", expert), KNeighborsClassifier(), RidgeClassifier()])
+    model.fit(X[:200], y[:200], rng.uniform(1, 2, 200))
+    assert max(model.member_weights_, key=model.member_weights_.get) == "expert"
+    assert model.score(X[200:][["x", "note"]], y[200:]) == 1
+    with pytest.raises(InputError, match="predict_proba"):
+        AutoClassifier(members=[sevens]).fit(X, y)
 
 
 AWKWARD = {

@@ -5,11 +5,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import Ridge, RidgeClassifier
-from sklearn.model_selection import KFold
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier, SGDClassifier
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import GroupKFold, KFold
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -90,6 +94,34 @@ def test_separable_classes_and_a_class_of_one_row_keep_the_log_loss_finite(metho
     model = CalibratedClassifier(DecisionTreeClassifier(), method).fit(X, y)
     assert model.predict_proba(X).min() > 0
     assert_array_equal(model.predict(X), y)
+
+
+@both_methods
+@pytest.mark.parametrize("loss", ["hinge", "log_loss"])
+def test_huge_and_shifted_scores_keep_their_information(rng, method, loss):
+    X = rng.normal(size=(1000, 2))
+    X, y = 1000 * (X + 2), 3 * (X[:, 0] - X[:, 1]) > rng.logistic(size=1000) + 2
+    model = CalibratedClassifier(SGDClassifier(loss, random_state=0), method).fit(X[:500], y[:500])
+    proba, scores = model.predict_proba(X[500:]), model.estimator_.decision_function(X[500:])
+    assert roc_auc_score(y[500:], proba[:, 1]) == pytest.approx(roc_auc_score(y[500:], scores))
+    assert log_loss(y[500:], proba) < 0.45
+
+
+@pytest.mark.parametrize(("blur", "cv"), [(0, 5), (1e-3, 5), (1e-3, GroupKFold())])
+def test_copies_and_groups_share_a_fold(rng, blur, cv):
+    patients = np.arange(300) // 3
+    X, y = rng.normal(size=(100, 2))[patients] + blur * rng.normal(size=(300, 2)), patients % 2
+    model = CalibratedClassifier(KNeighborsClassifier(1), cv=cv)
+    assert model.fit(X, y, groups=patients if blur else None).predict_proba(X).max() < 0.7
+
+
+def test_weights_reach_the_last_step_of_a_pipeline_of_text():
+    texts, y = ["good day", "bad day"] * 2, [1, 0, 0, 1]
+    pipeline = make_pipeline(
+        CountVectorizer(), StandardScaler(with_mean=False), LogisticRegression()
+    )
+    model = CalibratedClassifier(pipeline).fit(texts, y, sample_weight=[800, 800, 200, 200])
+    assert_allclose(model.predict_proba(texts[:2])[:, 1], [0.8, 0.2], atol=0.02)
 
 
 def test_weights_count(rng):

@@ -3,6 +3,7 @@ from numpy.testing import assert_allclose
 from sklearn.ensemble import ExtraTreesRegressor
 
 from pelara.nonlinear.forest import LEAF_SIZES, Forest, rate_features
+from pelara.nonlinear.trees import TreeGrower
 
 
 def test_full_trees_reproduce_their_rows_however_wide_the_votes(rng):
@@ -12,14 +13,15 @@ def test_full_trees_reproduce_their_rows_however_wide_the_votes(rng):
 
 def test_a_prediction_is_the_weighted_mean_of_the_deepest_node_that_is_large_enough(rng):
     X, votes, weights = rng.normal(size=(16, 2)), rng.normal(size=(16, 2)), rng.uniform(1, 5, 16)
-    forest, queries = Forest(X, votes, votes, weights, 1, rng), rng.normal(size=(20, 2))
-    tree = forest.trees[0]
+    forest = Forest(X, votes, votes, weights, 1, np.random.default_rng(1))
+    queries = rng.normal(size=(20, 2))
+    tree = TreeGrower(X, votes, weights, np.random.default_rng(1)).grow(np.arange(2))
     for size, means in zip(LEAF_SIZES, forest(queries), strict=True):
         for query, mean in zip(queries, means, strict=True):
             path = [0]
-            while left := tree.lefts[path[-1]]:
-                path.append(left + (query[tree.features[path[-1]]] > tree.cuts[path[-1]]))
-            nodes = [tree.rows[tree.starts[node] : tree.stops[node]] for node in path]
+            while (node := path[-1]) not in tree.children[node]:
+                path.append(tree.children[node, int(query[tree.features[node]] > tree.cuts[node])])
+            nodes = [tree.rows[slice(*tree.spans[node])] for node in path]
             rows = [rows for rows in nodes if len(rows) >= size][-1]
             assert_allclose(mean, np.average(votes[rows], axis=0, weights=weights[rows]), atol=1e-5)
 

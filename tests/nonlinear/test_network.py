@@ -1,9 +1,10 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
+from pelara.adam import Adam
 from pelara.likelihoods.rankings import RankingLikelihood
-from pelara.nonlinear.inputs import Embedding
-from pelara.nonlinear.network import Network
+from pelara.nonlinear.embedding import Embedding
+from pelara.nonlinear.network import Committee, Network
 from pelara.nonlinear.questions import PairOrder, StackedLoss
 from pelara.nonlinear.soap import Soap
 
@@ -20,7 +21,7 @@ def test_gradients_match_finite_differences(rng):
         step, losses = 1e-3 * rng.normal(size=values.shape), []
         for move in (step, -2 * step, step):
             values += move
-            losses.append(loss.evaluate(network(X))[0].mean())
+            losses.append(loss.evaluate(Committee([network])(X))[0].mean())
         assert_allclose((losses[0] - losses[1]) / 2, np.vdot(gradient, step), rtol=0.02, atol=2e-6)
 
 
@@ -28,9 +29,9 @@ def test_rotation_speeds_up_a_badly_conditioned_problem(rng):
     basis = np.linalg.qr(rng.normal(size=(12, 12)))[0]
     curvature = basis * np.geomspace(1e-4, 1, 12) @ basis.T
     best, errors = rng.normal(size=(12, 6)), {}
-    for rotate in (False, True):
-        values, optimiser = np.zeros((12, 6)), Soap((12, 6), rotate)
+    for kind in (Adam, Soap):
+        values, optimiser = np.zeros((12, 6)), kind((12, 6))
         for rate in np.linspace(0.1, 0, 200):
             values -= rate * optimiser.direction((curvature @ (values - best)).astype(np.float32))
-        errors[rotate] = np.abs(values - best).mean()
-    assert errors[True] < errors[False] / 3
+        errors[kind] = np.abs(values - best).mean()
+    assert errors[Soap] < errors[Adam] / 3

@@ -5,6 +5,7 @@ from scipy.sparse import csr_array
 
 from pelara.arrays import Floats, Ints
 from pelara.encoding.columns import Cells
+from pelara.solver.scaling import Scaling, standardisation
 
 _BLOCK_CELLS = 1 << 17
 _OFF = -1  # In place of a column, where a row turns none on.
@@ -19,10 +20,11 @@ class Coding:
     """
 
     def __init__(self, cells: Cells, most_levels: int) -> None:
-        self.mean, self.scale, self.incomplete = _moments(cells.numbers)
+        self.scaling, self.incomplete = _scaling(cells.numbers)
+        self.n_numbers = cells.numbers.shape[1]
         counts = [np.bincount(codes) for codes in cells.codes.T]
         self.frequent = [_frequent(own, most_levels) for own in counts]
-        self.width = len(self.mean) + len(self.incomplete)
+        self.width = self.n_numbers + len(self.incomplete)
         # All categories share one table from code to column. Each has a last entry for the codes
         # that training lacks, and a first one for the code of unseen levels, which is -1.
         self.ends = np.array([len(own) for own in counts], np.intp)
@@ -34,7 +36,7 @@ class Coding:
 
     def dense(self, cells: Cells) -> Floats:
         result = self._standardised(cells.numbers, self.width)
-        if self.width > len(self.mean):
+        if self.width > self.n_numbers:
             places = self._indicators(cells)
             rows, slots = np.nonzero(places != _OFF)
             result[rows, places[rows, slots]] = 1
@@ -56,14 +58,14 @@ class Coding:
         """The standardised numbers, followed by zeros up to this width."""
         result = np.zeros((len(numbers), width))
         for rows in _blocks(numbers):
-            block = (numbers[rows] - self.mean) / self.scale
+            block = self.scaling.apply(numbers[rows])
             block[np.isnan(block)] = 0
-            result[rows, : len(self.mean)] = block
+            result[rows, : self.n_numbers] = block
         return result
 
     def _indicators(self, cells: Cells) -> Ints:
         """For each incomplete number and each category, the column that a row turns on."""
-        marks = len(self.mean) + np.arange(len(self.incomplete))
+        marks = self.n_numbers + np.arange(len(self.incomplete))
         gaps = np.where(np.isnan(cells.numbers[:, self.incomplete]), marks, _OFF)
         levels = self.places[self.starts + np.minimum(cells.codes, self.ends)]
         return np.concatenate([gaps, levels], axis=1)
@@ -80,20 +82,15 @@ def _blocks(numbers: Floats) -> list[slice]:
     return [slice(start, start + step) for start in range(0, len(numbers), step)]
 
 
-def _moments(numbers: Floats) -> tuple[Floats, Floats, Ints]:
-    """Each column's mean and standard deviation, and the columns that have empty cells."""
-    mean = numbers.mean(axis=0)
-    count = np.full(len(mean), len(numbers))
-    incomplete = np.flatnonzero(np.isnan(mean))
-    for index in incomplete:
-        known = numbers[~np.isnan(numbers[:, index]), index]
-        mean[index], count[index] = (known.mean(), len(known)) if len(known) else (0, 1)
-    squares = sum(np.nansum((numbers[rows] - mean) ** 2, axis=0) for rows in _blocks(numbers))
-    scale = np.sqrt(squares / count)
-    # What is left of a constant column is the rounding error of its mean. Nothing can be learned
-    # about such a column, so an infinite scale makes it 0 in test rows too.
-    suspects = np.flatnonzero(scale <= 1e-9 * np.abs(mean))
-    constant = ~(np.fmax.reduce(numbers[:, suspects]) > np.fmin.reduce(numbers[:, suspects]))
-    scale[suspects[constant]] = np.inf
-    scale[scale == 0] = np.inf
-    return mean, scale, incomplete
+def _scaling(numbers: Floats) -> tuple[Scaling, Ints]:
+    """Return the scaling of the cells that are not empty, and the columns that have empty ones."""
+    if not numbers.size:
+        return Scaling(*np.empty((2, 0)), np.empty(0, bool)), np.empty(0, np.intp)
+    incomplete, filled = np.flatnonzero(np.isnan(numbers.sum(axis=0))), np.ones(numbers.shape[1])
+    numbers = numbers.copy() if len(incomplete) else numbers
+    for place in incomplete:
+        known = ~np.isnan(column := numbers[:, place])
+        column[~known], filled[place] = column[known].mean() if known.any() else 0, known.mean()
+    mean, scale, varies = standardisation(numbers)
+    # Nothing can be learned about a constant column, so it is 0 in later rows too.
+    return Scaling(mean, scale * varies * np.sqrt(filled), varies), incomplete

@@ -46,7 +46,7 @@ class Columns:
         if self.names and len(set(self.names)) < self.width:
             twice = next(name for name in self.names if self.names.count(name) > 1)
             raise InputError(f"X has two columns named {twice!r}.")
-        for place, column in enumerate([] if _holds_numbers(table) else _columns(table)):
+        for place, column in enumerate([] if holds_numbers(table) else _columns(table)):
             if reader := _reader(column):
                 self.readers[place] = reader
             else:
@@ -82,7 +82,7 @@ class Columns:
 
     def read(self, table: pd.DataFrame | Floats) -> Cells:
         """Return the cells of the training table, or of one from `select`."""
-        if self.all_numbers and _holds_numbers(table):
+        if self.all_numbers and holds_numbers(table):
             numbers = np.asarray(table, np.float64)
             if np.isinf(numbers).any():
                 row, place = np.argwhere(np.isinf(numbers))[0]
@@ -142,6 +142,10 @@ def as_table(X: Any) -> pd.DataFrame | Floats:
     return X
 
 
+def take_rows(table: pd.DataFrame | Floats, rows: Ints | slice) -> pd.DataFrame | Floats:
+    return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows]
+
+
 def _as_objects(table: pd.DataFrame | Floats) -> np.ndarray:
     return table.to_numpy(object) if isinstance(table, pd.DataFrame) else table
 
@@ -150,7 +154,7 @@ def _are_text(names: list[Any] | None) -> bool:
     return names is not None and all(isinstance(name, str) for name in names)
 
 
-def _holds_numbers(table: pd.DataFrame | Floats) -> bool:
+def holds_numbers(table: pd.DataFrame | Floats) -> bool:
     return isinstance(table, np.ndarray) or all(
         isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(table.dtypes)
     )

@@ -61,7 +61,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.columns_ = Columns(table)
         self.columns_.describe(self)
         self.coding_ = Coding(self.columns_.read(table), MAX_LEVELS)
-        n_indicators = self.coding_.width - len(self.coding_.mean)
+        n_indicators = self.coding_.width - self.coding_.n_numbers
         self.sparse_output_ = len(table) * n_indicators > MAX_DENSE_INDICATORS
         return self
 

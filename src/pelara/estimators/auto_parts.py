@@ -1,37 +1,90 @@
 """The members of `AutoClassifier` and `AutoRanker` on their own.
 
-Each tunes and calibrates itself in the same way, and has the same parameters and methods.
+Each tunes and calibrates itself in the same way, and has the same methods and attributes.
 """
 
-from pelara.estimators.auto import AutoClassifier, AutoRanker
-from pelara.nonlinear.members import ForestMember, KernelMember, NetworkMember
+from pelara.estimators.blended import BlendedClassifier, BlendedRanker
+from pelara.nonlinear.forest import ForestMember
+from pelara.nonlinear.kernel import KERNELS
+from pelara.nonlinear.member import Member
+from pelara.nonlinear.network import NetworkMember
 
 
-class NetworkClassifier(AutoClassifier):
-    """Small networks on the likelihood of the classes. The model keeps no training rows."""
+class NetworkClassifier(BlendedClassifier):
+    """Small networks on the likelihood of the classes. The model keeps no training rows.
 
-    _families = (NetworkMember,)
+    Args:
+        random_state, n_jobs: As for `AutoClassifier`.
 
+    Examples:
+        >>> X, y = [[x] for x in range(60)], ["out"] * 20 + ["in"] * 20 + ["out"] * 20
+        >>> NetworkClassifier().fit(X, y).predict([[5], [30]]).tolist()
+        ['out', 'in']
+    """
 
-class NetworkRanker(AutoRanker):
-    """Small networks on the Plackett-Luce likelihood. The model keeps no training rows."""
-
-    _families = (NetworkMember,)
-
-
-class KernelClassifier(AutoClassifier):
-    """Kernel ridge regression of the classes with a softmax link: for small, smooth problems."""
-
-    _families = (KernelMember,)
+    def _members(self) -> list[Member]:
+        return [NetworkMember()]
 
 
-class KernelRanker(AutoRanker):
-    """Kernel ridge regression of the pairs' orders: for small, smooth problems."""
+class NetworkRanker(BlendedRanker):
+    """Small networks on the Plackett-Luce likelihood. The model keeps no training rows.
 
-    _families = (KernelMember,)
+    Args:
+        random_state, n_jobs: As for `AutoClassifier`.
+
+    Examples:
+        >>> X, Y = [[x] for x in range(40)], [[1, 2, 3]] * 20 + [[3, 1, 2]] * 20
+        >>> NetworkRanker().fit(X, Y).predict([[35]]).tolist()
+        [[3.0, 1.0, 2.0]]
+    """
+
+    def _members(self) -> list[Member]:
+        return [NetworkMember()]
 
 
-class ForestRanker(AutoRanker):
-    """Extremely randomised trees on the pairs' orders: for features that act by thresholds."""
+class KernelClassifier(BlendedClassifier):
+    """Kernel ridge regression of the classes with a softmax link: for small, smooth problems.
 
-    _families = (ForestMember,)
+    Args:
+        random_state, n_jobs: As for `AutoClassifier`.
+
+    Examples:
+        >>> X, y = [[x] for x in range(60)], ["out"] * 20 + ["in"] * 20 + ["out"] * 20
+        >>> KernelClassifier().fit(X, y).predict([[5], [30]]).tolist()
+        ['out', 'in']
+    """
+
+    def _members(self) -> list[Member]:
+        return list(KERNELS)
+
+
+class KernelRanker(BlendedRanker):
+    """Kernel ridge regression of the pairs' orders: for small, smooth problems.
+
+    Args:
+        random_state, n_jobs: As for `AutoClassifier`.
+
+    Examples:
+        >>> X, Y = [[x] for x in range(40)], [[1, 2, 3]] * 20 + [[3, 1, 2]] * 20
+        >>> KernelRanker().fit(X, Y).predict([[35]]).tolist()
+        [[3.0, 1.0, 2.0]]
+    """
+
+    def _members(self) -> list[Member]:
+        return list(KERNELS)
+
+
+class ForestRanker(BlendedRanker):
+    """Extremely randomised trees on the pairs' orders: for features that act by thresholds.
+
+    Args:
+        random_state, n_jobs: As for `AutoClassifier`.
+
+    Examples:
+        >>> X, Y = [[x] for x in range(40)], [[1, 2, 3]] * 20 + [[3, 1, 2]] * 20
+        >>> ForestRanker().fit(X, Y).predict([[35]]).tolist()
+        [[3.0, 1.0, 2.0]]
+    """
+
+    def _members(self) -> list[Member]:
+        return [ForestMember()]

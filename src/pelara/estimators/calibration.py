@@ -1,32 +1,37 @@
 """Calibration of any classifier or ranker (Section 2.2 of Cheng and Hüllermeier 2012).
 
 Copies of the estimator predict held-out folds, one monotone map is learned from those
-predictions, and the estimator is refitted on all rows. The maps are in `nonlinear.monotone`.
+predictions, and the estimator is refitted on all rows. The maps are in `calibration.maps`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
-from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, _safe_indexing, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
 from pelara.arrays import Floats, Ints
+from pelara.calibration.maps import MAPS, Choices
+from pelara.calibration.splits import Split, calibration_splits
+from pelara.calibration.wrapped import (
+    ScoreLink,
+    needs_scores,
+    plain_probabilities,
+    weight_arguments,
+)
 from pelara.errors import InputError
 from pelara.estimators.class_targets import encode_classes
 from pelara.estimators.classifier import ProbabilityClassifierMixin
 from pelara.estimators.plackett_luce import PlackettLuceClassifier, PlackettLuceRanker
 from pelara.estimators.ranker import RankerMixin, informative_rows
 from pelara.estimators.validation import check_weights
-from pelara.nonlinear.folds import deal
-from pelara.nonlinear.monotone import MAPS, Choices
 from pelara.rankings.labels import in_label_order
 
 _MOST_PAIRS_PER_FOLD = 200_000
+_SAMPLE_ROWS = 2000
 
 
 class _Calibrated(MetaEstimatorMixin, BaseEstimator):
@@ -60,36 +65,19 @@ class _Calibrated(MetaEstimatorMixin, BaseEstimator):
             raise InputError(f"cv must be at least 2, not {self.cv}.")
         self.estimator_: Any = self._fit_copy(X, y, sample_weight)
 
-    def _fit_on_rows(self, rows: Ints, X: Any, y: Any, weights: Floats | None) -> Any:
-        own_weights = None if weights is None else weights[rows]
-        return self._fit_copy(_safe_indexing(X, rows), _safe_indexing(y, rows), own_weights)
+    def _fit_on_split(self, split: Split, X: Any, y: Any, weighted: bool) -> Any:
+        X, y = _safe_indexing(X, split.training), _safe_indexing(y, split.training)
+        return self._fit_copy(X, y, split.weights if weighted else None)
 
     def _fit_copy(self, X: Any, y: Any, weights: Any) -> Any:
-        options = {} if weights is None else {"sample_weight": weights}
-        return clone(self._template()).fit(X, y, **options)
-
-    def _splits(self, X: Any, strata: Ints, weights: Floats) -> Iterator[tuple[Ints, Ints]]:
-        """Yield training and held-out rows, without the rows of weight 0."""
-        rows = np.arange(len(weights))
-        if isinstance(self.cv, Integral):
-            used = np.flatnonzero(weights)
-            part = deal(strata[used], int(self.cv), np.random.default_rng(0))
-            splits = [(used[part != k], used[part == k]) for k in np.unique(part)]
-        else:
-            splits = list(check_cv(self.cv, strata, classifier=True).split(X, strata))
-        if not splits:
-            raise InputError("cv holds no split. A generator serves only once: pass a list.")
-        for split in splits:
-            training, held_out = (rows[side][weights[side] > 0] for side in split)
-            if len(training) and len(held_out):
-                yield training, held_out
+        model = clone(self._template())
+        return model.fit(X, y, **weight_arguments(model, weights))
 
     def _fit_map(self, folds: list[Choices]) -> Any:
         """Learn from the choices of all folds. Return None if there are none."""
         if not any(len(fold.weights) for fold in folds):
             return None
-        choices = Choices(*map(np.concatenate, zip(*folds, strict=True)))
-        return MAPS[self.method](choices._replace(weights=choices.weights / choices.weights.mean()))
+        return MAPS[self.method](Choices(*map(np.concatenate, zip(*folds, strict=True))))
 
 
 class CalibratedClassifier(ProbabilityClassifierMixin, _Calibrated):
@@ -104,11 +92,26 @@ class CalibratedClassifier(ProbabilityClassifierMixin, _Calibrated):
     Attributes:
         estimator_: The estimator, fitted on all rows.
         map_: The monotone map; None if no row could be held out.
+
+    Examples:
+        >>> from sklearn.datasets import load_wine
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> model = CalibratedClassifier(GaussianNB(), "temperature")
+        >>> model.fit(*load_wine(return_X_y=True)).map_.temperature > 1  # It was too confident.
+        True
     """
 
     _default = PlackettLuceClassifier
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit the estimator, and learn the map from its predictions on held-out folds.
+
+        Args:
+            X: Whatever the estimator takes, with n rows.
+            y: Classes, (n,), or candidate sets if the estimator takes them.
+            sample_weight: (n,), for the map and for the estimator, or a Pipeline's last step.
+            groups: (n,), equal for rows that must share a fold.
+        """
         template = self._template()
         if not (hasattr(template, "predict_proba") or hasattr(template, "decision_function")):
             raise InputError(
@@ -121,22 +124,37 @@ class CalibratedClassifier(ProbabilityClassifierMixin, _Calibrated):
         mask = target if target.ndim == 2 else target[:, None] == np.arange(len(classes))
         mask = self._in_class_order(mask, classes)
         weights, folds = check_weights(sample_weight, len(mask)), []
-        for training, held_out in self._splits(X, mask.argmax(axis=1), weights):
-            if mask[training].any(axis=0).sum() < 2:
+        sample = np.random.default_rng(0).permutation(np.flatnonzero(weights))[:_SAMPLE_ROWS]
+        by_scores = needs_scores(self.estimator_, _safe_indexing(X, sample))
+
+        def link(model: Any, rows: Ints) -> Callable[[Any, Any], Floats]:
+            if not by_scores:
+                return plain_probabilities
+            known = mask[rows][:, np.isin(self.classes_, model.classes_)]
+            rows, known = rows[known.any(axis=1)], known[known.any(axis=1)]
+            return ScoreLink(model, _safe_indexing(X, rows), known, weights[rows])
+
+        self._link = link(self.estimator_, sample)
+        for split in calibration_splits(self.cv, X, target, mask.argmax(axis=1), weights, groups):
+            if mask[split.training].any(axis=0).sum() < 2:
                 continue
-            model = self._fit_on_rows(training, X, y, None if sample_weight is None else weights)
+            model = self._fit_on_split(split, X, y, sample_weight is not None)
             # A class that this copy never saw says nothing about the final estimator.
-            rows = held_out[mask[held_out] @ np.isin(self.classes_, model.classes_)]
-            if len(rows):
-                proba = _probabilities(model, _safe_indexing(X, rows))
+            known = mask[split.held_out] @ np.isin(self.classes_, model.classes_)
+            if len(rows := split.held_out[known]):
+                seen = split.training[:: len(split.training) // _SAMPLE_ROWS + 1]
+                proba = link(model, seen)(model, _safe_indexing(X, rows))
                 proba = self._in_class_order(proba, model.classes_)
-                folds.append(Choices(proba, mask[rows], np.ones_like(mask[rows]), weights[rows]))
+                folds.append(
+                    Choices(proba, mask[rows], np.ones_like(mask[rows]), split.worth[known])
+                )
         self.map_ = self._fit_map(folds)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
+        """Return the calibrated probability of each of `classes_`, (n, classes)."""
         check_is_fitted(self)
-        return _apply(self.map_, _probabilities(self.estimator_, X))
+        return _apply(self.map_, self._link(self.estimator_, X))
 
     def _in_class_order(self, columns: Any, classes: Any) -> Any:
         place = {label: k for k, label in enumerate(self.classes_)}
@@ -158,11 +176,17 @@ class CalibratedRanker(RankerMixin, _Calibrated):
     Attributes:
         estimator_: The estimator, fitted on all rows.
         map_, pair_map_: The maps of the top-label and of the pairwise probabilities.
+
+    Examples:
+        >>> X, Y = [[x] for x in range(40)], [[1, 2, 3]] * 20 + [[3, 1, 2]] * 20
+        >>> CalibratedRanker().fit(X, Y).predict_proba([[35]]).round().tolist()
+        [[0.0, 1.0, 0.0]]
     """
 
     _default = PlackettLuceRanker
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Like `CalibratedClassifier.fit`, with positions y of shape (n, labels)."""
         if not hasattr(self._template(), "predict_pairwise"):
             raise InputError(
                 f"{type(self._template()).__name__} has no predict_pairwise. To use a Pipeline or "
@@ -178,29 +202,32 @@ class CalibratedRanker(RankerMixin, _Calibrated):
         weights = check_weights(sample_weight, len(positions))
         useful = informative_rows(positions, weights)
         tops, pairs = [], []
-        for training, held_out in self._splits(X, (positions == 1).argmax(axis=1), weights):
-            if not len(rows := useful[np.isin(useful, held_out)]):
+        strata = (positions == 1).argmax(axis=1)
+        for split in calibration_splits(self.cv, X, positions, strata, weights, groups):
+            if not (used := np.isin(split.held_out, useful)).any():
                 continue
-            model = self._fit_on_rows(training, X, y, None if sample_weight is None else weights)
+            rows, worth = split.held_out[used], split.worth[used]
+            model = self._fit_on_split(split, X, y, sample_weight is not None)
             # Of an incomplete ranking we know only which of the observed labels is first.
             first, observed = positions[rows] == 1, ~np.isnan(positions[rows])
-            proba = _probabilities(model, _safe_indexing(X, rows))
-            tops.append(Choices(proba, first, observed, weights[rows]))
-            n_pairs = len(rows) * self.n_labels_**2 // 2
-            rows = rows[:: n_pairs // _MOST_PAIRS_PER_FOLD + 1]
-            pairwise = model.predict_pairwise(_safe_indexing(X, rows))
-            pairs.append(_pairs_as_choices(pairwise, positions[rows], weights[rows]))
+            tops.append(
+                Choices(plain_probabilities(model, _safe_indexing(X, rows)), first, observed, worth)
+            )
+            step = len(rows) * self.n_labels_**2 // 2 // _MOST_PAIRS_PER_FOLD + 1
+            pairwise = model.predict_pairwise(_safe_indexing(X, rows[::step]))
+            pairs.append(_pairs_as_choices(pairwise, positions[rows[::step]], worth[::step]))
         self.map_, self.pair_map_ = self._fit_map(tops), self._fit_map(pairs)
         return self
 
     def predict(self, X: Any) -> Any:
+        """Return the estimator's rankings as positions, (n, labels)."""
         check_is_fitted(self)
         return self._labelled(np.asarray(self.estimator_.predict(X)), X)
 
     def predict_proba(self, X: Any) -> Any:
-        """Return each label's probability of being first."""
+        """Return each label's probability of being first, (n, labels)."""
         check_is_fitted(self)
-        return self._labelled(_apply(self.map_, _probabilities(self.estimator_, X)), X)
+        return self._labelled(_apply(self.map_, plain_probabilities(self.estimator_, X)), X)
 
     def predict_pairwise(self, X: Any) -> Floats:
         """Return [row, i, j], the probability that label i precedes label j."""
@@ -223,13 +250,6 @@ def _apply(monotone_map: Any, proba: Floats) -> Floats:
     tied = np.flatnonzero(mapped.argmax(axis=1) != best)
     mapped[tied, best[tied]] = np.nextafter(mapped[tied].max(axis=1), 1)
     return mapped
-
-
-def _probabilities(model: Any, X: Any) -> Floats:
-    if hasattr(model, "predict_proba"):
-        return np.asarray(model.predict_proba(X), np.float64)
-    scores = np.asarray(model.decision_function(X), np.float64)
-    return softmax(np.column_stack([-scores, scores]) / 2 if scores.ndim == 1 else scores, axis=1)
 
 
 def _pairs_as_choices(pairwise: Floats, positions: Floats, weights: Floats) -> Choices:

@@ -1,77 +1,67 @@
-"""Sharpening one member's scores, and pooling several, by their likelihood on held-out rows.
+"""Pooling the members' scores by their likelihood on held-out rows.
 
-The pool's scores are sum_m w_m s_m with w >= 0, so its skills are a weighted geometric mean.
+Member m's scores s_m are first sharpened by a factor f_m. The pool's scores are then
+prior + sum_m w_m (f_m s_m - prior) with w >= 0, where the prior ignores the features. So with
+little evidence for any member, the pool falls back on the prior.
 """
 
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
-from pelara.arrays import Floats, Ints
+from pelara.arrays import Floats
+from pelara.calibration.sharpness import DOUBT, Loss, fit_sharpness, size_of, trust
 
-# Held-out rows without a mistake would ask for infinite confidence. Charging for the size of the
-# scores acts like this many more rows with a random label, as Platt's smoothed targets do.
-_DOUBT = 0.5
 _PULL_TO_EQUAL = 2.0
-_LOG_SIZE_RANGE = (-7, 9)  # Of sharpened scores: from next to uniform to next to certain.
+_LEAST_SHARE = 0.04  # A member with less is not worth its time.
+_PRIOR_PRECISION = 0.5
 
 
-class Loss(Protocol):
-    """The part of `Likelihood` that needs no curvature. `n_labels` counts the scores."""
+class Blend(NamedTuple):
+    """The pool's scores are offset + sum_m coefficients[m] s_m."""
 
-    n_labels: int
-
-    def evaluate(self, scores: Floats) -> tuple[Floats, Floats]: ...
-
-    def take(self, rows: Ints) -> Self: ...
+    weights: Floats
+    coefficients: Floats
+    offset: Floats
 
 
-class Sharpness(NamedTuple):
-    factor: float
-    loss: float
+def fit_prior(loss: Loss, n_rows: int) -> Floats:
+    """Return the best scores that ignore the features, (scores, 1), under a weak Gaussian prior."""
+
+    def objective(scores: Floats) -> tuple[float, Floats]:
+        losses, gradient = loss.evaluate(np.repeat(scores[:, None], n_rows, axis=1))
+        shrinkage = _PRIOR_PRECISION * scores
+        return losses.sum() + shrinkage @ scores / 2, gradient.sum(axis=1) + shrinkage
+
+    start = np.zeros(loss.n_labels)
+    return minimize(objective, start, jac=True, method="L-BFGS-B", tol=1e-6).x[:, None]
 
 
-def fit_sharpness(scores: Floats, loss: Loss) -> Sharpness:
-    """Return the best factor for the scores, which is one over the temperature."""
-    size = _size(scores)
-    if size < 1e-9:
-        return Sharpness(0.0, float(loss.evaluate(scores)[0].sum()))
-
-    def objective(log_factor: Floats) -> tuple[float, Floats]:
-        factor = np.exp(log_factor[0])
-        losses, gradient = loss.evaluate(factor / size * scores)
-        value = losses.sum() + _DOUBT * factor
-        slope = np.vdot(gradient, scores) / size + _DOUBT
-        # On logarithmic axes, one tolerance serves any number of rows.
-        return np.log(value), np.array([factor * slope / value])
-
-    bounds = [_LOG_SIZE_RANGE]
-    result = minimize(objective, [0.5], jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-4)
-    return Sharpness(float(np.exp(result.x[0]) / size), float(np.exp(result.fun)))
-
-
-def fit_blend(members: Floats, loss: Loss) -> tuple[Floats, Floats]:
-    """Return each member's sharpness, and its weight in the pool of the sharpened members.
-
-    `members` has shape (M, scores, n). The pull to equal weights matters only on little data.
-    """
+def fit_blend(members: Floats, prior: Floats, loss: Loss) -> Blend:
+    """`members` has shape (M, scores, n). The pull to equal weights matters only on little data."""
     factors = np.array([fit_sharpness(scores, loss).factor for scores in members])
-    sizes = factors * [_size(scores) for scores in members]
-    flat, equal = members.reshape(len(members), -1), np.full(len(members), 1 / len(members))
+    departures = factors[:, None, None] * members - prior
+    sizes, flat = (
+        np.array([size_of(own) for own in departures]),
+        departures.reshape(len(members), -1),
+    )
+
+    def evaluate(weights: Floats) -> tuple[float, Floats]:
+        losses, gradient = loss.evaluate(prior + (weights @ flat).reshape(members.shape[1:]))
+        return losses.sum(), flat @ gradient.ravel()
 
     def objective(weights: Floats) -> tuple[float, Floats]:
-        losses, gradient = loss.evaluate(((weights * factors) @ flat).reshape(members.shape[1:]))
-        gap = weights - equal
-        value = losses.sum() + _DOUBT * sizes @ weights + _PULL_TO_EQUAL * gap @ gap
-        slopes = factors * (flat @ gradient.ravel()) + _DOUBT * sizes + 2 * _PULL_TO_EQUAL * gap
-        return value, slopes
+        (value, slopes), gap = evaluate(weights), weights - weights.mean()
+        penalty = DOUBT * sizes @ weights + _PULL_TO_EQUAL * gap @ gap
+        return value + penalty, slopes + DOUBT * sizes + 2 * _PULL_TO_EQUAL * gap
 
-    bounds = [(0, None)] * len(members)
-    result = minimize(objective, equal, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6)
-    return factors, result.x
+    def best_weights(start: Floats) -> Floats:
+        bounds = [(0, None if weight else 0) for weight in start]
+        return minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6).x
 
-
-def _size(scores: Floats) -> float:
-    """Return the mean distance of the scores from their row's mean, or from 0 for a lone score."""
-    return float(np.abs(scores - scores.mean(axis=0) if len(scores) > 1 else scores).mean())
+    weights = best_weights(np.full(len(members), 1 / len(members)))
+    while (slight := (weights > 0) & (weights < _LEAST_SHARE * weights.sum())).any():
+        weights = best_weights(np.where(slight, 0, weights))
+    weights *= trust(evaluate(0 * weights)[0] - evaluate(weights)[0])
+    return Blend(weights, weights * factors, (1 - weights.sum()) * prior)

@@ -1,105 +1,168 @@
-"""The recipe: validate every member on held-out folds, weigh them there, and refit on all rows.
+"""The recipe: try the members on held-out folds, weigh them there, and finish those with weight."""
 
-The networks are not refitted. Those of the folds are averaged, which gains about as much.
-"""
-
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pelara.arrays import Floats, Ints
+from pelara.encoding.columns import Cells, take_rows
 from pelara.likelihoods.base import Likelihood
-from pelara.nonlinear.blending import Loss, fit_blend
-from pelara.nonlinear.folds import Fold, make_folds
+from pelara.nonlinear.blending import Blend, fit_blend, fit_prior
+from pelara.nonlinear.folds import split_rows
 from pelara.nonlinear.forest import rate_features
-from pelara.nonlinear.inputs import Standardiser
-from pelara.nonlinear.members import Member, NetworkMember, Sample, row_blocks
-from pelara.nonlinear.network import Network, fit_networks
-from pelara.nonlinear.questions import PairOrder, Question, StackedLoss
+from pelara.nonlinear.inputs import Inputs
+from pelara.nonlinear.member import (
+    BLOCK_ROWS,
+    Batch,
+    InnerFold,
+    Member,
+    Problem,
+    Sample,
+    Trial,
+    ask,
+    join,
+)
+from pelara.nonlinear.questions import Question
+from pelara.threads import in_threads
 
-# Small data get more trees, which cost little there.
-_FEWEST_TREES, _MOST_TREES, _ROWS_IN_ALL_TREES = 60, 300, 350_000
 
+class Observations(NamedTuple):
+    """The training rows, which are independent of each other.
 
-class Effort(NamedTuple):
-    """How often a network visits each row, and how many held-out rows are enough."""
+    Attributes:
+        table, cells: Their features as given, and as read.
+        strata, groups: What the folds should be balanced in, and which rows share one.
+        enough: How many held-out rows suffice to weigh the members.
+    """
 
-    epochs: int
-    held_out: int
+    table: Any
+    cells: Cells
+    likelihood: Likelihood
+    questions: list[Question]
+    strata: Ints
+    groups: Ints
+    enough: int
 
 
 class Ensemble:
-    """Answers each question with a blend of members. The first question guides their tuning.
+    """Answers each question with a blend of members.
 
     Attributes:
-        factors, weights: For each question, the members' sharpness and weight.
+        weights: By name, each member's weight in the blend of the first question.
     """
 
     def __init__(
         self,
-        families: tuple[type[Member], ...],
-        X: Floats,
-        likelihood: Likelihood,
-        questions: list[Question],
-        strata: Ints,
-        effort: Effort,
+        members: Sequence[Member],
+        data: Observations,
         rng: np.random.Generator,
+        n_jobs: int | None,
     ) -> None:
-        self.standardise = Standardiser(X)
-        X, guide = self.standardise(X), questions[0]
-        folds = make_folds(strata, effort.held_out, rng)
-        relevances = [
-            rate_features(X[rows], guide.votes(rows), likelihood.weights[rows], rng)
-            for rows, _ in folds
-        ]
-        networks: list[Network] = []
-        if NetworkMember in families:
-            with_pairs = isinstance(guide, PairOrder)
-            loss: Loss = StackedLoss(likelihood, guide.loss) if with_pairs else likelihood
-            networks = fit_networks(X, loss, folds, relevances, effort.epochs, rng)
-        settings: dict[str, Any] = {}
+        votes = data.questions[0].votes(np.arange(len(data.strata)))
+        self.inputs = Inputs(data.cells, votes, data.likelihood.weights)
+        problem = _set_problem(data, self.inputs, rng, n_jobs)
+        priors = [fit_prior(question.loss, len(votes)) for question in data.questions]
+        entrants = [_Entrant(*pair) for pair in zip(members, rng.spawn(len(members)), strict=True)]
+        is_open = any(question.is_open for question in data.questions)
+        waiting = [entrant for entrant in entrants if is_open and entrant.member.averages_votes]
+        first = [entrant for entrant in entrants if entrant not in waiting]
+        in_threads(lambda entrant: entrant.start(problem), first, n_jobs)
+        filled = _filled_in(problem, priors, first) if waiting and first else problem
+        in_threads(lambda entrant: entrant.start(filled), waiting, n_jobs)
 
-        def fit(rows: Ints, relevance: Floats, own: list[Network], n_trees: int) -> list[Member]:
-            observed = likelihood.take(rows)
-            sample = Sample(
-                X[rows], rows, observed, questions, relevance, own, n_trees, rng, settings
-            )
-            return [family(sample) for family in families]
+        blends = _weigh(problem, priors, entrants)
+        names = [name for member in members for name in member.names]
+        self.weights = dict(zip(names, blends[0].weights.tolist(), strict=True))
+        self.offsets = [blend.offset for blend in blends]
+        ends = np.cumsum([len(member.names) for member in members])[:-1]
+        weights = np.array([blend.weights / max(blend.weights.sum(), 1e-9) for blend in blends])
+        shares = [own.sum(axis=1).max() for own in np.split(weights, ends, axis=1)]
+        coefficients = np.split(np.array([blend.coefficients for blend in blends]), ends, axis=1)
+        kept = np.flatnonzero(shares)
+        self.models = in_threads(lambda m: entrants[m].trial.finish(shares[m]), kept, n_jobs)
+        self.coefficients = [coefficients[m] for m in kept]
 
-        # The fit on all rows comes first, since it chooses the settings.
-        n_trees = int(np.clip(_ROWS_IN_ALL_TREES // len(X), _FEWEST_TREES, _MOST_TREES))
-        self.members = fit(np.arange(len(X)), np.mean(relevances, axis=0), networks, n_trees)
-        answers = [
-            _ask(fit(training, relevances[k], networks[k : k + 1], n_trees // 2), X[held_out])
-            for k, (training, held_out) in enumerate(folds)
-        ]
-        self.factors, self.weights = _weigh(questions, answers, folds)
+    def __call__(self, table: Any, cells: Cells, link: Callable[..., Floats]) -> Floats:
+        """Return a row per row: `link` of each question's blended scores, (scores, rows)."""
+        if len(table) <= BLOCK_ROWS:
+            return link(*self._scores(Batch(self.inputs(cells), table)))
+        blocks = [slice(start, start + BLOCK_ROWS) for start in range(0, len(table), BLOCK_ROWS)]
+        return np.concatenate(
+            [self(take_rows(table, own), cells.take(own), link) for own in blocks]
+        )
 
-    def __call__(self, X: Floats) -> list[Floats]:
-        """Return the blended scores of each question, (scores, n)."""
-        answers = _ask(self.members, self.standardise(X))
-        return [
-            np.tensordot(weights, scores, 1)
-            for weights, scores in zip(self.factors * self.weights, answers, strict=True)
-        ]
+    def _scores(self, batch: Batch) -> list[Floats]:
+        totals = [offset.repeat(len(batch.X), axis=1) for offset in self.offsets]
+        for model, coefficients in zip(self.models, self.coefficients, strict=True):
+            for total, own, answer in zip(totals, coefficients, model(batch), strict=True):
+                for coefficient, scores in zip(own, answer, strict=True):
+                    total += coefficient * scores
+        return totals
 
 
-def _weigh(questions: list[Question], answers: list[list[Floats]], folds: list[Fold]) -> Floats:
-    """Return the factors and the weights, each (questions, members), from the folds' answers."""
-    rows = np.concatenate([fold.held_out for fold in folds])
-    blends = [
-        fit_blend(scores, question.loss.take(rows))
-        for question, scores in zip(questions, _join(answers, axis=2), strict=True)
+@dataclass(eq=False)
+class _Entrant:
+    """A member on trial, with its answers about the held-out rows of all folds."""
+
+    member: Member
+    rng: np.random.Generator
+    trial: Trial = field(init=False)
+    answers: list[Floats] = field(init=False)
+
+    def start(self, problem: Problem) -> None:
+        self.trial = self.member.try_out(problem, self.rng)
+        pairs = zip(self.trial.models, problem.folds, strict=True)
+        self.answers = join([ask(model, fold.held_out) for model, fold in pairs], axis=-1)
+
+
+def _set_problem(
+    data: Observations, inputs: Inputs, rng: np.random.Generator, n_jobs: int | None
+) -> Problem:
+    def sample(rows: Ints, rng: np.random.Generator, relevance: Floats | None = None) -> Sample:
+        likelihood, votes = data.likelihood.take(rows), [q.votes(rows) for q in data.questions]
+        X = inputs.for_training(
+            data.cells.take(rows), votes[0], likelihood.weights, data.groups[rows], rng
+        )
+        if relevance is None:
+            relevance = rate_features(X, votes[0], likelihood.weights, rng)
+        return Sample(Batch(X, take_rows(data.table, rows)), rows, likelihood, votes, relevance)
+
+    def fold(job: tuple[tuple[Ints, Ints], np.random.Generator]) -> InnerFold:
+        (rows, held_out), rng = job
+        own = sample(rows, rng)
+        effects = inputs.effect_tables(data.cells.take(rows), own.votes[0], own.likelihood.weights)
+        batch = Batch(inputs(data.cells.take(held_out), effects), take_rows(data.table, held_out))
+        return InnerFold(own, batch, held_out)
+
+    splits = split_rows(data.strata, data.groups, data.enough, rng)
+    folds = in_threads(fold, zip(splits, rng.spawn(len(splits)), strict=True), n_jobs)
+    relevance = np.mean([fold.training.relevance for fold in folds], axis=0)
+    return Problem(sample(np.arange(len(data.strata)), rng, relevance), folds, data.questions)
+
+
+def _filled_in(problem: Problem, priors: list[Floats], entrants: list[_Entrant]) -> Problem:
+    """Let the blend of these entrants guess what the observations leave open."""
+    blends = _weigh(problem, priors, entrants)
+
+    def guess(sample: Sample, fold: int) -> list[Floats]:
+        answers = join([ask(own.trial.models[fold], sample.batch) for own in entrants], axis=0)
+        pairs = zip(blends, answers, strict=True)
+        return [blend.offset + np.tensordot(blend.coefficients, own, 1) for blend, own in pairs]
+
+    def fill(sample: Sample, folds: Sequence[int]) -> Sample:
+        guesses = zip(*(guess(sample, fold) for fold in folds), strict=True)
+        pairs = zip(problem.questions, guesses, strict=True)
+        return replace(sample, votes=[q.votes(sample.rows, np.mean(own, 0)) for q, own in pairs])
+
+    folds = [own._replace(training=fill(own.training, [k])) for k, own in enumerate(problem.folds)]
+    return Problem(fill(problem.whole, range(len(folds))), folds, problem.questions)
+
+
+def _weigh(problem: Problem, priors: list[Floats], entrants: list[_Entrant]) -> list[Blend]:
+    answers = join([entrant.answers for entrant in entrants], axis=0)
+    return [
+        fit_blend(scores, prior, question.loss.take(problem.held_out_rows))
+        for question, prior, scores in zip(problem.questions, priors, answers, strict=True)
     ]
-    return np.stack(blends, axis=1)
-
-
-def _ask(members: list[Member], X: Floats) -> list[Floats]:
-    """Return for each question all the members' scores, (members, scores, n)."""
-    blocks = [_join([member(block) for member in members], axis=0) for block in row_blocks(X)]
-    return _join(blocks, axis=2)
-
-
-def _join(answers: list[list[Floats]], axis: int) -> list[Floats]:
-    """Concatenate lists of answers, question by question."""
-    return [np.concatenate(parts, axis=axis) for parts in zip(*answers, strict=True)]

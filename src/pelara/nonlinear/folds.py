@@ -1,45 +1,60 @@
 """Which rows are held out to stop, weigh and calibrate the members."""
 
 from math import ceil
-from typing import NamedTuple
 
 import numpy as np
 
-from pelara.arrays import Bools, Ints
+from pelara.arrays import Bools, Floats, Ints
+from pelara.dealing import deal
+from pelara.encoding.columns import Cells
+from pelara.evidence import equal_rows, weigh_evidence
 
 ALWAYS_TRAINING = -1  # The stratum of rows that are never held out.
 _FEWEST_PARTS, _MOST_PARTS, _ROWS_PER_PART = 5, 10, 1000
+_FEW_COPIES = 0.02
 
 
-class Fold(NamedTuple):
-    training: Ints
-    held_out: Ints
+def independent_rows(
+    cells: Cells, target: np.ndarray, weights: Floats
+) -> tuple[Ints, Floats, Ints]:
+    """Return rows, how many observations each is worth, and groups that must share a fold.
+
+    Copies of one observation become one heavy row, and a count of many becomes several rows.
+    Where copies were merged, the rows that still have equal features tend to differ in their
+    targets. Held out singly they would teach the members to contradict their neighbours.
+    """
+    used = np.flatnonzero(weights)
+    X = np.hstack(cells.take(used))
+    evidence = weigh_evidence(X, target[used], weights[used], n_categories=cells.codes.shape[1])
+    pieces, weights, copies = evidence.for_folds()
+    first = np.sort(np.unique(copies, return_index=True)[1])
+    rows, groups = pieces[first], np.arange(len(first))
+    if len(rows) < (1 - _FEW_COPIES) * len(pieces):
+        equal = equal_rows(X[rows])
+        groups = np.where(np.bincount(equal)[equal] < _MOST_PARTS, equal, len(rows) + groups)
+    return used[rows], np.bincount(copies, weights)[copies[first]], groups
 
 
-def make_folds(strata: Ints, enough: int, rng: np.random.Generator) -> list[Fold]:
-    """Return as many stratified fifths (tenths, on large data) as hold out enough rows."""
-    if len(strata) == 1:
-        return [Fold(np.arange(1), np.arange(1))]
+def split_rows(
+    strata: Ints, groups: Ints, enough: int, rng: np.random.Generator
+) -> list[tuple[Ints, Ints]]:
+    """Return training and held-out rows: as many fifths (tenths, on large data) as are enough."""
+    if len(np.unique(groups)) == 1:
+        return [(np.arange(len(strata)),) * 2]
     part, dealt = strata.copy(), strata != ALWAYS_TRAINING
-    n_rows = int(dealt.sum())
-    n_parts = min(int(np.clip(n_rows // _ROWS_PER_PART, _FEWEST_PARTS, _MOST_PARTS)), n_rows)
-    part[dealt] = deal(strata[dealt], n_parts, rng)
-    n_folds = min(ceil(enough * n_parts / n_rows), n_parts)
-    return [Fold(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in range(n_folds)]
+    n_parts = int(np.clip(dealt.sum() // _ROWS_PER_PART, _FEWEST_PARTS, _MOST_PARTS))
+    part[dealt] = deal(strata[dealt], n_parts, rng, groups[dealt])
+    held_out = np.unique(part[dealt])[: ceil(enough * n_parts / dealt.sum())]
+    return [(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in held_out]
 
 
-def class_strata(candidates: Bools) -> Ints:
+def class_strata(candidates: Bools, weights: Floats) -> Ints:
     """Return each row's first candidate class, but keep a class's only row in training.
 
     Held out, that row would be a gross error of every confident member, and spoil the blend.
+    If it is heavy, as after oversampling, that error is just what the blend must allow for.
     """
-    is_shared = candidates[:, candidates.sum(axis=0) > 1].any(axis=1)
+    may_leave = candidates[:, candidates.sum(axis=0) > 1].any(axis=1)
+    may_leave |= weights > 2 * np.median(weights)
     strata = candidates.argmax(axis=1)
-    return np.where(is_shared, strata, ALWAYS_TRAINING) if is_shared.any() else strata
-
-
-def deal(strata: Ints, n_parts: int, rng: np.random.Generator) -> Ints:
-    """Deal each stratum's shuffled rows to the parts in turn, however few rows it has."""
-    part = np.empty(len(strata), np.intp)
-    part[np.lexsort([rng.random(len(strata)), strata])] = np.arange(len(strata)) % n_parts
-    return part
+    return np.where(may_leave, strata, ALWAYS_TRAINING) if may_leave.any() else strata

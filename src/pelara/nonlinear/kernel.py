@@ -3,17 +3,19 @@
 k(x, z) = (1 + r) exp(-r) with r = |scales * (x - z)|: Matérn's kernel of smoothness 3/2.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.linalg import cho_factor, cho_solve, eigh
 from sklearn.cluster import KMeans
 
 from pelara.arrays import Floats, Ints
+from pelara.calibration.sharpness import Loss, fit_sharpness
+from pelara.compiled import kernel
 from pelara.likelihoods.elementary import exp_in_place
-from pelara.nonlinear.blending import Loss, fit_sharpness
 from pelara.nonlinear.inputs import squash
+from pelara.nonlinear.member import Batch, Model, Problem, Sample, Trial
 
 _REACHES = (0.4, 1.2, 3.0, 8.0)  # The value of r between typical rows.
 _RIDGES = (1e-3, 1e-2, 0.1, 0.5, 2.0, 10.0)
@@ -27,6 +29,37 @@ _CENTRES_AT_ONCE, _KERNEL_ROWS_AT_ONCE = 16, 64  # These only keep temporary arr
 class KernelSettings(NamedTuple):
     reach: float
     ridge: float
+
+
+class KernelMember:
+    """A kernel that weighs the features by their relevance to the power `focus`."""
+
+    averages_votes = True
+
+    def __init__(self, name: str, focus: float) -> None:
+        self.names: tuple[str, ...] = (name,)
+        self.focus = focus
+
+    def try_out(self, problem: Problem, rng: np.random.Generator) -> Trial:
+        def data(sample: Sample, votes: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+            weights = sample.likelihood.weights / sample.likelihood.weights.mean()
+            return sample.batch.X.astype(np.float64), votes, weights, sample.relevance**self.focus
+
+        def fit(sample: Sample) -> Model:
+            ridge = KernelRidge(*data(sample, np.hstack(sample.votes)), settings, rng)
+            return partial(_answers, ridge, sample.vote_places)
+
+        whole = problem.whole
+        settings = tune_kernel(*data(whole, whole.votes[0]), problem.questions[0].loss, rng)
+        return Trial([fit(fold.training) for fold in problem.folds], lambda share: fit(whole))
+
+
+KERNELS = (KernelMember("broad-kernel", focus=0.3), KernelMember("focused-kernel", focus=1.0))
+
+
+def _answers(ridge: "KernelRidge", places: list[slice], batch: Batch) -> list[Floats]:
+    votes = ridge(batch.X).T
+    return [votes[None, own] for own in places]
 
 
 class KernelRidge:
@@ -48,7 +81,7 @@ class KernelRidge:
         self.centres, self.cells = _cells(self.points, rng)
         self.coefficients = []
         for cell in self.cells:
-            gram = _kernel(self.points[cell], self.points[cell])
+            gram = _matern(self.points[cell], self.points[cell])
             gram[np.diag_indices(len(cell))] += np.maximum(settings.ridge / weights[cell], 1e-6)
             factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
             self.coefficients.append(cho_solve(factor, votes[cell] - self.mean, check_finite=False))
@@ -59,7 +92,7 @@ class KernelRidge:
         votes = np.tile(self.mean, (len(X), 1))
         for centre in np.unique(nearest):
             own, points = nearest == centre, self.points[self.cells[centre]]
-            votes[own] += _kernel(queries[own], points) @ self.coefficients[centre]
+            votes[own] += _matern(queries[own], points) @ self.coefficients[centre]
         return votes
 
 
@@ -81,7 +114,7 @@ def tune_kernel(
     centred = roots * (votes - np.average(votes, axis=0, weights=weights[rows]))
     losses = {}
     for reach in _REACHES:
-        gram = roots * _kernel(reach * points, reach * points) * roots.T
+        gram = roots * _matern(reach * points, reach * points) * roots.T
         spectrum, basis = eigh(gram, driver="evd", check_finite=False)
         rotated, squares = basis.T @ centred, basis**2
         for ridge in _RIDGES:
@@ -117,7 +150,7 @@ def _cells(points: Floats, rng: np.random.Generator) -> tuple[Floats, list[Ints]
     return centres, cells
 
 
-def _kernel(left: Floats, right: Floats) -> Floats:
+def _matern(left: Floats, right: Floats) -> Floats:
     values = _distances(left, right)
     for start in range(0, len(values), _KERNEL_ROWS_AT_ONCE):
         block = values[start : start + _KERNEL_ROWS_AT_ONCE]
@@ -134,7 +167,7 @@ def _distances(left: Floats, right: Floats) -> Floats:
     return products
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True, nogil=True)
 def _to_distances(products: Floats, left_squares: Floats, right_squares: Floats) -> None:
     for i in range(len(left_squares)):
         for j in range(len(right_squares)):

@@ -5,17 +5,19 @@ smooth gate a(z) = z (1 + z / sqrt(z^2 + 2)) / 2, which resembles SiLU and needs
 """
 
 from collections.abc import Iterator
-from copy import deepcopy
+from functools import partial
 from itertools import pairwise
 from math import ceil
 
 import numpy as np
-from numba import njit
 
+from pelara.adam import Adam
 from pelara.arrays import Floats, Ints
-from pelara.nonlinear.blending import Loss, fit_sharpness
-from pelara.nonlinear.folds import Fold
-from pelara.nonlinear.inputs import Embedding
+from pelara.calibration.sharpness import Loss, fit_sharpness
+from pelara.compiled import kernel
+from pelara.nonlinear.embedding import Embedding
+from pelara.nonlinear.member import Batch, Model, Problem, Trial
+from pelara.nonlinear.questions import FirstLabel, PairOrder, Question, StackedLoss
 from pelara.nonlinear.soap import Soap
 
 _DEPTH = 3
@@ -23,14 +25,100 @@ _NARROW, _WIDE, _WIDE_FROM = 64, 128, 3000  # Units per layer, and the rows that
 _BATCH_PER_UNIT = 2
 _RATE, _GAIN_RATE, _DECAY, _DROPOUT = 0.015, 0.05, 0.2, 0.1
 _FOCUS = 0.7  # An input's first variance is its feature's relevance to this power.
+_CLASS_EPOCHS, _RANKING_EPOCHS = 30, 15  # A ranking says more than a class does.
 _FEWEST_STEPS, _FULL_EPOCHS_UP_TO = 100, 20_000
 # As shares of the steps:
 _WARM_UP = 0.05
 _CHECKPOINTS = np.array([0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0])
+_OVERFITTING, _PATIENCE = 1.01, 2  # Stop after so many checkpoints this far above the least loss.
+_ROWS_PER_PRODUCT, _ROWS_AT_ONCE = 16, 256
+
+
+class NetworkMember:
+    """A network per fold. They are averaged for new rows, which gains as much as a refit."""
+
+    names: tuple[str, ...] = ("network",)
+    averages_votes = False
+
+    def try_out(self, problem: Problem, rng: np.random.Generator) -> Trial:
+        """All networks stop at one checkpoint: a choice per fold would flatter their scores."""
+        whole, folds, guide = problem.whole, problem.folds, problem.questions[0]
+        loss: Loss = whole.likelihood
+        if isinstance(guide, PairOrder):
+            loss = StackedLoss(loss, guide.loss)
+        epochs = _CLASS_EPOCHS if isinstance(guide, FirstLabel) else _RANKING_EPOCHS
+        width = _NARROW if len(whole.rows) < _WIDE_FROM else _WIDE
+        embedding = Embedding(whole.batch.X)
+        size, n_steps = _schedule(min(len(fold.training.rows) for fold in folds), width, epochs)
+        networks, runs = [], []
+        for sample, _, _ in folds:
+            network = Network(embedding, sample.relevance, width, loss.n_labels, rng)
+            networks.append(network)
+            runs.append(_train(network, sample.batch.X, loss.take(sample.rows), size, n_steps, rng))
+
+        def model(committee: Committee) -> Model:
+            return partial(_answers, committee, problem.kinds, whole.likelihood.n_labels)
+
+        judge = loss.take(problem.held_out_rows)
+        least, n_worse = np.inf, 0
+        for _ in zip(*runs, strict=True):  # Each turn trains all networks to the next checkpoint.
+            singles = [Committee([network]) for network in networks]
+            scores = [own(fold.held_out.X) for own, fold in zip(singles, folds, strict=True)]
+            value = fit_sharpness(np.hstack(scores), judge).loss
+            if value <= least:
+                least, best, together = value, singles, Committee(networks)
+            n_worse = n_worse + 1 if value > _OVERFITTING * least else 0
+            if n_worse == _PATIENCE:
+                break
+        return Trial([model(own) for own in best], lambda share: model(together))
+
+
+def _answers(
+    committee: "Committee", kinds: list[type[Question]], n_labels: int, batch: Batch
+) -> list[Floats]:
+    """The outputs are the skills, and then any pairs."""
+    scores = committee(batch.X)[None]
+    return [scores[:, n_labels:] if kind is PairOrder else scores[:, :n_labels] for kind in kinds]
+
+
+def _schedule(n_rows: int, width: int, epochs: int) -> tuple[int, int]:
+    """Return the batch size and the steps. Large data need fewer epochs, down to a quarter."""
+    size = min(_BATCH_PER_UNIT * width, ceil(n_rows / 2))
+    n_visits = max(epochs * min(n_rows, _FULL_EPOCHS_UP_TO), epochs * n_rows // 4)
+    return size, max(n_visits // size, _FEWEST_STEPS)
+
+
+class Committee:
+    """A copy of some networks, which maps features to their mean scores, (outputs, n)."""
+
+    def __init__(self, networks: list["Network"]) -> None:
+        self.embedding = networks[0].embedding
+        layers = zip(*(network.layers() for network in networks), strict=True)
+        self.weights = [np.array(own)[:, None] for own in layers]
+        self.biases = [np.array(own) for own in zip(*(n.biases for n in networks), strict=True)]
+
+    def __call__(self, X: Floats) -> Floats:
+        starts = range(0, len(X), _ROWS_AT_ONCE)
+        return np.concatenate([self._scores(X[at : at + _ROWS_AT_ONCE]) for at in starts]).T
+
+    def _scores(self, X: Floats) -> Floats:
+        # BLAS rounds by the shape of a product. With one shape, a row's float32 scores do not
+        # depend on the rows that come with it.
+        values = np.zeros(
+            (ceil(len(X) / _ROWS_PER_PRODUCT), _ROWS_PER_PRODUCT, self.embedding.width), np.float32
+        )
+        self.embedding(X, values.reshape(-1, self.embedding.width))
+        for weights, biases in zip(self.weights[:-1], self.biases, strict=False):
+            values = values @ weights
+            _activate_with_biases(values.reshape(len(biases), -1, biases.shape[1]), biases)
+        outputs = (values @ self.weights[-1]).reshape(len(values), -1, self.biases[-1].shape[1])
+        return np.add.reduce(
+            outputs[:, : len(X)] + self.biases[-1][:, None], dtype=np.float64
+        ) / len(values)
 
 
 class Network:
-    """Maps standardised features to scores of shape (outputs, n)."""
+    """The parameters of one network, and their gradients."""
 
     def __init__(
         self,
@@ -53,11 +141,9 @@ class Network:
         self.weights.append(np.zeros((width, n_outputs), np.float32))
         self.biases.append(np.zeros(n_outputs, np.float32))
 
-    def __call__(self, X: Floats) -> Floats:
-        keep = np.ones((_DEPTH, len(X) * len(self.biases[0])), np.float32)
-        # In float32, a row's last digits would depend on the rows that come with it.
-        layers, _ = self._forward(self.embedding(X).astype(np.float64), keep)
-        return layers[-1].T.copy()
+    def layers(self) -> list[Floats]:
+        """Return the weights, with the gains folded into the first."""
+        return [self.gains * self.weights[0], *self.weights[1:]]
 
     def gradients(self, X: Floats, loss: Loss, keep: Floats) -> list[Floats]:
         """Return the mean loss's gradients in the weights, the biases and the gains.
@@ -83,7 +169,7 @@ class Network:
     def _forward(self, inputs: Floats, keep: Floats) -> tuple[list[Floats], list[Floats]]:
         """Return the inputs and each layer's outputs, and the slopes of the hidden layers."""
         layers, slopes = [inputs], []
-        for depth, weights in enumerate([self.gains * self.weights[0], *self.weights[1:]]):
+        for depth, weights in enumerate(self.layers()):
             layers.append(layers[-1] @ weights)
             layers[-1] += self.biases[depth]
             if depth < _DEPTH:
@@ -92,57 +178,24 @@ class Network:
         return layers, slopes
 
 
-def fit_networks(
-    X: Floats,
-    loss: Loss,
-    folds: list[Fold],
-    relevances: list[Floats],
-    epochs: int,
-    rng: np.random.Generator,
-) -> list[Network]:
-    """Train a network per fold, and return them at the checkpoint of least held-out loss.
-
-    All stop at the same checkpoint: a choice per fold would flatter the held-out scores.
-    """
-    n_rows = len(folds[0].training)
-    width = _NARROW if len(X) < _WIDE_FROM else _WIDE
-    batch = min(_BATCH_PER_UNIT * width, ceil(n_rows / 2))
-    # Large data need fewer epochs, down to a quarter of them.
-    n_visits = max(epochs * min(n_rows, _FULL_EPOCHS_UP_TO), epochs * n_rows // 4)
-    n_steps = max(n_visits // batch, _FEWEST_STEPS)
-    embedding = Embedding(X)
-    networks = [Network(embedding, own, width, loss.n_labels, rng) for own in relevances]
-    runs = [
-        _train(network, X, loss, _batches(fold.training, batch, rng), n_steps, rng)
-        for network, fold in zip(networks, folds, strict=True)
-    ]
-    judge = loss.take(np.concatenate([fold.held_out for fold in folds]))
-    best, least = networks, np.inf
-    for _ in zip(*runs, strict=True):  # Each turn trains all networks to the next checkpoint.
-        scores = [network(X[fold.held_out]) for network, fold in zip(networks, folds, strict=True)]
-        if (value := fit_sharpness(np.hstack(scores), judge).loss) <= least:
-            best, least = deepcopy(networks), value
-    return best
-
-
-def _batches(rows: Ints, size: int, rng: np.random.Generator) -> Iterator[Ints]:
+def _batches(n_rows: int, size: int, rng: np.random.Generator) -> Iterator[Ints]:
     while True:
-        yield from rng.permutation(rows)[: len(rows) // size * size].reshape(-1, size)
+        yield from rng.permutation(n_rows)[: n_rows // size * size].reshape(-1, size)
 
 
 def _train(
     network: Network,
     X: Floats,
     loss: Loss,
-    batches: Iterator[Ints],
+    batch_size: int,
     n_steps: int,
     rng: np.random.Generator,
 ) -> Iterator[None]:
     """Train in place, pausing at each checkpoint. The rate rises briefly, then falls to zero."""
     parameters = [*network.weights, *network.biases, network.gains]
-    optimisers = [Soap(values.shape, rotate=True) for values in network.weights]
-    optimisers += [Soap(values.shape, rotate=False) for values in (*network.biases, network.gains)]
-    checkpoints = set(np.rint(n_steps * _CHECKPOINTS))
+    optimisers: list[Soap | Adam] = [Soap(values.shape) for values in network.weights]
+    optimisers += [Adam(values.shape) for values in (*network.biases, network.gains)]
+    checkpoints, batches = set(np.rint(n_steps * _CHECKPOINTS)), _batches(len(X), batch_size, rng)
     # Random windows of one long mask cost far less than fresh random numbers.
     size = _DEPTH * _BATCH_PER_UNIT * len(network.biases[0]) ** 2
     noise = rng.random(2 * size, np.float32)
@@ -166,7 +219,7 @@ def _dropout_mask(noise: Floats, rate: float) -> Floats:
     return (noise >= rate) / np.float32(1 - rate)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy", nogil=True)
 def _activate(values: Floats, keep: Floats, slopes: Floats) -> None:
     """Overwrite z by keep * a(z), and fill in its derivative."""
     half = np.float32(0.5)
@@ -176,3 +229,14 @@ def _activate(values: Floats, keep: Floats, slopes: Floats) -> None:
         gate = half + half * z * inverse
         values[i] = keep[i] * z * gate
         slopes[i] = keep[i] * (gate + z * inverse * inverse * inverse)
+
+
+@kernel(fastmath={"contract"}, error_model="numpy", nogil=True)
+def _activate_with_biases(values: Floats, biases: Floats) -> None:
+    """Overwrite z, (networks, rows, units), by a(z + bias)."""
+    half = np.float32(0.5)
+    for network in range(len(values)):
+        for row in range(values.shape[1]):
+            for unit in range(values.shape[2]):
+                z = values[network, row, unit] + biases[network, unit]
+                values[network, row, unit] = half * (z + z * z / np.sqrt(z * z + np.float32(2)))

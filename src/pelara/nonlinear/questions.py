@@ -12,20 +12,24 @@ import numpy as np
 from scipy.stats import rankdata
 
 from pelara.arrays import Bools, Floats, Ints
+from pelara.calibration.sharpness import Loss
 from pelara.distributions.consensus import pair_signs
 from pelara.likelihoods.binary import logistic
 from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.likelihoods.softmax import softmax
-from pelara.nonlinear.blending import Loss
 
 _SMALLEST_SHARE = 0.005  # A label without a vote among the neighbours is rare, not impossible.
 
 
 class Question(ABC):
-    """By default the scores are log skills, and mean votes serve as they are."""
+    """By default the scores are log skills, and mean votes serve as they are.
 
-    def __init__(self, loss: Loss) -> None:
-        self.loss = loss
+    Attributes:
+        is_open: Whether the observations leave open some of what the votes say.
+    """
+
+    def __init__(self, loss: Loss, is_open: bool) -> None:
+        self.loss, self.is_open = loss, is_open
 
     def votes(self, rows: Ints, guess: Floats | None = None) -> Floats:
         """Return the rows' votes. Guessed scores, or equal ones, fill in the unobserved."""
@@ -47,7 +51,7 @@ class FirstLabel(Question):
     """The class, or the top of a ranking: one of the `candidates`, or an `unobserved` label."""
 
     def __init__(self, loss: Loss, candidates: Bools, unobserved: Bools) -> None:
-        super().__init__(loss)
+        super().__init__(loss, bool(((candidates | unobserved).sum(axis=1) > 1).any()))
         self.candidates, self.unobserved = candidates, unobserved
 
     @classmethod
@@ -70,7 +74,7 @@ class LabelOrder(Question):
     """The whole ranking, as one skill per label. A vote is a centred Borda count."""
 
     def __init__(self, positions: Floats, weights: Floats) -> None:
-        super().__init__(RankingLikelihood(positions, weights))
+        super().__init__(RankingLikelihood(positions, weights), is_open=False)
         ranks = rankdata(positions, axis=1, nan_policy="omit")
         n_observed = np.isfinite(positions).sum(axis=1, keepdims=True)
         self.borda = np.nan_to_num(1 - 2 * ranks / (n_observed + 1))
@@ -88,7 +92,9 @@ class PairOrder(Question):
     def __init__(self, positions: Floats, weights: Floats) -> None:
         self.signs = pair_signs(positions)
         # The K (K - 1) / 2 pairs of a ranking are worth about K - 1 independent ones.
-        super().__init__(PairLoss(self.signs.T, weights * 2 / positions.shape[1]))
+        super().__init__(
+            PairLoss(self.signs.T, weights * 2 / positions.shape[1]), not self.signs.all()
+        )
 
     def _votes(self, rows: Ints, guess: Floats) -> Floats:
         return np.where(self.signs[rows] == 0, 2 * logistic(guess).T - 1, self.signs[rows])

@@ -7,24 +7,25 @@ tree does not depend on the number of labels, and one descent serves several lea
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from pelara.arrays import Floats, Ints
+from pelara.compiled import kernel
 
 _SPLIT_TARGETS = 8  # Wider targets are projected at random, anew for each tree.
 _MOST_ROWS = 100_000
 _CHANCE_CREDIT = 0.05  # What a split that could be luck still adds to its feature's gains.
+_LEAST_VARIANCE = 1e-10
+_NO_SPLIT = -1.0  # The gain of a feature that is constant in the node.
 
 
 class Tree(NamedTuple):
-    """Node i holds rows[starts[i]:stops[i]]. Its children are lefts[i] and the next, unless 0."""
+    """Node i holds rows[spans[i, 0]:spans[i, 1]]. The other fields are those of `Trees`."""
 
     rows: Ints
-    starts: Ints
-    stops: Ints
-    lefts: Ints
+    spans: Ints
     features: Ints
     cuts: Floats
+    children: Ints
 
 
 class TreeGrower:
@@ -45,14 +46,11 @@ class TreeGrower:
             targets = rng.standard_normal((_SPLIT_TARGETS, len(targets)), np.float32) @ targets
         rows = rng.permutation(len(self.weights))[:_MOST_ROWS].astype(np.uint32)
         seed = int(rng.integers(2**31))
-        nodes, cuts = _grow(
-            self.columns, targets, self.weights, rows, pool.copy(), self.n_tries, seed, self.gains
-        )
-        starts, stops, lefts, features = nodes
-        return Tree(rows, starts, stops, lefts, features, cuts)
+        data = self.columns, targets, self.weights
+        return Tree(rows, *_grow(*data, rows, pool.copy(), self.n_tries, seed, self.gains))
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy", nogil=True)
 def _grow(
     columns: Floats,
     targets: Floats,
@@ -62,46 +60,64 @@ def _grow(
     n_tries: int,
     seed: int,
     gains: Floats,
-) -> tuple[Ints, Floats]:
-    """Split until the targets or the features are constant. Reorders `rows`."""
+) -> tuple[Ints, Ints, Floats, Ints]:
+    """Split the nodes in the order of their birth, until none can be split. Reorders `rows`."""
     np.random.seed(seed)  # noqa: NPY002 (numba's own state, and far cheaper than a Generator)
-    nodes, cuts = np.zeros((4, 2 * len(rows)), np.int32), np.zeros(2 * len(rows), np.float32)
-    starts, stops, lefts, features = nodes[0], nodes[1], nodes[2], nodes[3]
+    room = 2 * len(rows)
+    spans, children = np.empty((room, 2), np.int32), np.empty((room, 2), np.int32)
+    features, cuts = np.zeros(room, np.int32), np.zeros(room, np.float32)
     residuals = np.empty((len(targets) + 1, len(rows)), np.float32)
     values = np.empty(len(rows), np.float32)
     chance = 1 + 2 * np.log(n_tries)  # About the best of as many chi-squared gains on pure noise.
-    stops[0], n_nodes, node = len(rows), 1, -1
-    while (node := node + 1) < n_nodes:
-        start, stop = starts[node], stops[node]
+    spans[0], n_nodes = (0, len(rows)), 1
+    for node in range(room):
+        if node == n_nodes:
+            break
+        children[node, 0] = children[node, 1] = node  # A leaf, unless a split is found.
+        start, stop = spans[node, 0], spans[node, 1]
         if stop - start < 2:
             continue
         own = rows[start:stop]
-        total, variance = _centre(targets, weights, own, residuals)
-        best_gain, tries_left = -1.0, n_tries if len(own) > 2 else 1
-        for draw in range(len(pool) if variance > 1e-10 else 0):
-            # Draw without replacement. A constant feature does not count as a try.
-            other = draw + int(np.random.random() * (len(pool) - draw))  # noqa: NPY002
-            pool[draw], pool[other] = pool[other], pool[draw]
-            cut, gain = _try_cut(columns, pool[draw], own, residuals, values)
-            if gain > best_gain:
-                best_gain, cuts[node], features[node] = gain, cut, pool[draw]
-            tries_left -= gain >= 0
-            if not tries_left:
-                break
-        if best_gain >= 0:
-            excess = max(best_gain - chance * variance / len(own), 0.0)
-            gains[features[node]] += total * (excess + _CHANCE_CREDIT * best_gain)
-            middle = start + _partition(columns[features[node]], cuts[node], own)
-            lefts[node] = n_nodes
-            starts[n_nodes], stops[n_nodes] = start, middle
-            starts[n_nodes + 1], stops[n_nodes + 1] = middle, stop
-            n_nodes += 2
-    return nodes[:, :n_nodes].copy(), cuts[:n_nodes].copy()
+        weight, variance = _centre(targets, weights, own, residuals)
+        if variance <= _LEAST_VARIANCE:
+            continue
+        feature, cut, gain = _best_split(columns, pool, n_tries, own, residuals, values)
+        if gain == _NO_SPLIT:
+            continue
+        beyond_chance = max(gain - chance * variance / len(own), 0.0)
+        gains[feature] += weight * (beyond_chance + _CHANCE_CREDIT * gain)
+        middle, left, right = start + _partition(columns[feature], cut, own), n_nodes, n_nodes + 1
+        features[node], cuts[node], children[node] = feature, cut, (left, right)
+        spans[left], spans[right] = (np.intp(start), middle), (middle, np.intp(stop))
+        n_nodes += 2
+    return spans[:n_nodes], features[:n_nodes], cuts[:n_nodes], children[:n_nodes]
 
 
-# Called and not inlined, these two round differently in the process that compiles them than when
+# Called and not inlined, these round differently in the process that compiles them than when
 # they are loaded from the cache. One other split then changes the rest of the tree.
-@njit(cache=True, fastmath=True, error_model="numpy", forceinline=True)
+@kernel(error_model="numpy", forceinline=True)
+def _best_split(
+    columns: Floats, pool: Ints, n_tries: int, rows: Ints, residuals: Floats, values: Floats
+) -> tuple[int, float, float]:
+    """Return the feature, cut and gain of the best of `n_tries` random cuts.
+
+    Features are drawn from the pool without replacement. A constant one does not count as a try.
+    """
+    best_feature, best_cut, best_gain = 0, 0.0, _NO_SPLIT
+    tries_left = n_tries if len(rows) > 2 else 1  # All cuts between two rows are equally good.
+    for draw in range(len(pool)):
+        other = draw + int(np.random.random() * (len(pool) - draw))  # noqa: NPY002
+        pool[draw], pool[other] = pool[other], pool[draw]
+        cut, gain = _try_cut(columns, pool[draw], rows, residuals, values)
+        if gain > best_gain:
+            best_feature, best_cut, best_gain = pool[draw], cut, gain
+        tries_left -= gain != _NO_SPLIT
+        if not tries_left:
+            break
+    return best_feature, best_cut, best_gain
+
+
+@kernel(fastmath=True, error_model="numpy", forceinline=True)
 def _centre(targets: Floats, weights: Floats, rows: Ints, residuals: Floats) -> tuple[float, float]:
     """Fill in the weighted residuals, then the shares of the weight. Return weight and variance."""
     total, variance, shares = 0.0, np.float32(0), len(targets)
@@ -122,17 +138,17 @@ def _centre(targets: Floats, weights: Floats, rows: Ints, residuals: Floats) -> 
     return total, float(variance)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", forceinline=True)
+@kernel(fastmath=True, error_model="numpy", forceinline=True)
 def _try_cut(
     columns: Floats, feature: int, rows: Ints, residuals: Floats, values: Floats
 ) -> tuple[float, float]:
-    """Return a uniform random cut and the fall in variance, which is -1 for a constant feature."""
+    """Return a uniform random cut and the fall in variance that it brings."""
     low = high = columns[feature, rows[0]]
     for i in range(len(rows)):
         value = values[i] = columns[feature, rows[i]]
         low, high = min(low, value), max(high, value)
     if low == high:
-        return float(low), -1.0
+        return float(low), _NO_SPLIT
     cut = np.float32(low + np.random.random() * (high - low))  # noqa: NPY002
     cut = cut if cut < high else low
     left = squares = np.float32(0)
@@ -145,7 +161,7 @@ def _try_cut(
     return float(cut), float(squares) / max(share * (1 - share), 1e-7)
 
 
-@njit(cache=True)
+@kernel
 def _partition(column: Floats, cut: float, rows: Ints) -> int:
     """Move the rows at or below the cut to the front, without branching, and count them."""
     n_left = 0

@@ -10,15 +10,19 @@ import numpy as np
 from sklearn.isotonic import IsotonicRegression
 
 from pelara.arrays import Bools, Floats, Ints
+from pelara.calibration.sharpness import fit_sharpness, trust
 from pelara.likelihoods.softmax import softmax, softmax_and_normaliser
-from pelara.nonlinear.blending import fit_sharpness
 
 _SMALLEST = 1e-15  # What a probability of 0 is taken for. A smaller one would dominate the fit.
 _TIE_BREAKER = 1e-6
+# The isotonic map has many degrees of freedom. With this many observations it gets half the say,
+# and the temperature, which a sample of the rows settles, the other half.
+_ROWS_FOR_HALF, _ROWS_FOR_TEMPERATURE = 100, 1000
 
 
 class Choices(NamedTuple):
-    """Held-out rows: predictions (n, K), the labels that may have won, and those that took part."""
+    """Held-out rows: predictions (n, K), the labels that may have won, those that took part, and
+    the number of observations that each row is worth."""
 
     proba: Floats
     chosen: Bools
@@ -27,12 +31,19 @@ class Choices(NamedTuple):
 
 
 class TemperatureMap:
-    """p^(1 / temperature), normalised, with the temperature of the highest likelihood."""
+    """p^(1 / temperature), normalised, with the temperature of the highest likelihood.
+
+    A temperature below 1 makes the model bolder, and is followed only as far as the evidence goes.
+    """
 
     def __init__(self, choices: Choices) -> None:
         loss = _ChoiceAmongOffered(choices.chosen, choices.offered, choices.weights)
-        sharpness = fit_sharpness(_logarithm(choices.proba).T, loss)
-        self.temperature = 1 / (sharpness.factor or 1.0)  # The factor of uniform rows is 0.
+        scores = _logarithm(choices.proba).T
+        factor = fit_sharpness(scores, loss).factor or 1.0  # That of uniform rows is 0.
+        if factor > 1:
+            before, after = (loss.evaluate(each * scores)[0].sum() for each in (1, factor))
+            factor **= trust(before - after)
+        self.temperature = 1 / factor
 
     def __call__(self, proba: Floats) -> Floats:
         powers = softmax(_logarithm(proba).T / self.temperature).T
@@ -45,7 +56,12 @@ class IsotonicMap:
     def __init__(self, choices: Choices) -> None:
         proba, chosen, offered, weights = choices
         proba = _normalised((proba + _SMALLEST) * offered)
-        outcomes = _normalised(proba * chosen)
+        step = len(proba) // _ROWS_FOR_TEMPERATURE + 1
+        tempered = proba ** (1 / TemperatureMap(Choices(*(a[::step] for a in choices))).temperature)
+        share = weights.sum() / (weights.sum() + _ROWS_FOR_HALF)
+        outcomes = share * _normalised(proba * chosen) + (1 - share) * _normalised(
+            tempered + 1e-300
+        )
         cell_weights = np.broadcast_to(weights[:, None], proba.shape)[offered]
         # What never happened in the held-out rows is unlikely, and not impossible.
         floor = 1 / (cell_weights.sum() + 2)

@@ -1,0 +1,1 @@
+"""From held-out predictions to better probabilities: temperatures and monotone maps."""

@@ -1,0 +1,56 @@
+"""The networks' piecewise-linear embedding of the features."""
+
+import numpy as np
+
+from pelara.arrays import Floats, Ints
+from pelara.compiled import kernel
+from pelara.nonlinear.inputs import squash
+
+_SAMPLE_ROWS = 10_000
+_MOST_BINS, _BINS_IN_ALL = 16, 256
+_RAMP_HEIGHT = np.float32(0.3)
+
+
+class Embedding:
+    """Each standardised feature, and a centred ramp over each bin between its quantiles.
+
+    Ramps let a network find thresholds and single values, which it otherwise learns last.
+
+    Attributes:
+        sources: The feature behind each output.
+    """
+
+    def __init__(self, X: Floats) -> None:
+        X = X[:: len(X) // _SAMPLE_ROWS + 1]
+        n_bins = min(_MOST_BINS, _BINS_IN_ALL // X.shape[1])
+        edges = np.quantile(X, np.linspace(0, 1, n_bins + 1), axis=0).T
+        widths = np.diff(edges, axis=1)
+        is_bin = widths > 1e-9
+        is_bin &= is_bin.sum(axis=1, keepdims=True) > 1  # A lone ramp repeats its feature.
+        self.columns = np.nonzero(is_bin)[0].astype(np.uint32)
+        self.starts = edges[:, :-1][is_bin].astype(np.float32)
+        self.slopes = (1 / widths[is_bin]).astype(np.float32)
+        self.sources = np.concatenate([np.arange(X.shape[1]), self.columns])
+        self.width, self.means = len(self.sources), np.zeros_like(self.starts)
+        self.means = self(X)[:, X.shape[1] :].mean(axis=0)
+
+    def __call__(self, X: Floats, out: Floats | None = None) -> Floats:
+        """Return the embedded rows, written to the first rows of `out` if that is given."""
+        X = np.ascontiguousarray(X, np.float32)
+        out = np.empty((len(X), self.width), np.float32) if out is None else out
+        out[: len(X), : X.shape[1]] = squash(X)
+        _fill_ramps(X, self.columns, self.starts, self.slopes, self.means, out)
+        return out
+
+
+@kernel(nogil=True)
+def _fill_ramps(
+    X: Floats, columns: Ints, starts: Floats, slopes: Floats, means: Floats, out: Floats
+) -> None:
+    for row in range(len(X)):
+        ramps = out[row, X.shape[1] :]
+        for i in range(len(columns)):
+            ramps[i] = X[row, columns[i]]
+        for i in range(len(columns)):
+            height = min(max((ramps[i] - starts[i]) * slopes[i], np.float32(0)), np.float32(1))
+            ramps[i] = _RAMP_HEIGHT * height - means[i]
