@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slurm
 
 CLIENTS = ("sbatch", "srun", "squeue", "sinfo", "scontrol", "scancel", "sacct", "sacctmgr")
 RUN = ["pelara", "run", "mine", "--profile", "slurm", "--slurm-no-account"]
-RUN += ["--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", "3"]
+RUN += ["--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", "2"]
 SUBMISSIONS = ["squeue", "--states=all", "--noheader", "--format=%T %k"]
 CONF = """
 ClusterName=test
@@ -127,7 +127,8 @@ def test_a_job_that_slurm_always_ends_becomes_a_failure_in_the_report(project, s
         {"fine": {}, "doomed": {"params": {"name": "doomed", "trouble": "cancelled"}}}
     )
     expected = project.score().drop(columns="predictions")
-    shutil.rmtree(project.folder / "results")
+    for folder in ("results/mine", "results/_store/table/*/fits"):
+        shutil.rmtree(*project.folder.glob(folder))
     (project.folder / "trouble").touch()
     assert "doomed on table, 3 folds, killed" in project.run(*RUN, fails=True)
     assert slurm(*SUBMISSIONS).count(b"CANCELLED rule_fit_folds") == 3

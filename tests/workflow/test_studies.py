@@ -208,6 +208,12 @@ def test_code_that_is_edited_during_a_run_leaves_no_results(project):
     assert not list(project.folder.rglob("*.npz"))
 
 
+def test_a_conda_environment_without_conda_is_explained(project):
+    project.configure({"r": {"command": "run {train} {test} {predictions}", "conda": "some-name"}})
+    project.env["PATH"] = "/usr/bin:/bin"
+    assert "methods.r: `conda` needs" in project.run("pelara", "run", "mine", fails=True)
+
+
 def test_a_built_in_study_says_which_entry_of_the_user_does_not_suit_it(project):
     project.configure({"model": {}}, {"housing": {"path": "table.csv", "target": "kind"}})
     assert "fit_folds" in project.run("pelara", "run", "mine", "--dry-run")

@@ -86,5 +86,6 @@ rule check_study:
     log:
         f"{STORE}/_logs/{{study}}/check.log",
     localrule: True
+    retries: 0
     run:
         console.conclude(input.page, input.descriptions)

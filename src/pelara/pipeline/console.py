@@ -43,6 +43,7 @@ _CHATTER = (
     "Finished upload",
     "Terminating processes on user request",
     "Shutting down, this might take some time",
+    "Cleaning up SLURM log files",
     "Complete log",
     "Elapsed time",
 )

@@ -49,8 +49,7 @@ def fit_batch(
             if file.exists():
                 continue
             if resources.get("give_up"):  # set by the cluster profile, for a job's last attempt
-                if not failures.latest(file):
-                    failures.record(file, "killed", _KILLED)
+                failures.record(file, "killed", _KILLED)
                 continue
             split = splits[fold.repeat - batch.folds[0].repeat]
             try:
