@@ -91,6 +91,7 @@ class Project:
         self.folder = folder
         self.env = {key: value for key, value in os.environ.items() if key != "PELARA_MIRROR"}
         self.env["PELARA_TEST_FOLDER"] = str(folder)
+        self.env["XDG_CACHE_HOME"] = str(folder.with_name("cache"))
         folder.mkdir()
         (folder / "model.py").write_text(MODEL)
         self.write_table("table.csv")

@@ -7,7 +7,7 @@ import sklearn
 
 pytestmark = pytest.mark.conda
 
-ENVIRONMENT = "channels: [conda-forge, nodefaults]\ndependencies: [{}]\n"
+ENVIRONMENT = "channels: [conda-forge]\ndependencies: [{}]\n"
 FILES = {
     "r.yaml": ENVIRONMENT.format("r-base"),
     "old.yaml": ENVIRONMENT.format("python=3.11, scikit-learn=1.5, pandas"),

@@ -19,6 +19,7 @@ stale = Path(".snakemake/locks/0.output.lock")
 stale.parent.mkdir(parents=True)
 stale.write_text("there/out/a\\n")
 internals.clear_stale_locks("out")
+internals.default_conda_prefix(Path("environments"))
 logger.addFilter(lambda r: events.setdefault(str(getattr(r, "event", "")), r.__dict__) or True)
 declared = {"a": {"mem": "2GB", "gpu": 1}, "b": {}}
 
@@ -69,6 +70,7 @@ def test_snakemake_still_works_as_we_assume(project):
     assert [{"name": "a"}, "there/out/a"] in a.pop("jobs")
     assert a.pop("finished") != b["finished"]
     assert [sorted(files) for files in a.pop("locked")] == [["there/out/a", "there/out/b"]]
+    assert (project.folder / "environments").is_dir()
     assert a == {
         "deployment": ["CONDA"],
         "started": ["inner_work", ["name"], True],

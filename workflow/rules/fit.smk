@@ -17,7 +17,7 @@ rule fit_folds:
         session.fit(wildcards, input, output, log, threads, resources, activated)
 
 
-session.apply_resources("fit_folds")
+session.provide_for_methods()
 
 
 rule score_folds:

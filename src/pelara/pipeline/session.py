@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import gc
 import json
+import os
 import shutil
 import signal
 import sys
@@ -69,13 +70,19 @@ class Session:
         for name in filter(self._snakemake.has_rule, self.plan.config.studies):
             sys.exit(f"Error: studies.{name}: a rule of the workflow has this name.")
 
-    def apply_resources(self, rule: str) -> None:
-        """Give the jobs of the rule that fits folds the `resources` of their methods."""
+    def provide_for_methods(self) -> None:
+        """Give fit jobs their methods' `resources`, and find a place for conda environments."""
         studies = self.plan.config.studies.values()
-        declared = [method.resources for study in studies for method in study.methods.values()]
+        methods = [method for study in studies for method in study.methods.values()]
         self._snakemake.override_resources(
-            rule, declared, lambda wildcards: self.plan.batch(wildcards).method.resources
+            "fit_folds",
+            [method.resources for method in methods],
+            lambda wildcards: self.plan.batch(wildcards).method.resources,
         )
+        # R, for one, cannot start from a path with a space.
+        if " " in str(Path.cwd()) and any(method.conda for method in methods):
+            cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+            self._snakemake.default_conda_prefix(cache / "pelara" / "conda")
 
     def data_and_splits(self, wildcards: Any) -> list[str]:
         """A fit job's inputs. If their paths stand for their content, their times do not count."""

@@ -84,6 +84,11 @@ class Internals:
         settings = self._workflow.deployment_settings
         settings.deployment_method = {*settings.deployment_method, DeploymentMethod.CONDA}
 
+    def default_conda_prefix(self, folder: Path) -> None:
+        """As `--conda-prefix`, unless that was given."""
+        settings = self._workflow.deployment_settings
+        settings.conda_prefix = settings.conda_prefix or folder
+
     def drop_local_rate_limit(self) -> None:
         """The limiter's timers start idle rounds of scheduling, which pile up to fill a core."""
         if self._workflow.local_exec:
