@@ -59,7 +59,7 @@ def test_columns_of_one_name_are_all_kept(read):
     assert features.iloc[0].to_dict() == {"x": 1, "x (2)": 2}
 
 
-@pytest.mark.parametrize("name", ["id", "ID_patient", "Sample Number", "case no."])
+@pytest.mark.parametrize("name", ["id", "ID_patient", "Sample Number", "sl_no", "instant", "X.1"])
 def test_an_id_with_a_gap_cannot_give_sorted_classes_away(read, name):
     rows = [f"{row or ''},{row % 7},{'ab'[row > 14]}" for row in range(30)]
     assert list(read("\n".join([f"{name},x,y", *rows])).features) == ["x"]
@@ -79,5 +79,11 @@ def test_an_id_with_a_gap_cannot_give_sorted_classes_away(read, name):
     ],
 )
 def test_a_measurement_stays_though_its_name_recalls_an_id(read, name):
-    rows = [f"{row * 37 % 101},{row % 7},{'ab'[row > 14]}" for row in range(30)]
-    assert list(read("\n".join([f"{name},x,y", *rows])).features) == [name, "x"]
+    rows = [f"{row % 7},{row * 37 % 101},{'ab'[row > 14]}" for row in range(30)]
+    assert list(read("\n".join([f"x,{name},y", *rows])).features) == ["x", name]
+
+
+@pytest.mark.parametrize(("name", "n_rows"), [("index", 31), ("index", 200), ("X", 31), ("V1", 31)])
+def test_an_index_is_no_feature_after_its_rows_were_shuffled_or_sampled(read, name, n_rows):
+    rows = [f"{row * 17 % n_rows},{row % 7},{'ab'[row % 2]}" for row in range(30)]
+    assert list(read("\n".join([f"{name},x,y", *rows])).features) == ["x"]

@@ -55,3 +55,24 @@ def test_the_row_names_of_r_shift_no_column(read, mark):
     dataset = read(f'"x"{mark}"y"\n' + "".join(rows))
     assert dataset.features.to_dict("list") == {"x": [1, 2, 0, 1, 2, 0]}
     assert dataset.labels == ["a c", "b c"]
+
+
+def test_data_that_equals_a_header_of_numbers_stays(read):
+    assert len(read("0,1,2\n" + "1,1,0\n0,1,2\n" * 3, target=2)) == 6
+
+
+def test_a_first_row_of_words_is_data_though_its_class_is_rare(read):
+    with pytest.raises(InputError, match="looks like data"):
+        read("t,mild,rare\n" + "t,mild,usual\nf,severe,other\n" * 3, target="rare")
+
+
+def test_names_of_only_some_columns_are_no_data(read):
+    dataset = read("HEIGHT,AGE\n" + BARE, header=False, target=3)
+    assert (len(dataset), len(dataset.summary["changes"])) == (7, 1)
+    with pytest.raises(InputError, match="Row 1 has 2 cells"):
+        read("5.1,7\n" + BARE, header=False, target=3)
+
+
+@pytest.mark.parametrize("content", ["# y,x\na,1\nb,2\n", "'y','x'\n'a',1\n'b',2\n"])
+def test_the_headers_of_numpy_and_weka(read, content):
+    assert read(content + content.partition("\n")[2]).labels == ["a", "b"]

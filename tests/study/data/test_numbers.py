@@ -75,8 +75,12 @@ def test_words_that_start_with_digits_are_categories(read_column, cells):
 
 @pytest.mark.parametrize(
     "cells",
-    [["1", "2", "3", "4+"] * 3, ["113", "PC 17", "347", "349", "A/5 21", "330", "W 66"] * 2],
-    ids=["answers", "codes"],
+    [
+        ["1", "2", "3", "4+"] * 3,
+        ["113", "PC 17", "347", "349", "A/5 21", "330", "W 66"] * 2,
+        ["85123A", "71053", "84406B", "22752", "84029G", "21730", "22633", "22633"],
+    ],
+    ids=["answers", "codes", "stock codes"],
 )
 def test_numbers_among_answers_or_codes_are_categories(read_column, cells):
     dataset = read_column(cells)

@@ -56,3 +56,8 @@ def test_the_na_of_r_is_no_class_unless_it_is_declared(read):
     assert read(content).summary["changes"] == ["Left out rows 4, 7, 10: no class."]
     assert len(read(content, categorical=["y"])) == 9
     assert len(read(content, labels=["ill", "well", "NA"], missing_values=["NA"])) == 9
+
+
+def test_long_names_that_differ_in_a_word_are_no_misspellings(read):
+    classes = ["mixed_cochlear_unk_fixation"] * 6 + ["mixed_cochlear_age_fixation"]
+    assert len(read(table(classes)).labels) == 2

@@ -36,3 +36,16 @@ def test_a_stated_character_set_beats_the_guess(read):
             read(content, text_encoding=wrong)
     with pytest.raises(InputError, match="no table in a known format"):
         read(bytes(range(256)))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [
+        *(("cp1252", word) for word in ("España", "août", "naïve", "£5", "m²", "don\u2019t")),
+        *[("cp1250", "mężczyzna"), ("cp1251", "Москва"), ("gb18030", "北京"), ("cp932", "東京")],
+    ],
+)
+@pytest.mark.parametrize("step", [2, 60])
+def test_one_word_beyond_ascii_is_enough(read, encoding, word, step):
+    rows = (f"{n * 37}.5,{'London' if n % step else word}\n" for n in range(120))
+    assert word in read(("income,y\n" + "".join(rows)).encode(encoding)).labels

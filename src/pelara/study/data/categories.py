@@ -159,6 +159,6 @@ def _is_word(name: str) -> bool:
 
 
 def _unquoted(text: str) -> str:
-    """Quotation marks survive the parser if a space precedes them."""
+    """The parser leaves single quotation marks, and double ones that follow a space."""
     text = tidy(text)
-    return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] == '"' else text
+    return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] in "\"'" else text

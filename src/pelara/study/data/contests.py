@@ -76,9 +76,8 @@ def read_contests(entry: Entry, path: Path | None = None) -> Contests:
     if n_unplaced := int(np.sum(~placed)):
         table.notes.left_out(f"{n_unplaced:,} row{'s' * (n_unplaced > 1)} without a position")
     names = pd.Categorical.from_codes(long.items.codes[kept], long.items.names)
-    if len(
-        unmet := names.categories[np.bincount(names.codes, minlength=len(long.items.names)) == 0]
-    ):
+    unmet = names.categories[np.bincount(names.codes, minlength=len(names.categories)) == 0]
+    if len(unmet):
         table.notes.left_out(f"{listing(unmet.tolist())}: never compared with another item")
     X = pd.DataFrame(
         {"case": pd.factorize(long.cases[kept])[0], "item": names.remove_categories(unmet)}

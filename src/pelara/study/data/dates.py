@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from pelara.arrays import Floats
 from pelara.errors import InputError
-from pelara.study.data.numbers import matches, without_absent
+from pelara.study.data.numbers import gaps_as_null, matches
 from pelara.study.data.table import Column
 
 _SAMPLE = 100  # distinct cells
@@ -36,7 +36,7 @@ def read_dates(column: Column, known: str | None = None) -> tuple[Floats, str] |
     If the form is `known`, the cells must have it, or that of ISO 8601.
     """
     codes, text = column.distinct()
-    text = without_absent(pc.utf8_trim_whitespace(text))
+    text = gaps_as_null(pc.utf8_trim_whitespace(text))
     sample = text.drop_null()[:_SAMPLE]
     must_be = known or 2 * matches(sample, _WHOLE_DATE).sum() > len(sample)
     if not (must_be or (len(sample) and matches(sample, _SHORT_FORM).all())):

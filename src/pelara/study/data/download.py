@@ -35,17 +35,9 @@ _OVERRIDE = (
 
 
 class _FetchError(Exception):
-    """Why one place did not deliver the file."""
+    """Why one place did not deliver the file. With a `pause`, the fault may be gone after it."""
 
-
-class _OtherBytesError(_FetchError):
-    """The place holds a file, but not the expected one."""
-
-
-class _PassingError(_FetchError):
-    """A fault that may be gone after `pause` seconds."""
-
-    def __init__(self, reason: str, pause: float = 0) -> None:
+    def __init__(self, reason: str, pause: float | None = None) -> None:
         super().__init__(reason)
         self.pause = pause
 
@@ -73,13 +65,13 @@ def download(
         base = str(mirror)
         places.insert(0, f"{base.rstrip('/')}/{quote(name)}" if _is_url(base) else Path(base, name))
 
-    failures, advice = "", ""
+    failures = ""
     for place in places:
         try:
             return _fetch_with_retries(place, Path(destination), sha256)
         except _FetchError as error:
             failures += f"  {public_url(str(place))}: {error}\n"
-            advice = _OVERRIDE if isinstance(error, _OtherBytesError) else advice
+    advice = _OVERRIDE if "SHA-256" in failures else ""
     raise InputError(
         f"Could not download {public_url(urls[0])}\n{failures}{advice}"
         "Set PELARA_MIRROR to a folder or base URL that holds the data files, "
@@ -100,7 +92,9 @@ def _fetch_with_retries(place: str | Path, destination: Path, sha256: str | None
     for pause in _PAUSES:
         try:
             return _fetch(place, destination, sha256)
-        except _PassingError as error:
+        except _FetchError as error:
+            if error.pause is None:
+                raise
             time.sleep(max(pause, error.pause))
     _fetch(place, destination, sha256)
 
@@ -115,7 +109,7 @@ def _fetch(place: str | Path, destination: Path, sha256: str | None) -> None:
             if is_gzipped and digest != (sha256 or "").lower():
                 digest = _unzip_in_place(file)
         if sha256 and digest != sha256.lower():
-            raise _OtherBytesError(f"its SHA-256 is {digest}, not the expected {sha256}")
+            raise _FetchError(f"its SHA-256 is {digest}, not the expected {sha256}")
 
 
 def _copy(source: Any, file: IO[bytes]) -> str:
@@ -151,7 +145,7 @@ def _unzip_in_place(file: IO[bytes]) -> str:
         try:
             return _copy(gzip.open(packed), file)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise _PassingError("the transfer was damaged") from error
+            raise _FetchError("the transfer was damaged", 0) from error
 
 
 def _copy_response(url: str, file: IO[bytes]) -> tuple[str, bool]:
@@ -170,9 +164,9 @@ def _copy_response(url: str, file: IO[bytes]) -> tuple[str, bool]:
     except requests.exceptions.SSLError as error:
         raise _FetchError("no secure connection (TLS or certificate error)") from error
     except urllib3.exceptions.HTTPError as error:
-        raise _PassingError("the transfer was cut off") from error
+        raise _FetchError("the transfer was cut off", 0) from error
     except (requests.ConnectionError, requests.Timeout) as error:
-        raise _PassingError("no connection") from error
+        raise _FetchError("no connection", 0) from error
     except requests.RequestException as error:
         raise _FetchError(type(error).__name__) from error
 
@@ -187,4 +181,4 @@ def _refusal(response: requests.Response) -> _FetchError:
     if pause > _LONGEST_PAUSE:
         return _FetchError(f"{reason}; it asks to be tried again in {pause:,.0f} seconds")
     is_passing = pause or status >= 500 or status in (408, 429)
-    return _PassingError(reason, pause) if is_passing else _FetchError(reason)
+    return _FetchError(reason, pause if is_passing else None)

@@ -95,18 +95,26 @@ def _check_ranking_keys(entry: Entry) -> None:
 def task_of(entry: Entry) -> Task:
     """Tell which methods suit the data set."""
     embedded = entry.get("embedded", "")
-    urls = names_under(entry, "url") or [""]
-    name = Path(entry.get("path") or urlsplit(urls[0]).path).name.lower()
-    kinds = {entry.get("format"), *name.split(".")[1:][-2:]}
-    if entry.keys() & {"case", "winner"} or embedded.endswith("-items") or kinds & _PREFLIB:
+    if entry.keys() & {"case", "winner"} or embedded.endswith("-items") or is_preflib(entry):
         return "items"
     ranks = (
         "ranking" in entry
         or "synthetic" in entry
         or embedded.endswith("-ranking")
-        or ("xarff" in kinds and "target" not in entry)
+        or ("xarff" in _kinds(entry) and "target" not in entry)
     )
     return "ranking" if ranks else "classification"
+
+
+def is_preflib(entry: Entry) -> bool:
+    return bool(_kinds(entry) & _PREFLIB) and not entry.keys() & set(TARGET_KEYS)
+
+
+def _kinds(entry: Entry) -> set[str | None]:
+    """The stated format, and the suffixes of the file's name."""
+    urls = names_under(entry, "url") or [""]
+    name = Path(entry.get("path") or urlsplit(urls[0]).path).name.lower()
+    return {entry.get("format"), *name.split(".")[1:][-2:]}
 
 
 def names_under(entry: Entry, *keys: str) -> list[str]:

@@ -22,11 +22,10 @@ from pelara.study.data.table import Column, Table
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[dD]")
 # These may also name a measurement, as `NO` and `id_score` do, so the values must show the rest.
 _COUNTER_NAME = re.compile(
-    r"id[ _.-].*|idx|index|key|level_0|row|#|unnamed:? \d+|n[or]\.?"
-    r"|(row|case|record|sample|serial|subject|patient)[ _.-]?(n[or]\.?|#|num|number)",
-    re.IGNORECASE,
+    r"(?i:id[ _.-].*|idx|index|key|row|obs|instant|unnamed:? \d+|.*(n[or]\.?|#|nbr|num|number))"
+    r"|1|X(\.1)?|V1|column0"  # the first column without a name, as we, R and DuckDB call it
 )
-_NAMELESS = ("1", "X", "V1")  # the first column without a header, and as R then names it
+_RESET_INDEX = ("index", "level_0")  # as pandas calls a first column that was the index
 _ENOUGH_TO_TELL = 10  # rows, for "all different" to mean something
 _NEARLY_ALL = 0.95
 # Sparse features become ordinary columns if they are this few, and well filled or small.
@@ -56,13 +55,13 @@ def read_features(
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         list(pool.map(partial(_convert_if_plain, table, notation), list(table.cells), block))
     rules: dict[str, Rule] = {}
-    categories = {}
+    categories, first = {}, next(iter(table.cells), None)
 
     def read(name: str) -> None:
         values, rule = read_column(table.column(name), notation, table.notes)
         is_declared = table.column(name).is_declared
         del table.cells[name]
-        if reason := _useless(name, values, is_declared):
+        if reason := _useless(name, values, is_declared, name == first):
             table.notes.left_out(reason, name)
             return
         if isinstance(values, pd.Categorical):
@@ -109,7 +108,9 @@ def checked(values: Floats, column: Column) -> Floats:
     return values
 
 
-def _useless(name: str, values: Floats | pd.Categorical, is_declared: bool) -> str | None:
+def _useless(
+    name: str, values: Floats | pd.Categorical, is_declared: bool, is_first: bool
+) -> str | None:
     n_filled = len(values) - int(np.count_nonzero(pd.isna(values)))
     if not n_filled:
         return "no values"
@@ -117,13 +118,13 @@ def _useless(name: str, values: Floats | pd.Categorical, is_declared: bool) -> s
         is_free = not is_declared and _all_different(len(values.categories), n_filled)
         return "names or free text, different in nearly every row" if is_free else None
     # In a file sorted by class, a row number would give the class away.
-    return "a row number or id; rename it if it is a measurement" if _is_id(name, values) else None
+    is_id = bool(_ID_NAME.fullmatch(name)) or (is_first and name in _RESET_INDEX)
+    if (is_id or _COUNTER_NAME.fullmatch(name)) and _numbers_rows(values, in_any_order=is_id):
+        return "a row number or id; rename it if it is a measurement"
+    return None
 
 
-def _is_id(name: str, values: Floats) -> bool:
-    is_id, is_counter = _ID_NAME.fullmatch(name), _COUNTER_NAME.fullmatch(name)
-    if not (is_id or is_counter or name in _NAMELESS):
-        return False
+def _numbers_rows(values: Floats, in_any_order: bool) -> bool:
     numbers = values[~np.isnan(values)]
     if len(numbers) < _ENOUGH_TO_TELL or np.any(numbers % 1):
         return False
@@ -131,8 +132,7 @@ def _is_id(name: str, values: Floats) -> bool:
     if numbers.min() <= 1 and np.mean(steps == 1) >= 0.9:  # it counts, maybe several joined files
         return True
     follows_rows = steps.min() >= 0 or steps.max() <= 0 or np.ptp(numbers) < 2 * len(numbers)
-    is_key = _all_different(len(np.unique(numbers)), len(numbers))
-    return is_key and bool(is_id or (is_counter and follows_rows))
+    return (in_any_order or follows_rows) and _all_different(len(np.unique(numbers)), len(numbers))
 
 
 def _all_different(n_distinct: int, n_filled: int) -> bool:

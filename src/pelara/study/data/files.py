@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pelara.errors import InputError
 from pelara.study.data.download import public_url
-from pelara.study.data.entries import Entry, names_under
+from pelara.study.data.entries import Entry, is_preflib, names_under
 from pelara.study.data.formats.arff import read_arff
 from pelara.study.data.formats.delimited import read_delimited
 from pelara.study.data.formats.libsvm import read_libsvm
@@ -32,7 +32,7 @@ _READERS = {
 }
 _FIRST_BYTES = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
 _FIRST_LINES = {  # that are no comments
-    "arff": r"@(relation|attribute)\s",
+    "arff": r"(.*\n)*@attribute\s",
     "libsvm": r"([-+.\d]+\n)*[-+.,\de]+[ \t]+(qid:\d+\s+)?\d+:[-+.\de]+(\s|$)",
 }
 
@@ -48,7 +48,7 @@ def open_table(path: Path, entry: Entry) -> tuple[Table, Entry, dict[str, str]]:
         if entry.get("format") in _FIRST_BYTES.values():
             raise InputError(f"This is not a file of the stated `format`, {entry['format']}.")
         data, encoding = to_utf8(data, entry.get("text_encoding"))
-        kind = entry.get("format") or _text_format(data)
+        kind = entry.get("format") or ("preflib" if is_preflib(entry) else _text_format(data))
     table = _READERS[kind](data, entry)
     if "text_encoding" not in entry and not encoding.startswith(("utf", "ascii")):
         table.notes.read_as(f"The text is read as {encoding}; if not right, set `text_encoding`")

@@ -34,8 +34,7 @@ def find_header(head: Rows, entry: Entry) -> int | None:
     """
     width = usual_width(head)
     if entry.get("header") is False:
-        full = (i for i, row in enumerate(head) if n_filled(row) >= min(2, width) <= len(row))
-        return next((index - 1 for index in full if 2 * len(head[index]) > width), None)
+        return next((i - 1 for i in range(len(head)) if _starts_data(head, i, width)), None)
     keys = _sought(entry)
     fits = {i: (_n_named(row, keys), len(row) == width) for i, row in enumerate(head)}
     best = max(fits.values(), default=(0, False))
@@ -46,6 +45,14 @@ def find_header(head: Rows, entry: Entry) -> int | None:
         return header
     first = _first_wide(head, range(len(head)))
     return None if "data" in (kind, _kind_of_row(head, first, keys)) else header
+
+
+def _starts_data(head: Rows, index: int, width: int) -> bool:
+    """A row of another length is faulty data, unless it is a title or names some of the columns."""
+    row = head[index]
+    if n_filled(row) < min(2, width) or 2 * len(row) <= width:
+        return False
+    return len(row) == width or _kind_of_row(head, index, set()) != "header"
 
 
 def missing_header(head: Rows, entry: Entry) -> InputError:
@@ -86,7 +93,7 @@ def _kind_of_row(head: Rows, index: int, keys: set[str]) -> Literal["header", "d
     """A word above numbers shows a header. Data has numbers above numbers, and words that recur."""
     row = [cell.strip() for cell in head[index]]
     below = [other for other in head[index + 1 :] if other != head[index]]
-    fits = []
+    fits, n_recurring = [], 0
     for place, cell in enumerate(row):
         if cell.lower() in NO_NUMBER or (place >= _HEAD_COLUMNS and name_key(cell) not in keys):
             continue
@@ -96,10 +103,12 @@ def _kind_of_row(head: Rows, index: int, keys: set[str]) -> Literal["header", "d
         if has_numbers and cell not in column and not NUMBER.fullmatch(cell):
             return "header"
         fits.append((name_key(cell) in keys, has_numbers or cell in column))
+        n_recurring += cell in column
     names = list(filter(None, row))
     by_pandas = names == [str(number) for number in range(len(names))]
-    is_data = all(fit for sought, fit in fits if sought) and not by_pandas
-    return "data" if is_data and 2 * sum(fit for _, fit in fits) > len(fits) else "unknown"
+    all_fit = all(fit for sought, fit in fits if sought)  # a rare class does not, but its row does
+    n_fitting = sum(fit for _, fit in fits) if all_fit else n_recurring
+    return "data" if 2 * n_fitting > len(fits) and not by_pandas else "unknown"
 
 
 def n_filled(row: Sequence[str]) -> int:
@@ -155,7 +164,7 @@ def keep_data_rows(table: Table, above: Rows, entry: Entry, keep_empty: bool = F
         table.notes.left_out(f"{n_above} row{'s' * (n_above > 1)} of text above the {where}")
     if not keep_empty:
         table.leave_out(_rows_equal_to(table, dict.fromkeys(table.cells, "")), None)
-    if has_header:
+    if has_header and not all(map(NUMBER.fullmatch, filter(None, above[-1]))):  # data may be 0,1,2
         names = {tidy(name) for name in above[-1]}
         repeats = _rows_equal_to(table, {name: name for name in table.cells if name in names})
         table.leave_out(repeats, "the header again")

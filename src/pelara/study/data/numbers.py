@@ -97,7 +97,7 @@ def read_numbers(column: Column, notation: Notation, notes: Notes) -> Numbers | 
     if is_word.any():
         words, n_distinct = text.filter(pa.array(is_word)), is_number.sum()
         recur = min(counts[is_word].mean(), counts[is_number].mean()) >= 2
-        n_codes = matches(words, r"^[A-Z].*\d").sum()
+        n_codes = matches(words, r"^[A-Z].*\d|^\d{4,}[A-Z]").sum()
         are_codes = n_codes >= _FEWEST_CODES and 2 * n_codes > len(words)
         is_whole = not matches(text.filter(pa.array(is_number)), "[.,]").any()
         if are_codes or (recur and is_whole and n_distinct <= _MOST_ANSWERS):
@@ -206,10 +206,10 @@ def _cast(text: pa.ChunkedArray) -> Floats:
     try:
         return text.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
-        return without_absent(pc.ascii_trim_whitespace(text)).cast(pa.float64()).to_numpy()
+        return gaps_as_null(pc.ascii_trim_whitespace(text)).cast(pa.float64()).to_numpy()
 
 
-def without_absent(text: Any) -> Any:
+def gaps_as_null(text: Any) -> Any:
     """Turn the ways to write "no number" into null."""
     return emptied(text, np.asarray(pc.is_in(pc.ascii_lower(text), pa.array(NO_NUMBER))))
 
@@ -226,7 +226,7 @@ def _normalised(text: pa.Array) -> pa.Array:
     text = pc.utf8_trim(text, ' \t\r\n"\0\u200b\ufeff')
     if matches(text, r"[-)]$").any():
         text = pc.replace_substring_regex(text, r"^\(([\d., ]+)\)$|^([\d., ]+)-$", r"-\1\2")
-    return without_absent(text)
+    return gaps_as_null(text)
 
 
 def _shared_unit(text: pa.Array) -> tuple[str, str]:

@@ -40,11 +40,10 @@ def take_roles(table: Table, entry: Entry) -> Roles:
     used = dict.fromkeys(name for key in ROLE_KEYS for name in names[key])
     table.spread([n for n in dict.fromkeys(chain(*names.values())) if n not in table.cells])
     for name in [name for name in table.cells if name not in used]:
+        is_index = name in table.index or _INDEX_NAME.fullmatch(name)
         if name in names["drop"]:
             table.notes.left_out("listed under `drop`", name, expected=True)
-        elif (name in table.index or _INDEX_NAME.fullmatch(name)) and name not in names[
-            "categorical"
-        ]:
+        elif is_index and name not in names["categorical"]:
             table.notes.left_out("a saved index, which may give the order of the rows away", name)
         else:
             continue

@@ -175,8 +175,8 @@ def tidy(text: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only in letter case, spaces and underscores."""
-    return tidy(name.replace("_", " ")).casefold()
+    """Equal for names that differ in case, spaces, underscores, WEKA's quotes or NumPy's "# "."""
+    return tidy(name.replace("_", " ")).removeprefix("# ").strip("'").casefold()
 
 
 def no_such_column(name: str, key: str, names: list[str]) -> InputError:

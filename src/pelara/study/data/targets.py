@@ -108,5 +108,6 @@ def _misspelled(name: str, frequent: list[str]) -> str | None:
     """A frequent name that is nearly the same. Names that differ in a number are meant to."""
     digits = re.findall(r"\d+", name)
     alike = [other for other in frequent if re.findall(r"\d+", other) == digits]
-    close = difflib.get_close_matches(name, alike, n=1, cutoff=_SIMILARITY) if len(name) > 3 else []
+    cutoff = max(_SIMILARITY, 1 - 2 / len(name))  # a slip changes two letters at most
+    close = difflib.get_close_matches(name, alike, n=1, cutoff=cutoff) if len(name) > 3 else []
     return close[0] if close else None

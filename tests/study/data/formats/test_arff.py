@@ -107,3 +107,7 @@ def test_keel_names_its_inputs_and_output(read):
     )
     np.testing.assert_array_equal(dataset.features, [[1], [np.nan]])
     assert dataset.labels == ["a", "b"]
+
+
+def test_a_stray_note_above_and_the_end_mark_of_dos_do_no_harm(read):
+    assert len(read("$ a comment with the wrong sign\n" + DENSE + "\x1a", target=None)) == 4

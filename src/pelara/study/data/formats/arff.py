@@ -72,6 +72,7 @@ def _content(data: bytes, weights: set[str]) -> Lines:
     is_data = False
     for number, line in enumerate(text_lines(data), 1):
         line = ("".join(_UNCOMMENTED.findall(line)[:1]) if "%" in line else line).strip()
+        line = line.removesuffix("\x1a")  # as DOS ended a file
         if is_data and line.endswith("}") and (weight := _WEIGHT.search(line)):
             weights.add(weight[1])
             line = line[: weight.start()]
@@ -90,7 +91,7 @@ def _read_header(lines: Lines) -> tuple[list[_Attribute], dict[str, list[str]]]:
             return attributes, keel
         if word in ("@input", "@output"):
             keel[word] = [tidy(name or "") for name in _values("".join(rest))]
-        elif word != "@relation":
+        elif attributes or word == "@attribute":  # before them, files have all kinds of notes
             match = _ATTRIBUTE.match(line)
             if not match or not (kind := _KINDS.get(match[2].lower())):
                 raise InputError(

@@ -21,7 +21,7 @@ def read_preflib(data: bytes, entry: Entry) -> Table:
     if given := entry.keys() & {*TARGET_KEYS, "count"}:
         raise InputError(f"A PrefLib file has no columns, so `{min(given)}` does not apply.")
     facts, orders = {}, []
-    for number, line in enumerate(map(str.strip, text_lines(data)), 1):
+    for number, line in enumerate(_in_present_layout([*map(str.strip, text_lines(data))]), 1):
         if line.startswith("#"):
             key, _, value = line[1:].partition(":")
             facts[key.strip()] = value.strip()
@@ -51,6 +51,15 @@ def read_preflib(data: bytes, entry: Entry) -> Table:
     columns = [pa.chunked_array([rows]), levels, *(pa.chunked_array([c]) for c in (places, counts))]
     implied = _KEYS | {"encoding": "positions"}
     return Table(dict(zip(_KEYS.values(), columns, strict=True)), rows, implied=implied)
+
+
+def _in_present_layout(lines: list[str]) -> list[str]:
+    """Older files count and name the alternatives, count the voters, and then list the orders."""
+    if not (lines[0].isdecimal() and (end := int(lines[0]) + 1) < len(lines)):
+        return lines
+    names = [f"# ALTERNATIVE NAME {line.replace(',', ':', 1)}" for line in lines[1:end]]
+    voters = f"# NUMBER VOTERS: {lines[end].split(',')[-2:][0]}"
+    return ["", *names, voters, *(line.replace(",", ":", 1) for line in lines[end + 1 :])]
 
 
 def _alternatives(facts: dict[str, str]) -> dict[str, str]:
