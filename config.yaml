@@ -68,6 +68,7 @@ methods:
         params: {method: temperature, estimator: *fixed-ovr}
   auto:
     estimator: pelara.AutoClassifier
+    features: raw
     task: classification
 
   # Peers from scikit-learn, at their defaults.
@@ -86,6 +87,35 @@ methods:
     task: classification
     params:
       estimator: {estimator: sklearn.svm.SVC}
+
+  # What people would otherwise use on a raw table.
+  catboost:
+    estimator: catboost.CatBoostClassifier
+    title: CatBoost
+    task: classification
+    features: raw
+    params: {verbose: false}
+  bagged-lightgbm:
+    estimator: pelara.study.rivals.bagged_lightgbm.BaggedLightGBM
+    title: LightGBM, bagged
+    task: classification
+    features: raw
+  autogluon:
+    command: python workflow/rivals/fit_autogluon.py {train} {test} {predictions} {threads}
+    title: AutoGluon
+    task: classification
+    features: raw
+    files: [workflow/rivals/fit_autogluon.py]
+    conda: workflow/rivals/autogluon.yaml
+
+  # Long tables of choices, races and votes.
+  item-pl:
+    estimator: pelara.study.rivals.item_models.ItemPlackettLuce
+    task: items
+  item-boosting:
+    estimator: pelara.study.rivals.item_models.ItemBoosting
+    task: items
+    features: raw
 
   # Label ranking.
   lin-pl:
@@ -133,6 +163,7 @@ methods:
       label ranking. ICML.
   auto-rank:
     estimator: pelara.AutoRanker
+    features: raw
     task: ranking
 
   # One linear Plackett-Luce model, shown more or less of each training ranking.
@@ -158,7 +189,8 @@ studies:
       - embedded-digits
       - embedded-iris-ranking
       - embedded-diabetes-ranking
-    methods: [pelara, pc, pc-ht, ovr, lin-pl, lr-gmm, rpc, ib-pl, ib-m]
+      - embedded-trips-items
+    methods: [pelara, pc, pc-ht, ovr, lin-pl, lr-gmm, rpc, ib-pl, ib-m, item-pl, item-boosting]
     defaults: &paper-c {pelara: {C: 100}, pc: {C: 100}, pc-ht: {C: 100}, ovr: {C: 100}}
     repeats: 1
     folds: 5
@@ -205,6 +237,25 @@ studies:
     folds: 10
     seed: 2012
     sections: [records]
+
+  tables:
+    title: The self-tuning classifier on raw tables, against boosting and AutoGluon
+    # The recipe of `auto` was developed on the first nine.
+    datasets:
+      [wa_churn, stackoverflow, hotel_rates, ad_data, Sacramento, Wage, HealthInsurance, BEPS,
+       yrbss, lending_club, leaf_id_flavia, ames, pd_speech, Caravan, HMDA, diamonds, HI, Chem97]
+    methods: [auto, catboost, bagged-lightgbm, autogluon]
+    control: auto
+    train_rows: [12000]
+    repeats: 1
+    folds: 3
+
+  items:
+    title: Choices, votes and matches
+    datasets: [fishing, electricity, travel-mode, llmfao, football]
+    methods: [item-pl, item-boosting]
+    repeats: 1
+    folds: 5
 
   ranking:
     title: Label ranking from complete and incomplete rankings

@@ -28,7 +28,7 @@ $defs:
   count: {type: integer, minimum: 1}
   columns: {type: array, items: {type: [string, integer]}}
   seconds: {type: number, exclusiveMinimum: 0, maximum: 2000000}
-  task: {enum: [classification, ranking]}
+  task: {enum: [classification, ranking, items]}
 
   metric:
     type: object

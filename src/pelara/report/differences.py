@@ -114,7 +114,7 @@ def _jackknife(comparison: Comparison, name: str, method: str) -> Floats:
     def score(chosen: Ints, per_row: bool = False) -> Floats:
         arrays = {"proba": made.proba, "positions": made.positions}
         predicted = {key: array[chosen] for key, array in arrays.items() if array is not None}
-        truth = Truth(dataset.target, dataset.costs, dataset.truth).take(rows[chosen])
+        truth = Truth.of(dataset).take(rows[chosen])
         return measure(metric, comparison.task, truth, predicted, per_row)
 
     if metric.per_row:

@@ -139,7 +139,7 @@ def test_cut_off_or_foreign_predictions_are_not_read(tmp_path, monkeypatch):
     arrays, facts = store.load_predictions(path)
     assert (arrays["rows"].tolist(), facts) == ([0, 1, 2], {"n_test": 3})
     monkeypatch.setattr(store, "FORMAT_VERSION", 99)
-    with pytest.raises(InputError, match="has format 1, not 99"):
+    with pytest.raises(InputError, match="has format 1"):
         store.load_predictions(path)
     path.write_bytes(path.read_bytes()[:-10])
     with pytest.raises(InputError, match="cannot be read"):

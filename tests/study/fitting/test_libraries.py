@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from pelara.errors import InputError
 from pelara.study.config.methods import Method, check_methods
-from pelara.study.fitting.features import raw_features
+from pelara.study.fitting.features import features_for
 from pelara.study.fitting.libraries import prepare
 
 CATBOOST = "catboost.CatBoostClassifier"
@@ -81,8 +81,15 @@ def test_only_the_outermost_estimator_gets_the_threads():
 
 
 def test_raw_features_say_nothing_of_the_test_rows(table):
-    train, test = raw_features(*map(table.feature_rows, (np.arange(30, 180), np.arange(30))))
+    train, test = features_for(True, *map(table.feature_rows, (np.arange(30, 180), np.arange(30))))
     assert list(train.target.cat.categories) == list(test.target.cat.categories) == ["a", "é,b"]
     assert test.target.isna()[:3].tolist() == [True, False, True]
     assert train.index[0] == 0
     assert train["size [m]"].isna().any()
+
+
+def test_the_bagged_rival_learns_from_a_raw_table(run, table):
+    estimator = "pelara.study.rivals.bagged_lightgbm.BaggedLightGBM"
+    for dataset in (table, replace(table, target=table.target // 3, labels=["a", "b"])):
+        proba = run(dataset, estimator=estimator, features="raw")[0]["proba"]
+        assert proba[np.arange(1, 30), dataset.target[1:30]].min() > 0.9

@@ -147,6 +147,6 @@ def _metric(name: str, entry: Entry, folder: Path) -> Entry:
         require_file(folder / entry["file"])
     if entry["needs"] == "positive":
         if entry.get("task", metrics.CLASSES) != metrics.CLASSES:
-            raise InputError("`needs: positive` is for two classes, not for rankings.")
+            raise InputError("`needs: positive` is for two classes.")
         entry = entry | {"task": metrics.CLASSES}
     return entry | {"folder": str(folder)}

@@ -53,6 +53,10 @@ class Method:
         return bool(self.space)
 
     @property
+    def is_raw(self) -> bool:
+        return self.entry.get("features") == "raw"
+
+    @property
     def threads(self) -> int:
         return self.entry.get("threads", 1)
 

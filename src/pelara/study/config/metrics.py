@@ -12,8 +12,8 @@ from pelara.errors import InputError
 from pelara.study.config.code import Code
 from pelara.study.names import nearest
 
-CLASSES, RANKINGS = "classification", "ranking"
-DEFAULT_METRICS = {CLASSES: "brier", RANKINGS: "tau"}  # by task
+CLASSES, RANKINGS, ITEMS = "classification", "ranking", "items"
+DEFAULT_METRICS = {CLASSES: "brier", RANKINGS: "tau", ITEMS: "log_loss"}  # by task
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,11 @@ class Metric:
         """All that decides its values and their order, apart from code."""
         return {key: getattr(self, key) for key in ("functions", "needs", "better", "params")}
 
-    def load(self, task: str) -> Callable[..., Any]:
+    def load(self, task: str, cases: Any = None) -> Callable[..., Any]:
+        """The function with its parameters, and with a long table's `cases` if it takes them."""
         function = Code(self.functions[task], self.file).load("function", self.folder)
+        if cases is not None and "cases" in inspect.signature(function).parameters:
+            function = partial(function, cases=cases.copy())
         return partial(function, **self.params)
 
 
@@ -67,12 +70,16 @@ def _built_in(
 
 
 _HERE = "study.evaluation.metric_functions"
+_OF_ITEMS = "study.evaluation.item_metrics"
 # fmt: off
 _BUILT_IN = [
     _built_in("brier", "Brier score", "lower", "proba",
-              {CLASSES: "metrics.brier_score", RANKINGS: "metrics.top_label_brier"}),
-    _built_in("log_loss", "Log loss", "lower", "proba", {CLASSES: "metrics.log_loss"}),
-    _built_in("accuracy", "Accuracy", "higher", "proba", {CLASSES: "metrics.accuracy"}),
+              {CLASSES: "metrics.brier_score", RANKINGS: "metrics.top_label_brier",
+               ITEMS: f"{_OF_ITEMS}.brier_score"}),
+    _built_in("log_loss", "Log loss", "lower", "proba",
+              {CLASSES: "metrics.log_loss", ITEMS: f"{_OF_ITEMS}.log_loss"}),
+    _built_in("accuracy", "Accuracy", "higher", "proba",
+              {CLASSES: "metrics.accuracy", ITEMS: f"{_OF_ITEMS}.accuracy"}),
     _built_in("calibration_error", "Calibration error", "lower", "proba",
               {CLASSES: "metrics.calibration_error"}, per_row=False),
     _built_in("auc", "AUC", "higher", "proba", {CLASSES: f"{_HERE}.auc"}, per_row=False),
@@ -146,7 +153,7 @@ def check_metrics(metrics: Iterable[Metric]) -> None:
     """Find misspelt modules, functions and parameters among the user's metrics."""
     for metric in (metric for metric in metrics if metric.folder):
         try:
-            inspect.signature(metric.load(metric.tasks[0])).bind("truth", "prediction")
+            inspect.signature(metric.load(metric.tasks[0], cases=[])).bind("truth", "prediction")
         except InputError as error:
             raise InputError(f"metrics.{metric.name}: {error}") from None
         except (Exception, SystemExit) as error:

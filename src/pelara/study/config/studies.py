@@ -49,11 +49,6 @@ def make_study(name: str, config: Mapping[str, Any], known: dict[str, Method]) -
 
     methods = _select(entry["methods"], known)
     tasks = {key: task_of(data) for key, data in datasets.items()}
-    for key, task in tasks.items():
-        if task not in metrics.DEFAULT_METRICS:
-            raise InputError(
-                f"{key!r} holds {task}, which no study scores. See `pelara leaderboard`."
-            )
     if entry["missing"] != [0] and "ranking" not in tasks.values():
         raise InputError("`missing` deletes labels from rankings, but no data set holds any.")
     if "control" in entry and entry["control"] not in methods:
@@ -106,7 +101,8 @@ def _match_tasks(tasks: Mapping[str, str], methods: dict[str, Method]) -> dict[s
     for key, method in methods.items():
         task = method.entry.get("task")
         if task is None and len(present) > 1:
-            raise InputError(f"the study mixes classes and rankings, so {key!r} needs a `task`.")
+            mixed = " and ".join(sorted(present))
+            raise InputError(f"the study mixes {mixed}, so {key!r} needs a `task`.")
         if task not in {None, *present}:
             raise InputError(f"{key!r} is a {task} method, but the study has no {task} data.")
     suited = {

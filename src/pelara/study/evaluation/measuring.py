@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from pelara.arrays import Floats
+from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
+from pelara.study.data.dataset import Dataset
 from pelara.study.target_kinds import TARGET_KINDS, Arrays
 
 if TYPE_CHECKING:
@@ -18,10 +19,15 @@ class Truth(NamedTuple):
     target: np.ndarray
     costs: Floats | None = None
     proba: Floats | None = None
+    cases: Ints | None = None
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "Truth":
+        return cls(dataset.target, dataset.costs, dataset.truth, dataset.cases)
 
     def take(self, rows: np.ndarray) -> "Truth":
-        others = (None if part is None else part[rows] for part in (self.costs, self.proba))
-        return Truth(self.target[rows], *others)
+        parts: list[Any] = [None if part is None else part[rows] for part in self]
+        return Truth(*parts)
 
 
 def applies(metric: "Metric", task: str, truth: Truth, arrays: Arrays) -> bool:
@@ -46,5 +52,5 @@ def measure(
         raise InputError(f"`needs: positive` is for two classes, and the data has {n_classes}.")
     # A user's function may write into its arguments.
     arguments = getattr(truth, metric.truth).copy(), prediction.copy()
-    function = metric.load(task)
+    function = metric.load(task, truth.cases)
     return function(*arguments, per_row=True) if per_row else float(function(*arguments))

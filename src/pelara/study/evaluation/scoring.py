@@ -64,7 +64,7 @@ def score_folds(
 class _Scorer:
     def __init__(self, dataset: Dataset, study: Mapping[str, Any]) -> None:
         self.dataset = dataset
-        self.truth = Truth(dataset.target, dataset.costs, dataset.truth)
+        self.truth = Truth.of(dataset)
         self.metrics = metrics_of(study)
         self.deciding = deciding_metric(study, dataset.task)
         self._have_failed: set[str] = set()
@@ -86,18 +86,14 @@ class _Scorer:
         return {"status": "ok", "message": "", **facts, **scores}
 
     def baseline(self, folds: list[Fold]) -> dict[str, float]:
-        """Mean scores of what the whole of each training fold suggests for every row."""
+        """Mean scores of what the whole of each training fold suggests without features."""
         dataset, scores = self.dataset, []
         name, n_folds, seed = folds[0].dataset, folds[0].n_folds, folds[0].seed
         for repeat in sorted({fold.repeat for fold in folds}):
             assigned = assign_folds(dataset, name, repeat, n_folds, seed)
             for number in range(n_folds):
                 train, test = train_and_test(dataset, assigned, number)
-                seen = self.truth.take(train)
-                row = TARGET_KINDS[dataset.task].baseline(
-                    seen.target, len(dataset.labels), seen.costs
-                )
-                arrays = {key: value.repeat(len(test), axis=0) for key, value in row.items()}
+                arrays = TARGET_KINDS[dataset.task].baseline(dataset, train, test)
                 scores.append(self._scores(arrays | {"rows": test})[0])
         return pd.DataFrame(scores).mean().dropna().to_dict()
 
@@ -111,7 +107,7 @@ class _Scorer:
                     scores[name] = measure(metric, task, truth, arrays)
             except (Exception, SystemExit) as error:
                 problems[name] = f"{type(error).__name__}: {error}"
-                if metric.needs == "proba" and len(self.dataset.labels) == 2:
+                if metric.needs == "proba" and arrays["proba"].shape[1:] == (2,):
                     problems[name] += " For one column of probabilities, set `needs: positive`."
                 if name not in self._have_failed:
                     self._have_failed.add(name)

@@ -6,9 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections import deque
-from collections.abc import Iterable
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -16,20 +14,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from scipy.sparse import issparse
 
-from pelara.encoding.encoder import TableEncoder
-from pelara.errors import InputError
 from pelara.study.config.command_line import fill
 from pelara.study.config.methods import Method
 from pelara.study.data.dataset import Dataset
 from pelara.study.fitting import exchange
-from pelara.study.fitting.features import raw_features
+from pelara.study.fitting.features import frames_for
 from pelara.study.fitting.predict import InvalidPredictionError
 from pelara.study.fitting.timing import Stopwatch
 from pelara.study.target_kinds import TARGET_KINDS, Arrays
 
-MAX_SPARSE_CELLS = 200_000_000
 _LINES_IN_MESSAGE = 5
 _SOURCE = "The command's {predictions}"
 
@@ -44,7 +38,7 @@ def run_command(
     """The program's predictions for the test rows, and the time that it ran."""
     kind, watch = TARGET_KINDS[training.task], Stopwatch()
     target = kind.columns(training.target, training.labels, "{}")
-    X, X_test = _frames(method, training.features, X_test, target)
+    X, X_test = frames_for(method.is_raw, training.features, X_test, kind.keys, target)
     with tempfile.TemporaryDirectory(prefix="pelara-") as folder:
         files = {name: Path(folder, f"{name}.csv") for name in ("train", "test", "predictions")}
         _write(dict(X.items()) | target, files["train"])
@@ -60,30 +54,8 @@ def run_command(
             f"{_SOURCE} needs a header and {X_test.shape[0]} rows, but has {len(table)} rows "
             "below its first line."
         )
-    return {kind.answer: kind.checked(_by_label(table, training), _SOURCE)}, watch
-
-
-def _frames(method: Method, train: Any, test: Any, taken: Iterable[str]) -> list[pd.DataFrame]:
-    """The features with names. One whose name is `taken`, as by the target, gets underscores."""
-    if method.entry.get("features") == "raw":
-        parts = raw_features(train, test)
-        names = getattr(train, "columns", [f"x{place}" for place in range(train.shape[1])])
-    else:
-        encoder = TableEncoder().fit(train)
-        parts = encoder.transform(train), encoder.transform(test)
-        names = encoder.get_feature_names_out()
-    if issparse(parts[0]):
-        if train.shape[0] * len(names) > MAX_SPARSE_CELLS:
-            raise InputError(
-                f"Sparse data of {train.shape[0]:,} rows and {len(names):,} columns is too large "
-                f"for a command's CSV file. The limit is {MAX_SPARSE_CELLS:,} cells."
-            )
-        parts = parts[0].toarray(), parts[1].toarray()
-    free, used = [], set(taken)
-    for name in names:
-        free.append(next(each for n in count() if (each := name + "_" * n) not in used))
-        used.add(free[-1])
-    return [pd.DataFrame(part).set_axis(free, axis=1) for part in parts]
+    values = _by_label(table, kind.predicted_labels(training.labels), training)
+    return {kind.answer: kind.checked(kind.answer, values, _SOURCE)}, watch
 
 
 def _write(columns: dict[str, Any], path: Path) -> None:
@@ -110,9 +82,8 @@ def _run(line: str, folder: Path) -> None:
         raise CommandError(f"exit code {process.returncode}. {' '.join(last)}".strip())
 
 
-def _by_label(table: pd.DataFrame, training: Dataset) -> np.ndarray:
+def _by_label(table: pd.DataFrame, labels: list[str], training: Dataset) -> np.ndarray:
     """The columns in the order of the labels. A class that training lacks needs none."""
-    labels = training.labels
     table = table.drop(columns="", errors="ignore")  # the row names that R and pandas write
     found = [_find(name, labels) for name in table]
     is_class = training.task == "classification"

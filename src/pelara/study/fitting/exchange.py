@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,24 +11,38 @@ from pelara.arrays import Floats
 from pelara.study.data.dataset import Dataset
 from pelara.study.fitting.predict import InvalidPredictionError
 from pelara.study.folds.fold import Fold
-from pelara.study.target_kinds import TARGET_KINDS, Arrays
+from pelara.study.target_kinds import TARGET_KINDS, Arrays, TargetKind
 
 FOLD_COLUMNS = ("repeat", "fold", "missing", "train_rows")
 TARGET_COLUMN = "target({})"
-LABEL_COLUMNS = {"proba": "p({})", "positions": "position({})"}
 
 
 def prediction_table(dataset: Dataset, fold: Fold, arrays: Arrays) -> pd.DataFrame:
     """One fold's stored predictions, as `pelara export` writes and `predictions` reads them."""
-    rows, labels = arrays["rows"], dataset.labels
+    rows, kind = arrays["rows"], TARGET_KINDS[dataset.task]
     columns = {key: getattr(fold, key) for key in FOLD_COLUMNS} | {"row": rows}
-    columns |= TARGET_KINDS[dataset.task].columns(dataset.target[rows], labels, TARGET_COLUMN)
-    for key, name in LABEL_COLUMNS.items():
+    if kind.keys:
+        keyed: Any = kind.with_keys(dataset).features
+        columns |= {key: keyed[key].array[rows] for key in kind.keys}
+    columns |= kind.columns(dataset.target[rows], dataset.labels, TARGET_COLUMN)
+    return pd.DataFrame(columns | prediction_columns(kind, dataset.labels, arrays))
+
+
+def prediction_columns(kind: TargetKind, labels: list[str], arrays: Arrays) -> Arrays:
+    columns = {}
+    for key, names in column_names(kind, labels).items():
         if key in arrays:
-            columns |= zip(map(name.format, labels), arrays[key].T, strict=True)
-    if "reliability" in arrays:
-        columns["reliability"] = arrays["reliability"]
-    return pd.DataFrame(columns)
+            columns |= dict(zip(names, arrays[key].reshape(-1, len(names)).T, strict=True))
+    return columns
+
+
+def column_names(kind: TargetKind, labels: list[str]) -> dict[str, list[str]]:
+    """The columns of each of the predictions that a method may give."""
+    labels = kind.predicted_labels(labels)
+    names = {"proba": [f"p({label})" for label in labels]}
+    if not kind.keys:  # or they follow from the probabilities
+        names["positions"] = [f"position({label})" for label in labels]
+    return names | {"reliability": ["reliability"]}
 
 
 def read_cells(path: Path, source: str) -> pd.DataFrame:

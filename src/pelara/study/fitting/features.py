@@ -1,22 +1,25 @@
 """The features as a method gets them. All is learned from the training rows."""
 
+from collections.abc import Iterable, Sequence
+from itertools import count
 from typing import Any
 
 import pandas as pd
+from scipy.sparse import issparse
 
 from pelara.encoding.encoder import TableEncoder
-from pelara.study.config.methods import Method
+from pelara.errors import InputError
+
+MAX_SPARSE_CELLS = 200_000_000
 
 
-def features_for(method: Method, train: Any, test: Any) -> tuple[Any, Any]:
-    """Finite numbers, or with `features: raw` the frames."""
-    if method.entry.get("features") == "raw":
-        return raw_features(train, test)
-    encoder = TableEncoder().fit(train)
-    return encoder.transform(train), encoder.transform(test)
-
-
-def raw_features(train: Any, test: Any) -> tuple[Any, Any]:
+def features_for(raw: bool, train: Any, test: Any, keys: Sequence[str] = ()) -> tuple[Any, Any]:
+    """Finite numbers, or the `raw` frames. With `keys`, both are frames that start with those."""
+    if keys:
+        return frames_for(raw, train, test, keys)
+    if not raw:
+        encoder = TableEncoder().fit(train)
+        return encoder.transform(train), encoder.transform(test)
     if not isinstance(train, pd.DataFrame):
         return train, test
     # Row numbers can give the class away, and so can a level that only test rows have.
@@ -25,3 +28,41 @@ def raw_features(train: Any, test: Any) -> tuple[Any, Any]:
         train[name] = train[name].cat.remove_unused_categories()
         test[name] = test[name].cat.set_categories(train[name].cat.categories)
     return train, test
+
+
+def frames_for(
+    raw: bool, train: Any, test: Any, keys: Sequence[str] = (), taken: Iterable[str] = ()
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The same as frames, whose features avoid the names that are `taken`."""
+    heads = [part[list(keys)].reset_index(drop=True) if keys else None for part in (train, test)]
+    if keys:
+        train, test = train.drop(columns=list(keys)), test.drop(columns=list(keys))
+    if raw or not train.shape[1]:
+        parts = features_for(True, train, test)
+        names = getattr(train, "columns", [f"x{place}" for place in range(train.shape[1])])
+    else:
+        encoder = TableEncoder().fit(train)
+        parts = encoder.transform(train), encoder.transform(test)
+        names = encoder.get_feature_names_out()
+    if issparse(parts[0]):
+        if train.shape[0] * len(names) > MAX_SPARSE_CELLS:
+            raise InputError(
+                f"Sparse data of {train.shape[0]:,} rows and {len(names):,} columns is too large "
+                f"to be written in full. The limit is {MAX_SPARSE_CELLS:,} cells."
+            )
+        parts = parts[0].toarray(), parts[1].toarray()
+    names = free_names(names, [*keys, *taken])
+    train, test = (
+        pd.concat([head, pd.DataFrame(part).set_axis(names, axis=1)], axis=1)
+        for head, part in zip(heads, parts, strict=True)
+    )
+    return train, test
+
+
+def free_names(names: Iterable[str], taken: Iterable[str]) -> list[str]:
+    """Add underscores to each name until it is not taken."""
+    free, used = [], set(taken)
+    for name in names:
+        free.append(next(each for n in count() if (each := name + "_" * n) not in used))
+        used.add(free[-1])
+    return free

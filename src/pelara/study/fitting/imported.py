@@ -7,7 +7,7 @@ import pandas as pd
 
 from pelara.arrays import Ints
 from pelara.study.data.dataset import Dataset
-from pelara.study.fitting import exchange, predict
+from pelara.study.fitting import exchange
 from pelara.study.fitting.predict import InvalidPredictionError
 from pelara.study.folds.fold import Fold
 from pelara.study.target_kinds import TARGET_KINDS, Arrays
@@ -27,24 +27,18 @@ def read_fold(path: Path, dataset: Dataset, fold: Fold, test: Ints) -> Arrays:
                 f"The column {name!r} of {source} differs from the data, so its rows are others."
             )
 
-    arrays = {}
-    for key, pattern in exchange.LABEL_COLUMNS.items():
-        names = [pattern.format(label) for label in dataset.labels]
+    arrays, columns = {}, exchange.column_names(kind, dataset.labels)
+    for key, names in columns.items():
         if absent := [name for name in names if name not in table]:
             if len(absent) < len(names):
                 raise InvalidPredictionError(f"{source} has no column {absent[0]!r}.")
             continue
-        values = exchange.numbers(table[names], source)
-        arrays[key] = predict.finite(values, values.shape, source)
-    if "proba" in arrays:
-        arrays["proba"] = predict.written_probabilities(arrays["proba"], source)
-    if "reliability" in table:
-        values = exchange.numbers(table["reliability"], source)
-        arrays["reliability"] = predict.finite(values, values.shape, source)
-    arrays = kind.completed(arrays)
+        arrays[key] = kind.checked(key, exchange.numbers(table[names], source), source)
+    if "reliability" in arrays:
+        arrays["reliability"] = arrays["reliability"].ravel()
+    arrays = kind.completed(arrays, None if dataset.cases is None else dataset.cases[test])
     if kind.answer not in arrays:
-        example = exchange.LABEL_COLUMNS[kind.answer].format(dataset.labels[0])
-        raise InvalidPredictionError(f"{source} needs a column for each label, such as {example}.")
+        raise InvalidPredictionError(f"{source} has no column {columns[kind.answer][0]!r}.")
     return arrays
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pelara.arrays import Features, Floats
+from pelara.arrays import Features, Floats, Ints
 
 _SUM_TOLERANCE = 1e-4  # leaves room for float32
 _WRITTEN_TOLERANCE = 0.011  # and for a file's rounded decimals
@@ -60,6 +60,20 @@ def ranker_extras(model: Any, X: Features, n_labels: int) -> dict[str, Floats]:
         reliability = model.predict_reliability(X)
         extras["reliability"] = finite(reliability, (n_rows,), "predict_reliability")
     return extras
+
+
+def predict_items(model: Any, X: Any) -> Floats:
+    if not hasattr(model, "predict_proba"):
+        raise InvalidPredictionError("A method for items needs `predict_proba`.")
+    return finite(model.predict_proba(X), (len(X),), "predict_proba")
+
+
+def shares_of_cases(values: Floats, cases: Ints) -> Floats:
+    """Scale each case to a sum of 1, as if a draw could not happen."""
+    totals = np.bincount(cases, values)[cases]
+    if values.min() < 0 or not totals.all():
+        raise InvalidPredictionError("The probabilities of a case are negative, or all 0.")
+    return values / totals
 
 
 def finite(values: Any, shape: tuple[int, ...], source: str) -> Floats:

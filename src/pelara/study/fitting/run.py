@@ -41,10 +41,11 @@ def run_fold(
     """
     seed = seed_from(fold.dataset, fold.repeat, fold.fold, fold.seed)
     dataset = Dataset.load(data)
+    kind = TARGET_KINDS[dataset.task]
+    dataset = kind.with_keys(dataset)
     train, test = train_and_test(dataset, np.load(splits), fold.fold)
     training = training_set(dataset, train, seed, fold, method.entry.get("supervision"))
     facts = {"data": dataset.digest, "n_train": len(training), "n_test": len(test)}
-    kind = TARGET_KINDS[dataset.task]
 
     # Each way is imported where it is taken, so that an edit of one refits no other.
     if method.kind == "predictions":
@@ -53,14 +54,23 @@ def run_fold(
         arrays = read_fold(method.predictions(fold.dataset), dataset, fold, test)
         return {"rows": test, **arrays}, facts | {"converged": True}
     X_test = dataset.feature_rows(test)
-    del dataset  # a large table should be in memory once
+    cases = None if dataset.cases is None else dataset.cases[test]
+    del dataset  # only its two parts are needed from here on
+    arrays, measured = run_method(method, training, X_test, seed, threads)
+    return {"rows": test, **kind.completed(arrays, cases)}, facts | measured
+
+
+def run_method(
+    method: Method, training: Dataset, X_test: Any, seed: int, threads: int
+) -> tuple[Arrays, dict[str, Any]]:
+    """Tune and fit an estimator, or run a command. Returns its predictions and measurements."""
     if method.kind == "command":
         from pelara.study.fitting.command import run_command
 
         arrays, watch = run_command(method, training, X_test, seed, threads)
-        facts |= {"converged": True, "fit_seconds": watch.wall, "fit_cpu_seconds": watch.cpu}
-        return {"rows": test, **kind.completed(arrays)}, facts
+        return arrays, {"converged": True, "fit_seconds": watch.wall, "fit_cpu_seconds": watch.cpu}
 
+    facts: dict[str, Any] = {}
     random.seed(seed)  # for methods that draw from the global generators
     np.random.seed(seed)  # noqa: NPY002
     chosen, tuning = {}, Stopwatch()
@@ -71,9 +81,8 @@ def run_fold(
             chosen = best_setting(method, training, seed, threads)
         facts["chosen"] = json.dumps(chosen, default=str)
 
-    X, X_test = features_for(method, training.features, X_test)
     shown, y, n_labels = TARGET_KINDS[training.task], training.target, len(training.labels)
-    del training
+    X, X_test = features_for(method.is_raw, training.features, X_test, shown.keys)
 
     def fit_and_predict(model: Any) -> tuple[Floats, dict[str, float]]:
         return _timed(lambda: model.fit(X, y), lambda: shown.ask(model, X_test, n_labels))
@@ -91,7 +100,7 @@ def run_fold(
             times = {key: min(times[key], again[key]) for key in times}
     times["fit_seconds"] += tuning.wall
     times["fit_cpu_seconds"] += tuning.cpu
-    return {"rows": test, **kind.completed(arrays)}, facts | times
+    return arrays, facts | times
 
 
 def _timed(fit: Callable[[], Any], ask: Callable[[], Floats]) -> tuple[Floats, dict[str, float]]:

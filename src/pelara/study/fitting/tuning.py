@@ -35,11 +35,16 @@ def best_setting(method: Method, training: Dataset, seed: int, threads: int) -> 
     """The values from its `grid` or `search` with which a method scores best."""
     kind, truth = (
         TARGET_KINDS[training.task],
-        Truth(training.target, training.costs, training.truth),
+        Truth.of(training),
     )
+    rows_of = training.feature_rows
     folds: list[Any] = [
-        (*features_for(method, *map(training.feature_rows, rows)), *map(truth.take, rows))
-        for rows in inner_folds(training, seed)
+        (
+            *features_for(method.is_raw, rows_of(train), rows_of(test), kind.keys),
+            truth.take(train),
+            truth.take(test),
+        )
+        for train, test in inner_folds(training, seed)
     ]
 
     def merit(setting: dict[str, Any]) -> float:
@@ -50,6 +55,7 @@ def best_setting(method: Method, training: Dataset, seed: int, threads: int) -> 
             model.fit(X, seen.target.copy())
             answer = kind.ask(model, X_test, len(training.labels))
             arrays = {kind.answer: answer, **kind.ask_further(model, X_test, answer)}
+            arrays = kind.completed(arrays, hidden.cases)
             merits.append(_merit(method, training.task, hidden, arrays))
         if np.isnan(merits).all():
             raise InputError("The metric has no value in any inner fold, so nothing can be tuned.")
@@ -64,7 +70,7 @@ def best_setting(method: Method, training: Dataset, seed: int, threads: int) -> 
 
 def inner_folds(training: Dataset, seed: int) -> list[tuple[Ints, Ints]]:
     """Training and test rows, split as the outer folds are. Copies of a row stay together."""
-    if training.time is None:
+    if training.time is None and training.cases is None:
         training = replace(training, groups=_groups_with_copies(training))
     assigned = assign_folds(training, "inner folds", 0, INNER_FOLDS, seed)
     return [train_and_test(training, assigned, fold) for fold in range(INNER_FOLDS)]

@@ -32,10 +32,11 @@ def training_set(
         missing=fold.missing,
         train_rows=fold.train_rows,
         supervision=supervision,
+        cases=dataset.cases,
     )
     # Costs and true probabilities would give away the labels that were taken out.
     is_whole = not fold.missing and supervision in (None, "full")
-    known = ("groups", "time", "costs", "truth") if is_whole else ("groups", "time")
+    known = ("groups", "time", "cases", "items", *(("costs", "truth") if is_whole else ()))
     more = {name: array[rows] for name in known if (array := getattr(dataset, name)) is not None}
     task: Any = _SHOWN_AS.get(supervision, dataset.task)
     return Dataset(task, dataset.feature_rows(rows), seen, dataset.labels, **more)
@@ -50,22 +51,30 @@ def training_view(
     missing: float = 0,
     train_rows: int = 0,
     supervision: str | None = None,
+    cases: Ints | None = None,
 ) -> tuple[Ints, np.ndarray]:
     """Return the rows that a method trains on, and the target that it sees for them.
 
     `target` is the whole data set's and `rows` is the training fold. `seed` must name the fold
     but not the method, so that all methods see the same. `train_rows=0` keeps every row. A smaller
-    subset lies within each larger one, with the same targets.
+    subset lies within each larger one, with the same targets. It holds whole `cases`.
     """
     seen = target[rows]
     if task != "ranking" and (missing or supervision not in (None, "class")):
-        raise InputError("Deleting or weakening labels needs rankings, not class labels.")
+        raise InputError("Deleting or weakening labels needs rankings, not classes or items.")
     if missing:
         seen = delete_labels(seen, missing, _rng(seed, "deletion"))
     if supervision and task == "ranking":
         seen = weaken(seen, supervision, _rng(seed, "supervision"))
     if 0 < train_rows < len(rows):
-        kept = np.sort(_rng(seed, "subset").permutation(len(rows))[:train_rows])
+        units = (
+            np.unique(cases[rows], return_inverse=True)[1]
+            if cases is not None
+            else np.arange(len(rows))
+        )
+        order = _rng(seed, "subset").permutation(units.max() + 1)
+        n_fitting = np.searchsorted(np.bincount(units)[order].cumsum(), train_rows, side="right")
+        kept = np.isin(units, order[: max(n_fitting, 1)])
         return rows[kept], seen[kept]
     return rows, seen
 

@@ -1,0 +1,1 @@
+"""Built-in methods of the studies that are no public estimators."""
