@@ -16,7 +16,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from pelara.arrays import Floats
+from pelara.arrays import Floats, Ints
 from pelara.distributions import mallows, plackett_luce
 from pelara.distributions.consensus import Ballots, count_pairs
 from pelara.errors import InputError
@@ -75,7 +75,7 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
         if len(kept) < len(positions):
             X, positions, weights = X[kept], positions[kept], weights[kept]
         neutral = 0 if self.model == "mallows" else np.zeros(self.n_labels_)
-        self._prior = neutral, _WEAK_PRIORS[self.model]
+        self._prior: tuple[Any, Any] = neutral, _WEAK_PRIORS[self.model]
         if not isinstance(self.n_neighbors, str):
             self._voters = Voters(X, positions, weights)
             self.n_neighbors_, self.smoothing_ = min(self.n_neighbors, len(X)), 0.0
@@ -134,13 +134,15 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
 
     def _local_models(self, X: Any) -> list[Floats]:
         """Return the parameters of every query's model: [scores] or [centers, thetas]."""
-        X, voters, copies = predict_features(self, X), self._voters, slice(None)
+        X, voters = predict_features(self, X), self._voters
+        copies: slice | Ints = slice(None)
         if (
             voters.most_rows > _CROWD
         ):  # Each query may cost so many rows, and equal ones are common.
             _, distinct, copies = np.unique(equal_rows(X), return_index=True, return_inverse=True)
             X = X[distinct]
         batches = voters.neighborhoods(X, self.n_neighbors_, self.weights == "distance")
+        models: list[tuple[Floats, ...]]
         if self.model == "mallows":
             models = [mallows.estimate_groups(batch, *self._prior) for batch in batches]
         else:

@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 from scipy.spatial.distance import squareform
+from sklearn.utils import gen_batches
 
 from pelara.arrays import Bools, Floats, Ints
 from pelara.compiled import kernel
@@ -17,6 +18,7 @@ from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.neighborhoods.voters import spans
 
 _MAX_NEWTON_STEPS = 100
+_CELLS_PER_BATCH = 2**20
 # Newton's method converges quadratically, so a last step of this length leaves far less error.
 _LAST_STEP = 0.03
 _MAX_START = 300.0  # The ratio of any two skills is then a finite number.
@@ -67,10 +69,16 @@ def _sums(
     if not likelihood.has_ties:
         rows = likelihood.order, likelihood.n_observed, likelihood.chosen, likelihood.weights
         return _sums_without_ties(scores, starts, stops, *rows)
-    sizes = stops - starts
-    part, by_row = likelihood.take(spans(starts, sizes)), scores.repeat(sizes, axis=1)
-    terms = *part.evaluate(by_row), part.pair_curvature(by_row)
-    return tuple(np.add.reduceat(term, sizes.cumsum() - sizes, axis=-1) for term in terms)
+    entries, owners = spans(starts, stops - starts), np.arange(len(groups)).repeat(stops - starts)
+    n_labels, n_pairs = len(scores), len(scores) * (len(scores) - 1) // 2
+    totals = tuple(np.zeros((*shape, len(groups))) for shape in [(), (n_labels,), (n_pairs,)])
+    for batch in gen_batches(len(entries), _CELLS_PER_BATCH // n_pairs + 1):
+        part, by_row = likelihood.take(entries[batch]), scores[:, owners[batch]]
+        own, firsts = np.unique(owners[batch], return_index=True)
+        terms = *part.evaluate(by_row), part.pair_curvature(by_row)
+        for total, term in zip(totals, terms, strict=True):
+            total[..., own] += np.add.reduceat(term, firsts, axis=-1)
+    return totals
 
 
 @kernel(error_model="numpy", fastmath={"contract"})

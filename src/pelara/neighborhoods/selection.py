@@ -29,10 +29,8 @@ def choose(voters: Voters, X: Floats, copies: Ints, by_distance: bool) -> tuple[
     if not counts:
         return 1, _AVERAGE_ALONE
     left_out = rng.choice(len(examples), min(len(examples), _MOST_ROWS), replace=False)
-    rows, weights = (
-        examples[left_out],
-        np.bincount(copies[everyone.rows], everyone.weights)[left_out],
-    )
+    rows = examples[left_out]
+    weights = np.bincount(copies[everyone.rows], everyone.weights)[left_out].astype(float)
     pairs = rng.permutation(label_pairs(everyone.positions.shape[1]), axis=1)[:, :_MOST_PAIRS]
     truth = pair_signs(everyone.positions[rows], pairs)
     own = weights[:, None] * np.hstack([truth, np.abs(truth), np.ones((len(rows), 1))])
@@ -40,9 +38,8 @@ def choose(voters: Voters, X: Floats, copies: Ints, by_distance: bool) -> tuple[
     # Leaving a heavy row out in full would turn the average against it, and flatter the features.
     left = np.minimum(np.median(weights) / weights, 1)[:, None]
     margins, ordered, total = _parts(_tallies(everyone, pairs) - left * own)
-    margins, ordered = (
-        part / (total + UNDECIDED_ROWS) for part in (margins, ordered + UNDECIDED_ROWS)
-    )
+    total += UNDECIDED_ROWS
+    margins, ordered = margins / total, (ordered + UNDECIDED_ROWS) / total
 
     distances, points = voters.nearest(X[rows], counts[-1] + 2)
     distinct, where = np.unique(points.ravel(), return_inverse=True)
@@ -53,11 +50,10 @@ def choose(voters: Voters, X: Floats, copies: Ints, by_distance: bool) -> tuple[
     def errors(votes: Floats) -> Floats:
         return np.square(np.abs(truth) * votes - truth).sum(axis=-1)
 
-    choices = []
+    choices, least = [], min(_UNSEEN_ROWS / everyone.weights.sum(), _MOST_PER_NEIGHBOR)
     for k in counts:
         shares = vote_shares(distances, voters.sizes[points] - is_own, k, by_distance)
         near_margins, near_ordered, near_total = _parts((shares[:, None] @ tallies)[:, 0])
-        least = min(_UNSEEN_ROWS / everyone.weights.sum(), _MOST_PER_NEIGHBOR)
         smoothings = np.unique(np.clip(_SMOOTHINGS, least * k, _MOST_PER_NEIGHBOR * k)).tolist()
         imagined = np.multiply.outer(smoothings, near_total / k)
         votes = (near_margins + imagined * margins) / (near_ordered + imagined * ordered)

@@ -34,5 +34,5 @@ class CommonScale:
 
 
 def _middle_and_reach(values: Floats) -> tuple[float, float]:
-    middle = np.median(values)
+    middle = float(np.median(values))
     return middle, _REACH * np.median(np.abs(values - middle))

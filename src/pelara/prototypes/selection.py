@@ -1,6 +1,6 @@
 """Choosing the number of prototypes, the length of refinement and the widths on held-out rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -10,9 +10,8 @@ import numpy as np
 from pelara.arrays import Floats, Ints
 from pelara.dealing import deal
 from pelara.distributions.consensus import pair_signs
-from pelara.distributions.mallows import theta_for_tau, top_label_probabilities
 from pelara.metrics.averaging import assured_gain
-from pelara.prototypes.mixture import responsibilities
+from pelara.prototypes.concentration import choose_theta, likeliest_theta
 from pelara.prototypes.model import Examples, FreeWidths, Prototypes
 
 _MOST_FOLDS = 4
@@ -20,9 +19,6 @@ _ENOUGH_HELD_OUT, _MAX_HELD_OUT = 300, 1500
 _MAX_HELD_OUT_CELLS, _MIN_HELD_OUT = 2**22, 8  # Rows times labels squared, beyond the minimum.
 _MIN_ROWS = 12  # With fewer, or as little evidence, nothing is held out.
 _SHARPENINGS = (1, 0.7, 1.4, 0.5, 2, 0.35, 3, 0.2, 0.1)
-_THETA_STEPS = 10
-_SHARP_THETAS, _LEAST_TOP = (0.5, 1.0, 1.5, 2.0, 3.0, 4.0), 1e-30
-_LEAST_TAU = 0.01  # At 0 all rankings would be equally probable, and the centers would say nothing.
 
 Trainer = Callable[[Examples, int, bool], Iterator[Prototypes]]
 
@@ -48,27 +44,27 @@ def select(
 ) -> Prototypes:
     """Try the falling `sizes` while they improve, then train the best choice on all rows.
 
-    Unless it beats prototypes that ignore the features significantly, those are taken.
+    Unless it significantly beats prototypes that ignore the features, those are taken.
     `train(rows, size, final)` yields ever more refined models, and may hurry unless `final`.
     Rows with the same `copies` are held out together.
     """
     if min(copies.max() + 1, round(rows.weights.sum())) < _MIN_ROWS:
         model = list(train(rows, sizes[0], True))[-1]
-        return (
-            replace(model, theta=_likeliest_theta([model], [rows], _MIN_ROWS))
-            if free.theta
-            else model
-        )
+        theta = likeliest_theta([model], [rows], n_imagined=_MIN_ROWS)
+        return replace(model, theta=theta) if free.theta else model
     rests, held_out = _folds(rows, copies, rng)
     weights = np.concatenate([part.weights for part in held_out])
 
-    def best_of(runs: list[Iterator[Prototypes]], size: int, powers: tuple[float, ...]) -> _Trial:
+    def best_of(
+        runs: Sequence[Iterator[Prototypes]], size: int, powers: tuple[float, ...]
+    ) -> _Trial:
         trials = []
         for checkpoint, refined in enumerate(zip(*runs, strict=True)):
             for power in powers:
                 models = [_sharpened(model, power) for model in refined]
                 errors = _errors(np.vstack(list(map(_hits, models, held_out))), weights)
-                trials.append(_Trial(weights @ errors, errors, size, checkpoint, power, models))
+                total = float(weights @ errors)
+                trials.append(_Trial(total, errors, size, checkpoint, power, models))
         return min(trials, key=lambda trial: trial.error)
 
     powers = _SHARPENINGS if free.precision else (1,)
@@ -79,15 +75,14 @@ def select(
             break
         best = trial
     if free.precision:
-        blind = best_of(
-            [islice(train(r.blind(), sizes[0], False), 1) for r in rests], sizes[0], (1,)
-        )
+        unrefined = [islice(train(rest.blind(), sizes[0], False), 1) for rest in rests]
+        blind = best_of(unrefined, sizes[0], (1,))
         if assured_gain(blind.row_errors - best.row_errors, weights) <= 0:
             best, rows = blind, rows.blind()
     model = next(islice(train(rows, best.size, True), best.checkpoint, None))
     model = _sharpened(model, best.sharpening)
     # Training rows would overstate theta, since the centers fit them.
-    return replace(model, theta=_theta(best.models, held_out)) if free.theta else model
+    return replace(model, theta=choose_theta(best.models, held_out)) if free.theta else model
 
 
 def _folds(
@@ -122,36 +117,3 @@ def _errors(hits: Floats, weights: Floats) -> Floats:
 def _sharpened(model: Prototypes, power: float) -> Prototypes:
     """Raise the numerators of Eq. 5 to a power, which moves no border between prototypes."""
     return replace(model, precision=model.precision * power, log_priors=model.log_priors * power)
-
-
-def _theta(models: list[Prototypes], parts: list[Examples]) -> float:
-    """Return the likeliest theta, or a larger one that predicts the top label clearly better.
-
-    Where the first place is certain and the others are noise, one theta cannot serve both.
-    """
-    likeliest = _likeliest_theta(models, parts, 1)
-    thetas, losses = [likeliest, *(theta for theta in _SHARP_THETAS if theta > likeliest)], []
-    for model, rows in zip(models, parts, strict=True):
-        is_first, is_observed = rows.positions == 1, ~np.isnan(rows.positions)
-        shares = model.assignments(rows.features).T
-        tops = np.array([shares @ top_label_probabilities(model.rankings, each) for each in thetas])
-        tops = (tops + _LEAST_TOP) / (tops * is_observed + _LEAST_TOP).sum(axis=2, keepdims=True)
-        losses.append(-(is_first * np.log(tops)).sum(axis=2))
-    by_row, weights = np.hstack(losses), np.concatenate([part.weights for part in parts])
-    return thetas[assured_gain(by_row[0] - by_row, weights).argmax()]
-
-
-def _likeliest_theta(models: list[Prototypes], parts: list[Examples], n_imagined: int) -> float:
-    """Estimate theta by EM. Imagined random rankings keep it moderate where rows are few."""
-    signs = [pair_signs(part.positions) for part in parts]
-    folds = [
-        (model.assignments(part.features), pair_signs(model.rankings) @ own.T)
-        for model, part, own in zip(models, parts, signs, strict=True)
-    ]
-    weights, theta = np.concatenate([part.weights for part in parts]), models[0].theta
-    ordered = max(np.average(np.abs(np.vstack(signs)).sum(axis=1), weights=weights), 1)
-    for _ in range(_THETA_STEPS):
-        agreed = [(responsibilities(*fold, theta) * fold[1]).sum(axis=0) for fold in folds]
-        tau = weights @ np.concatenate(agreed) / (ordered * (weights.sum() + n_imagined))
-        theta = float(theta_for_tau(max(tau, _LEAST_TAU), parts[0].positions.shape[1]))
-    return theta

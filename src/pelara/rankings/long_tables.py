@@ -71,7 +71,8 @@ def from_rankings(Y: Any, X: Any = None, labels: Any = None) -> tuple[pd.DataFra
     """
     Y = as_pandas(Y)
     if not isinstance(Y, pd.DataFrame) and any(isinstance(entry, str) for entry in Y):
-        cases, codes, places, items = read_strings(Y, labels)
+        cases, codes, ranks, items = read_strings(Y, labels)
+        places = ranks.astype(np.float64)
     else:
         positions = check_rankings(Y)
         cases, codes = np.nonzero(~np.isnan(positions))
@@ -79,7 +80,7 @@ def from_rankings(Y: Any, X: Any = None, labels: Any = None) -> tuple[pd.DataFra
     shared = pd.DataFrame(as_pandas(X))
     if X is not None and len(shared) != len(Y):
         raise InputError(f"There are {len(Y)} rankings, but X has {len(shared)} rows.")
-    return _long_table(cases, codes, items, _repeated(shared, cases)), places.astype(np.float64)
+    return _long_table(cases, codes, items, _repeated(shared, cases)), places
 
 
 def from_wide(
@@ -112,8 +113,8 @@ def from_wide(
     table = pd.DataFrame(as_pandas(table)).rename(columns=str)
     choices = None
     if target in table:
-        choices, chosen = _factorize(table.pop(target))
-        chosen = [_ending(name) for name in chosen]
+        choices, distinct = _factorize(table.pop(target))
+        chosen = [_ending(name) for name in distinct]
     if items is None:
         stems = [target] if choices is None else _stems(table, chosen, sep, len(chosen))
         if not (items := _endings(table, stems, sep)):
