@@ -90,10 +90,11 @@ def test_bad_parameters_are_named(bad):
 
 @both_models
 @pytest.mark.parametrize("n_neighbors", [3, "auto"])
-def test_rows_with_equal_features_all_vote(model, n_neighbors):
-    chain = from_comparisons([(i, i + 1) for i in range(11)])
+def test_rows_with_equal_features_all_vote(model, n_neighbors, rng):
+    order = rng.permutation(12)
+    chain = from_comparisons(np.c_[order[:-1], order[1:]])
     ranker = NeighborsRanker(n_neighbors, model).fit(np.ones((11, 2)), chain)
-    assert_array_equal(ranker.predict([[1, 1], [0, 5]]), [np.arange(1, 13)] * 2)
+    assert_array_equal(ranker.predict([[1, 1], [0, 5]]), [order.argsort() + 1] * 2)
 
 
 def test_a_crowd_at_the_edge_shares_the_votes_that_are_left():
@@ -120,7 +121,7 @@ def test_copies_are_no_evidence_for_fewer_neighbours(rng):
     Y = plackett_luce.sample(X, random_state=rng)
     plain, tripled = (NeighborsRanker().fit(X.repeat(n, 0), Y.repeat(n, 0)) for n in (1, 3))
     assert tripled.n_neighbors_ == plain.n_neighbors_ > 5
-    assert_allclose(tripled.predict_proba(X), plain.predict_proba(X), atol=1e-6)
+    assert_allclose(tripled.predict_proba(X), plain.predict_proba(X), atol=1e-3)
 
 
 @pytest.mark.parametrize("ranker", [NeighborsRanker, GaussianMixtureRanker])

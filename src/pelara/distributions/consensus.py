@@ -55,7 +55,7 @@ def consensus(margins: Floats, n_labels: int, first: Ints | None = None) -> Floa
     """Return a ranking for each row of margins, with the labels `first` on top if given.
 
     The exact problem is NP-hard. This starts from the Borda count, and moves single labels to
-    better places until no such move is left.
+    better places until no such move is left. It is exact for preferences without cycles.
     """
     margins = np.ascontiguousarray(margins, dtype=np.float32)
     if margins.shape[1:] != (n_labels * (n_labels - 1) // 2,) or not np.isfinite(margins).all():
@@ -86,7 +86,7 @@ def _rank_rows(margins: Floats, n_labels: int, first: Ints) -> Floats:
     positions, margin = np.empty((len(margins), n_labels)), np.zeros((n_labels, n_labels))
     borda, order = np.empty(n_labels), np.empty(n_labels, np.uint32)
     for row in range(len(margins)):
-        pair, largest = 0, 0.0
+        pair, largest, has_gaps = 0, 0.0, False
         borda.fill(0)
         for i in range(n_labels):
             for j in range(i + 1, n_labels):
@@ -94,6 +94,7 @@ def _rank_rows(margins: Floats, n_labels: int, first: Ints) -> Floats:
                 margin[i, j], margin[j, i] = value, -value
                 borda[i] += value
                 borda[j] -= value
+                has_gaps |= value == 0
                 largest = max(largest, abs(value))
                 pair += 1
         if first[row] >= 0:
@@ -103,10 +104,30 @@ def _rank_rows(margins: Floats, n_labels: int, first: Ints) -> Floats:
             for j in range(n_labels):
                 ahead += (borda[j] > borda[i]) | ((borda[j] == borda[i]) & (j < i))
             order[ahead] = i
+        if has_gaps:
+            _lift_unbeaten(margin, order, int(first[row] >= 0))
         _improve(margin, order, int(first[row] >= 0), _LEAST_GAIN * largest)
         for place in range(n_labels):
             positions[row, order[place]] = place + 1
     return positions
+
+
+@kernel
+def _lift_unbeaten(margin: Floats, order: Ints, n_fixed: int) -> None:
+    """Fill each place with the first label that no remaining one beats, if there is one.
+
+    Single moves cannot sort a chain a > b > c > ... whose other pairs were never compared.
+    """
+    for place in range(n_fixed, len(order)):
+        for candidate in range(place, len(order)):
+            label, rival = order[candidate], place
+            while rival < len(order) and margin[label, order[rival]] >= 0:
+                rival += 1
+            if rival == len(order):
+                for other in range(candidate, place, -1):
+                    order[other] = order[other - 1]
+                order[place] = label
+                break
 
 
 @kernel

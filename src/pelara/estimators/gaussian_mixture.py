@@ -52,7 +52,7 @@ _MAX_PROTOTYPES = 256
 _MAX_CENTER_CELLS = 2**24  # prototypes times labels squared
 _SIZE_DIVISORS = (1, 4, 16, 64, 256)
 _ROWS_PER_CLUSTER, _MIN_ROWS_TO_CLUSTER = 16, 1000
-_CELLS_PER_BATCH, _MIN_BATCH_SIZE = 2**17, 64
+_CELLS_PER_BATCH, _MIN_BATCH_SIZE = 2**20, 64
 # These limits keep float32 arithmetic finite. The features' are in standard deviations.
 _FEATURE_WIDTHS = (1e-6, 1e12)
 _RANKING_WIDTHS = (1e-3, 1e12)

@@ -7,8 +7,6 @@ import numpy as np
 from pelara.arrays import Floats
 from pelara.errors import InputError
 
-_NORMAL_95 = 1.645
-
 
 def average(values: Floats, sample_weight: Any, per_row: bool) -> Any:
     """Return the weighted mean of the rows that have a value (NaN if none has), or the rows."""
@@ -38,7 +36,7 @@ def as_weights(sample_weight: Any, n_rows: int) -> Floats:
 
 
 def assured_gain(gains: Floats, weights: Floats) -> Floats:
-    """Return a lower 95% bound on the mean over the last axis. The weights count observations."""
+    """Return the mean over the last axis less two standard errors. Weights count observations."""
     shares = weights / weights.sum()
     mean = gains @ shares
-    return mean - _NORMAL_95 * np.sqrt(np.square(gains - mean[..., None]) @ shares / weights.sum())
+    return mean - 2 * np.sqrt(np.square(gains - mean[..., None]) @ shares / weights.sum())

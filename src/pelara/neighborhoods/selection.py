@@ -50,7 +50,7 @@ def choose(voters: Voters, X: Floats, copies: Ints, by_distance: bool) -> tuple[
     def errors(votes: Floats) -> Floats:
         return np.square(np.abs(truth) * votes - truth).sum(axis=-1)
 
-    choices, least = [], min(_UNSEEN_ROWS / everyone.weights.sum(), _MOST_PER_NEIGHBOR)
+    choices, least = [], min(_UNSEEN_ROWS / (ordered * total).mean(), _MOST_PER_NEIGHBOR)
     for k in counts:
         shares = vote_shares(distances, voters.sizes[points] - is_own, k, by_distance)
         near_margins, near_ordered, near_total = _parts((shares[:, None] @ tallies)[:, 0])

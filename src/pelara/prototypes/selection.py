@@ -54,15 +54,19 @@ def select(
         return replace(model, theta=theta) if free.theta else model
     rests, held_out = _folds(rows, copies, rng)
     weights = np.concatenate([part.weights for part in held_out])
+    truth = pair_signs(np.vstack([part.positions for part in held_out]))
 
     def best_of(
         runs: Sequence[Iterator[Prototypes]], size: int, powers: tuple[float, ...]
     ) -> _Trial:
         trials = []
         for checkpoint, refined in enumerate(zip(*runs, strict=True)):
+            signs = [pair_signs(model.rankings) for model in refined]
             for power in powers:
                 models = [_sharpened(model, power) for model in refined]
-                errors = _errors(np.vstack(list(map(_hits, models, held_out))), weights)
+                errors = _errors(
+                    np.vstack(list(map(_votes, models, signs, held_out))) * truth, weights
+                )
                 total = float(weights @ errors)
                 trials.append(_Trial(total, errors, size, checkpoint, power, models))
         return min(trials, key=lambda trial: trial.error)
@@ -100,14 +104,16 @@ def _folds(
     )
 
 
-def _hits(model: Prototypes, rows: Examples) -> Floats:
-    """Return the centers' weighted vote for each pair's true order, or 0 if that is unknown."""
-    votes = model.assignments(rows.features).T @ pair_signs(model.rankings)
-    return votes * pair_signs(rows.positions)
+def _votes(model: Prototypes, center_signs: Floats, rows: Examples) -> Floats:
+    """Return the centers' weighted vote on each pair."""
+    return model.assignments(rows.features).T @ center_signs
 
 
 def _errors(hits: Floats, weights: Floats) -> Floats:
-    """Return each row's squared error, a smooth tau, after the votes are softened as by theta."""
+    """Return each row's squared error, a smooth tau, from its votes for the true order of pairs.
+
+    The votes are first softened by the best common factor, as theta will do.
+    """
     squares = np.einsum("ij,ij->i", hits, hits, dtype=np.float64)
     sums = hits.sum(axis=1, dtype=np.float64)
     softening = np.clip(weights @ sums / (weights @ squares or 1), 0, 1)
