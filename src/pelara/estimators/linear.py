@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from pelara.arrays import Features, Floats
-from pelara.estimators.no_optimum import one_sided, prominent, separation
+from pelara.estimators.no_optimum import prominent, separation
 from pelara.estimators.validation import check_weights, matching_features, require_finite
 from pelara.evidence import Evidence, weigh_evidence
 from pelara.solver.existence import direction_of_recession
@@ -92,7 +92,7 @@ class LinearModel(BaseEstimator):
             moves -= np.median(moves, axis=0)
         labels = prominent(self._score_names()[-len(coef) :], np.abs(moves).sum(axis=1))
         if np.isfinite(objective.penalty.C):
-            return one_sided(labels)
+            return f'no finite intercept exists for {labels}. C="auto" gives finite estimates.'
         return separation(prominent(self._feature_names(), np.abs(moves[:, :-1]).max(0)), labels)
 
     def _score_names(self) -> Any:
