@@ -163,3 +163,11 @@ def test_sampled_grams_keep_outliers_and_are_close(rng):
     assert_allclose(weighted_grams(rows, curvature, 5000), exact)
     ratios = np.linalg.eigvals(np.linalg.solve(exact, weighted_grams(rows, curvature, 500))).real
     assert_allclose(ratios, 1, atol=0.25)
+
+
+def test_rare_categories_that_a_sample_misses_do_not_stall_the_fit(rng):
+    """Rows without any level have short norms, yet only they tell the levels from the intercept."""
+    levels = rng.integers(8, size=(20_000, 5))
+    levels[rng.random(levels.shape) < 5e-4] = 8
+    X = np.eye(9)[levels][:, :, :8].reshape(len(levels), -1)
+    assert PlackettLuceClassifier(C=100).fit(X, classes_of(X, 2, rng)).n_iter_ < 20

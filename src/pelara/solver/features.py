@@ -14,7 +14,7 @@ from pelara.arrays import Features, Floats
 from pelara.compiled import kernel
 from pelara.solver.costs import LARGEST_HESSIAN, gram_cost
 from pelara.solver.grams import weighted_grams
-from pelara.solver.products import times_columns, times_rows
+from pelara.solver.products import SHORTEST_ROW, times_columns, times_rows
 from pelara.solver.scaling import Scaling
 
 _WIDEST_DENSE_ROW = 2048  # Wider sparse rows are never expanded, not even a block at a time.
@@ -31,24 +31,28 @@ class CopiedBlock:
 
     def __init__(self, X: Features, scaling: Scaling) -> None:
         self.rows, self.n_rows = _standardise(X, scaling.mean, scaling.scale), X.shape[0]
+        self._narrow = X.shape[1] + 1 < SHORTEST_ROW  # Then no kernel beats BLAS.
 
     def standardised(self) -> Floats:
         return self.rows
 
     def scores(self, parameters: Floats, out: Floats) -> None:
-        times_rows(parameters, self.rows, out)
+        if self._narrow:
+            np.matmul(parameters, self.rows.T, out)
+        else:
+            times_rows(parameters, self.rows, out)
 
     def adjoint(self, slopes: Floats) -> Floats:
-        return times_columns(slopes, self.rows)
+        return slopes @ self.rows if self._narrow else times_columns(slopes, self.rows)
 
-    def grams(self, curvature: Floats, sample_of: int | None) -> Floats:
-        """Return exact Gram matrices, or this block's share of a sample of so many rows."""
+    def grams(self, curvature: Floats, effort: float) -> Floats:
+        """Return Gram matrices, where each row adds `effort` times the usual size to the sample."""
         n_rows, width = self.rows.shape
         if n_rows * width**2 > _LARGEST_OUTER_PRODUCTS:
-            return _grams(self.rows, curvature, sample_of)
+            return _grams(self.rows, curvature, effort)
         # So few rows need no sampling. Their outer products pay for their memory if often used.
         if 3 * len(curvature) < width:
-            return _grams(self.rows, curvature, None)
+            return _grams(self.rows, curvature, np.inf)
         return (curvature @ self._outer_products).reshape(-1, width, width)
 
     @cached_property
@@ -75,8 +79,8 @@ class BorrowedBlock:
         mean, scale, _ = self.scaling
         return _rescale(times_columns(slopes, self.X), slopes.sum(axis=1), mean, scale)
 
-    def grams(self, curvature: Floats, sample_of: int | None) -> Floats:
-        return _grams(self.standardised(), curvature, sample_of)
+    def grams(self, curvature: Floats, effort: float) -> Floats:
+        return _grams(self.standardised(), curvature, effort)
 
 
 Block = CopiedBlock | BorrowedBlock
@@ -95,9 +99,9 @@ def _sample_size(width: int) -> int:
     return max(min(20 * width, 4 * width + 800), 400)
 
 
-def _grams(rows: Floats, curvature: Floats, sample_of: int | None) -> Floats:
+def _grams(rows: Floats, curvature: Floats, effort: float) -> Floats:
     n_rows, width = rows.shape
-    share = n_rows if sample_of is None else ceil(_sample_size(width) * n_rows / sample_of)
+    share = ceil(n_rows * min(_sample_size(width) * effort, 1.0))
     return weighted_grams(rows, curvature, max(share, min(width, 64)))
 
 

@@ -55,8 +55,10 @@ def minimize(objective: Objective, start: Floats, tol: float, max_iter: int) -> 
         if due and rough:
             solve = source.preconditioner(parameters, active, schedule.detail)
         if due and not rough:
-            damping = renew_damping(search)
-            solve = CholeskyFactors(source.sampled_hessians(parameters, active, damping)).solve
+            damping, effort = renew_damping(search), schedule.effort
+            hessians = source.sampled_hessians(parameters, active, damping, effort)
+            solve = CholeskyFactors(hessians).solve
+            del hessians  # It is as large as its factor.
             history.clear()
         elif iteration > 1:
             history.record(direction, search.change)

@@ -42,11 +42,13 @@ class Objective:
         self.design, self.likelihoods, self.weights = design, likelihoods, weights
         self.start, self.subsample, self.total_weight = start, subsample, weights.sum()
         self.penalty, self.precision = Penalty(), np.zeros(len(design.units))
+        self._definite = self.precision + _LEAST_CURVATURE * self.total_weight
 
     def with_penalty(self, penalty: Penalty) -> Self:
         other = copy(self)
         other.penalty, other.precision = penalty, self.design.units / penalty.C
         other.precision[self.design.is_intercept] = 1 / penalty.intercept_C
+        other._definite = other.precision + _LEAST_CURVATURE * self.total_weight
         other.subsample = self.subsample and self.subsample.with_penalty(penalty)
         return other
 
@@ -83,16 +85,18 @@ class Objective:
     def information(self, parameters: Floats) -> Floats:
         """Return the exact Hessians, (B, P, P)."""
         precision = np.tile(self.precision, (len(parameters), 1))
-        return self.design.information(self.scored(parameters), precision, sampled=False)
+        return self.design.information(self.scored(parameters), precision, np.inf)
 
-    def sampled_hessians(self, parameters: Floats, wanted: Bools | None, damping: Floats) -> Floats:
+    def sampled_hessians(
+        self, parameters: Floats, wanted: Bools | None, damping: Floats, effort: float = 1.0
+    ) -> Floats:
         """Return definite estimates of the Hessians, plus `damping`, (B,)."""
-        precision = self.precision + (damping[:, None] + _LEAST_CURVATURE * self.total_weight)
-        return self.design.information(self.scored(parameters, wanted), precision, sampled=True)
+        precision = damping[:, None] + self._definite
+        return self.design.information(self.scored(parameters, wanted), precision, effort)
 
     def preconditioner(self, parameters: Floats, wanted: Bools, detail: Detail) -> Solve:
         """Return the inverse of less than the full Hessian."""
-        precision = self.precision + _LEAST_CURVATURE * self.total_weight
+        precision = self._definite.copy()
         if detail is Detail.DIAGONAL:
             # Separated rows leave no curvature, and a free intercept would take boundless steps.
             floor = 0.1 * min(self.precision.mean(), self.total_weight / len(self.weights))

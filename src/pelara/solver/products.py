@@ -12,7 +12,7 @@ from pelara.arrays import Features, Floats, Ints
 from pelara.compiled import kernel
 
 _LANES = 4
-_SHORTEST_ROW = 40
+SHORTEST_ROW = 40
 
 
 def times_rows(vectors: Floats, X: Features, out: Floats) -> None:
@@ -43,7 +43,7 @@ def _suits_kernel(vectors: Floats, X: Features) -> bool:
     if not isinstance(X, np.ndarray):
         return single or several
     fits = len(vectors) <= _LANES and X.flags.c_contiguous
-    return fits and (single or (several and X.shape[1] >= _SHORTEST_ROW))
+    return fits and (single or (several and X.shape[1] >= SHORTEST_ROW))
 
 
 def _times_rows_by_lanes(vectors: Floats, X: csr_array, out: Floats) -> None:

@@ -7,6 +7,8 @@ _FIRST_ALLOWANCE = 10.0  # In evaluations of the objective.
 _REUSE = 0.5  # Iterations between two preconditioners, per evaluation that one costs.
 _FAST = 8.0  # A preconditioner that closes the gap by this factor per step is kept.
 _ONE_STEP_LEFT = 100.0  # In tolerances from the optimum. So near, the last Hessian serves again.
+_SLOW, _NEARLY_QUADRATIC = 4.0, 1e4  # A factor per step, and a distance in tolerances.
+_SAMPLE_GROWTH, _MOST_EFFORT = 3.0, 1e6
 _NEGLIGIBLE_COST = 2e5  # In nanoseconds. So cheap a Hessian is renewed at every step.
 # A fit that takes longer than these has been failed by its sample of the rows.
 _MOST_STEPS_WITH_SUBSAMPLE = 12
@@ -27,6 +29,7 @@ class Schedule:
         self.plain_newton = full_cost < _NEGLIGIBLE_COST
         self.detail = Detail.FULL if self.plain_newton else Detail.DIAGONAL
         self.iterations, self.age, self.expired = 0, 0, True
+        self.effort = 1.0  # The size of the next Hessian's sample, over the usual one.
         self.left, self.fast = float("inf"), False
 
     def is_due(self) -> bool:
@@ -70,5 +73,9 @@ class Schedule:
     def note_step(self, left: float, overshot: bool) -> None:
         """Record how far the slowest problem was from the tolerance, and how its step went."""
         self.fast = self.iterations > 1 and left * _FAST < self.left and not overshot
+        # So near the optimum a fresh Hessian converges fast, unless its sample lacks some rows.
+        slow = self.left < _NEARLY_QUADRATIC and (overshot or left * _SLOW > self.left)
+        if slow and self.age == 1 and self.detail is Detail.FULL:
+            self.effort = min(self.effort * _SAMPLE_GROWTH, _MOST_EFFORT)
         self.left = left
         self.age += 2 * overshot

@@ -50,10 +50,10 @@ class Design(ABC):
         """Add to `gradient` the transposed map of a gradient in the part's scores."""
 
     @abstractmethod
-    def information(self, scored: Scored, precision: Floats, sampled: bool) -> Floats:
+    def information(self, scored: Scored, precision: Floats, effort: float) -> Floats:
         """Return the Hessians, (B, P, P), with a penalty that has a row of `precision` for each.
 
-        They are exact, unless `sampled` allows an estimate from some of the rows.
+        They may come from a sample of `effort` times the usual size, and are exact if that is inf.
         """
 
     @abstractmethod

@@ -31,13 +31,13 @@ class BinaryDesign(Design):
     def add_adjoint(self, part: Part, slopes: Floats, gradient: Floats) -> None:
         _add_at(gradient, part.problems, part.features.adjoint(slopes))
 
-    def information(self, scored: Scored, precision: Floats, sampled: bool) -> Floats:
+    def information(self, scored: Scored, precision: Floats, effort: float) -> Floats:
         n_problems, width = self.shape
         hessians = np.zeros((n_problems, width**2))
         hessians[:, :: width + 1] = precision
         for part, likelihood, scores in scored:
             curvature = likelihood.curvature(scores)
-            grams = part.features.grams(curvature, self._rows_each if sampled else None)
+            grams = part.features.grams(curvature, effort / self._rows_each)
             _add_at(hessians, part.problems, grams.reshape(len(grams), -1))
         return hessians.reshape(-1, width, width)
 

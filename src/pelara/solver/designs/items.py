@@ -68,7 +68,7 @@ class ItemDesign(Design):
         starts = np.arange(n_cases + 1) * len(values)
         return csr_array((values.T.ravel(), columns.T.ravel(), starts), (n_cases, self.shape[1]))
 
-    def information(self, scored: Scored, precision: Floats, sampled: bool) -> Floats:
+    def information(self, scored: Scored, precision: Floats, effort: float) -> Floats:
         hessian, d = np.diag(precision[0]), self.n_shared
         for part, likelihood, scores in scored:
             (items, shared, own), pairs = part.features, likelihood.pair_curvature(scores)

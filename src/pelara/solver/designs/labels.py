@@ -50,8 +50,8 @@ class LabelDesign(Design):
         products = np.einsum("ki,ij->ikj", slopes[:-1], part.features.standardised())
         return products.reshape(len(products), -1)
 
-    def information(self, scored: Scored, precision: Floats, sampled: bool) -> Floats:
-        grams = reduce(iadd, self._grams(scored, sampled, by_pair=True))
+    def information(self, scored: Scored, precision: Floats, effort: float) -> Floats:
+        grams = reduce(iadd, self._grams(scored, effort, by_pair=True))
         return _assemble(grams, precision[0], self.n_labels)
 
     def diagonal(self, scored: Scored) -> Floats:
@@ -63,7 +63,7 @@ class LabelDesign(Design):
     def preconditioner(self, scored: Scored, precision: Floats, detail: Detail) -> Solve:
         if detail is Detail.DIAGONAL:
             return super().preconditioner(scored, precision, detail)
-        grams = reduce(iadd, self._grams(scored, sampled=True, by_pair=False))
+        grams = reduce(iadd, self._grams(scored, effort=1.0, by_pair=False))
         return partial(self._solve_unpinned, CholeskyFactors(grams + np.diag(precision)).solve)
 
     def divide(self, gradient: Floats, diagonal: Floats) -> Floats:
@@ -86,11 +86,11 @@ class LabelDesign(Design):
         own[:, :-1] = parameters.reshape(len(parameters), -1, self.width)
         return parameters[:, :0], own - own.sum(axis=1, keepdims=True) / self.n_labels
 
-    def _grams(self, scored: Scored, sampled: bool, by_pair: bool) -> Iterator[Floats]:
+    def _grams(self, scored: Scored, effort: float, by_pair: bool) -> Iterator[Floats]:
         """Yield each part's weighted Gram matrices, one per pair of labels or one per label."""
         for part, likelihood, scores in scored:
             curvature = likelihood.pair_curvature if by_pair else likelihood.label_curvature
-            yield part.features.grams(curvature(scores), self.n_rows if sampled else None)
+            yield part.features.grams(curvature(scores), effort / self.n_rows)
 
 
 @kernel
