@@ -10,6 +10,7 @@ from pelara.compiled import kernel
 from pelara.solver.costs import Detail
 from pelara.solver.designs.base import Design, Part, Scored, Solve
 
+_QUICK_EVALUATION = 2e6  # In nanoseconds. The scores of such a problem take at most 3 MB.
 _LEAST_CURVATURE = 1e-14  # Times the total weight. A label that is never observed has none.
 
 
@@ -43,6 +44,8 @@ class Objective:
         self.start, self.subsample, self.total_weight = start, subsample, weights.sum()
         self.penalty, self.precision = Penalty(), np.zeros(len(design.units))
         self._definite = self.precision + _LEAST_CURVATURE * self.total_weight
+        self._keeps_scores = len(start) == 1 and design.costs.evaluation < _QUICK_EVALUATION
+        self._last: tuple[bytes, Scored] = b"", []
 
     def with_penalty(self, penalty: Penalty) -> Self:
         other = copy(self)
@@ -61,7 +64,15 @@ class Objective:
         return Objective(self.design, likelihoods, self.weights * factors, self.start)
 
     def scored(self, parameters: Floats, wanted: Bools | None = None) -> Scored:
-        """Yield each part with its likelihood and scores, for the wanted problems only."""
+        """Return each part with its likelihood and scores, for the wanted problems only."""
+        if not self._keeps_scores:
+            return self._score(parameters, wanted)
+        # A Hessian is wanted at the point that was evaluated last.
+        if (key := parameters.tobytes()) != self._last[0]:
+            self._last = key, list(self._score(parameters, None))
+        return self._last[1]
+
+    def _score(self, parameters: Floats, wanted: Bools | None) -> Scored:
         for part, likelihood in zip(self.design.parts, self.likelihoods, strict=True):
             if wanted is not None and len(wanted) > 1:
                 places = wanted.take(part.problems).nonzero()[0]

@@ -7,7 +7,7 @@ _FIRST_ALLOWANCE = 10.0  # In evaluations of the objective.
 _REUSE = 0.5  # Iterations between two preconditioners, per evaluation that one costs.
 _FAST = 8.0  # A preconditioner that closes the gap by this factor per step is kept.
 _ONE_STEP_LEFT = 100.0  # In tolerances from the optimum. So near, the last Hessian serves again.
-_SLOW, _NEARLY_QUADRATIC = 4.0, 1e4  # A factor per step, and a distance in tolerances.
+_SLOW, _NEARLY_QUADRATIC = 4.0, 5e2  # A factor per step, and a distance in tolerances.
 _SAMPLE_GROWTH, _MOST_EFFORT = 3.0, 1e6
 _NEGLIGIBLE_COST = 2e5  # In nanoseconds. So cheap a Hessian is renewed at every step.
 # A fit that takes longer than these has been failed by its sample of the rows.
@@ -54,7 +54,7 @@ class Schedule:
 
     def _lifetime(self) -> float:
         # What a rough or sampled Hessian misses, only a longer history of steps can supply.
-        lifetime = _REUSE * self.costs[self.detail]
+        lifetime = _REUSE * self.costs[self.detail] * min(self.effort, _SAMPLE_GROWTH)
         if self.source is not self.objective:
             lifetime = max(lifetime, 4)
         if self.detail is not Detail.FULL or self.iterations > _MOST_PLAIN_NEWTON_STEPS:
