@@ -90,7 +90,9 @@ def summary_table(
     )
 
 
-def leaderboard_table(rows: Floats, items: pd.Index, groups: Ints, cases: Floats) -> pd.DataFrame:
+def leaderboard_table(
+    rows: Floats, items: pd.Index, groups: Ints, cases: np.ndarray
+) -> pd.DataFrame:
     """Rank each group's items by the skills in row 0. The other rows are their covariance root."""
     rng = np.random.default_rng(0)
     skills, (errors, ranks, best, worst) = rows[0].copy(), np.zeros((4, len(items)))

@@ -200,6 +200,7 @@ class ItemRanker(BaseEstimator):
         self.features_, self.item_features_ = self._shared.names, self._own.names
         if self.item is None and not self.features_:
             raise InputError("With item=None, X needs a feature besides the case.")
+        items: Ints
         if self.item is None:
             items, self._items = np.zeros(len(X), np.intp), pd.RangeIndex(0)
         else:
@@ -271,7 +272,7 @@ class ItemRanker(BaseEstimator):
 
     def _refuse_constant_features(self, problem: "_Problem") -> None:
         """A column of zeros is let through: a rare feature may be off in all of a fold."""
-        varies = np.zeros(problem.objective.design.n_shared, bool)
+        varies = np.zeros(len(self._shared_names()), bool)
         for part in problem.objective.design.parts:
             varies |= part.features.shared.any(axis=(1, 2))
         usable = {source for source, own in zip(self._shared.sources, varies, strict=False) if own}
@@ -296,7 +297,7 @@ class ItemRanker(BaseEstimator):
         own = design.by_label(direction)[1][0, :, :-1]
         own = own - np.median(own, axis=0) if own.size else own
         names = [f"{name}:{item}" for item in self.items_ for name in self.item_features_]
-        moves = np.abs(np.append(direction[0, : design.n_shared], own))
+        moves = np.abs(np.append(direction[0, : len(self._shared_names())], own))
         return separation(prominent(self._shared_names() + names, moves), "the outcome")
 
     def _shared_names(self) -> list[str]:

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.linalg import cho_solve, solve_triangular
-from scipy.sparse import csr_array, diags_array, issparse, vstack
+from scipy.sparse import csr_array, diags_array, vstack
 from scipy.sparse.linalg import LinearOperator, cg
+from sklearn.utils.extmath import safe_sparse_dot
 
 from pelara.arrays import Features, Floats, Ints
 from pelara.solver.cholesky import CholeskyFactors
@@ -41,8 +42,7 @@ def covariance_root(
         return solve_triangular(lower, np.eye(size), trans=1, lower=True, check_finite=False).T
     middle = objective.design.penalty_gradient(np.eye(size), objective.precision)
     for rows in gradients:
-        product = rows.T @ rows
-        middle += product.toarray() if issparse(product) else product
+        middle += safe_sparse_dot(rows.T, rows, dense_output=True)
     return cho_solve((lower, True), CholeskyFactors(middle[None]).lower[0]).T
 
 

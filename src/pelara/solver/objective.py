@@ -42,7 +42,8 @@ class Objective:
     ) -> None:
         self.design, self.likelihoods, self.weights = design, likelihoods, weights
         self.start, self.subsample, self.total_weight = start, subsample, weights.sum()
-        self.penalty, self.precision = Penalty(), np.zeros(len(design.units))
+        self.penalty = Penalty()
+        self.precision: Floats = np.zeros(len(design.units))
         self._definite = self.precision + _LEAST_CURVATURE * self.total_weight
         self._keeps_scores = len(start) == 1 and design.costs.evaluation < _QUICK_EVALUATION
         self._last: tuple[bytes, Scored] = b"", []

@@ -87,9 +87,8 @@ def _by_evidence(
             break
     # Where the features explain little, the posterior is nearly normal, and its mode is its mean.
     first, last = (source.evaluate(at)[0].sum() for at in (objective.start, parameters))
-    C = float(
-        np.exp(log_C) * _MODE_CORRECTION ** np.clip((1 - last / first) / _MUCH_EXPLAINED, 0, 1)
-    )
+    explained = 1 - last / first if last < first else 0.0
+    C = float(np.exp(log_C) * _MODE_CORRECTION ** min(explained / _MUCH_EXPLAINED, 1))
     return Penalty(C, _INTERCEPT_CORRECTION * intercept_C), parameters
 
 
