@@ -2,9 +2,9 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 
-SUITES := $(addprefix test-,conda install kills release slurm tutorial)
+SLOW := $(addprefix test-,conda install kills release slurm tutorial)
 
-.PHONY: quick paper test $(SUITES) lint format
+.PHONY: quick paper test $(SLOW) test-suites peers site lint format
 
 quick paper: .venv/.installed  ## Run a study. `quick` needs no download
 	$(BIN)/snakemake $@ --cores $(CORES)
@@ -13,8 +13,17 @@ test: .venv/.installed-dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 8
 
 # Slow or demanding tests. The markers in pyproject.toml say what each suite does.
-$(SUITES): test-%: .venv/.installed-dev
+$(SLOW): test-%: .venv/.installed-dev
 	$(BIN)/pytest -m $* tests
+
+test-suites: .venv/.installed-dev  ## Several of them side by side: SUITES="kills or slurm"
+	$(BIN)/pytest -n 2 --dist loadfile --durations 10 -m "$(SUITES)" tests
+
+peers: .venv/.installed-dev  ## The rivals, without which some tests and benchmarks skip
+	$(BIN)/python -m pip install --quiet --editable ".[peers]"
+
+site: .venv/.installed-dev  ## The manual as web pages: site/index.html
+	$(BIN)/mkdocs build --no-directory-urls
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
