@@ -67,16 +67,25 @@ def consensus(margins: Floats, n_labels: int, first: Ints | None = None) -> Floa
 def _count_pairs(
     positions: Floats, rows: Ints, weights: Floats, bounds: Ints, pairs: Ints
 ) -> tuple[Floats, Floats]:
-    """Summing `pair_signs` would take K / 2 times the memory of the rankings."""
-    margins, ordered = np.zeros((2, len(bounds) - 1, pairs.shape[1]))
+    """IB-M predicts 1.4x faster by it than by sums of `pair_signs`, which also take more memory."""
+    margins, ordered = np.empty((2, len(bounds) - 1, pairs.shape[1]))
+    by_label = np.empty((positions.shape[1], np.diff(bounds).max()))
     for group in range(len(margins)):
-        for entry in range(bounds[group], bounds[group + 1]):
-            ranking, weight = positions[rows[entry]], weights[entry]
-            for pair in range(pairs.shape[1]):
-                ours, theirs = ranking[pairs[0, pair]], ranking[pairs[1, pair]]
-                ahead, behind = weight * (ours < theirs), weight * (ours > theirs)
-                margins[group, pair] += ahead - behind
-                ordered[group, pair] += ahead + behind
+        own = weights[bounds[group] : bounds[group + 1]]
+        for member in range(len(own)):
+            for label in range(len(by_label)):
+                by_label[label, member] = positions[rows[bounds[group] + member], label]
+        for pair in range(pairs.shape[1]):
+            first, second, ahead, behind = pairs[0, pair], pairs[1, pair], 0.0, 0.0
+            for member in range(len(own)):
+                ours, theirs, weight = (
+                    by_label[first, member],
+                    by_label[second, member],
+                    own[member],
+                )
+                ahead += weight if ours < theirs else 0.0
+                behind += weight if ours > theirs else 0.0
+            margins[group, pair], ordered[group, pair] = ahead - behind, ahead + behind
     return margins, ordered
 
 

@@ -72,7 +72,7 @@ def from_rankings(Y: Any, X: Any = None, labels: Any = None) -> tuple[pd.DataFra
     Y = as_pandas(Y)
     if not isinstance(Y, pd.DataFrame) and any(isinstance(entry, str) for entry in Y):
         cases, codes, ranks, items = read_strings(Y, labels)
-        places = ranks.astype(np.float64)
+        places: Floats = ranks.astype(np.float64)
     else:
         positions = check_rankings(Y)
         cases, codes = np.nonzero(~np.isnan(positions))

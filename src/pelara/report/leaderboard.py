@@ -105,9 +105,9 @@ class Leaderboard:
         evidence = f"{self._scale}: {rating}, with a 95% interval of {lower} to {upper}. "
         if len(rivals) > len(leaders):
             evidence += f"Rank 1 is also possible for {_some(rivals.drop(leaders))}."
-        else:
+        elif len(items) > len(leaders):
             evidence += "No other item's interval reaches rank 1."
-        findings = [Finding(f"{lead}{' in the largest group' * is_split}.", evidence)]
+        findings = [Finding(f"{lead}{' in the largest group' * is_split}.", evidence.strip())]
         if is_split:
             findings.append(
                 Finding(
