@@ -27,7 +27,8 @@ for name in test:
 
 with tempfile.TemporaryDirectory() as folder:
     task = "binary" if train["target"].nunique() == 2 else "multiclass"
-    model = TabularPredictor("target", task, eval_metric="log_loss", path=folder, verbosity=1)
+    path = f"{folder}/models"
+    model = TabularPredictor("target", task, eval_metric="log_loss", path=path, verbosity=1)
     model.fit(
         train,
         num_bag_folds=5,

@@ -4,8 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pelara.errors import InputError
+from pelara.study.config.metrics import check_metrics, metrics_of
 from pelara.study.data.dataset import Dataset
 from pelara.study.evaluation.item_metrics import log_loss
+from pelara.study.evaluation.measuring import Truth, measure
 from pelara.study.fitting.exchange import prediction_table
 from pelara.study.fitting.predict import InvalidPredictionError
 from pelara.study.folds.fold import Fold
@@ -68,6 +71,19 @@ def test_a_command_gets_the_long_table(run, trips, tmp_path):
 def test_a_training_subset_holds_whole_cases(trips):
     subset = training_set(trips, np.arange(900), 0, Fold("d", 0, 2, 0, 0, train_rows=50), None)
     assert np.unique(subset.cases, return_counts=True)[1].tolist() == [3] * 16
+
+
+def test_a_long_table_cannot_be_shown_as_classes(run, trips):
+    with pytest.raises(InputError, match="needs rankings"):
+        run(trips, estimator="sklearn.naive_bayes.GaussianNB", supervision="class")
+
+
+def test_a_users_metric_gets_the_cases_if_it_takes_them(trips, tmp_path):
+    (tmp_path / "by_case.py").write_text("def count(y, p, cases):\n    return len(set(cases))")
+    entry = {"function": "by_case.count", "needs": "proba", "better": "lower", "folder": tmp_path}
+    metric = metrics_of({"metrics": {"own": entry}})["own"]
+    check_metrics([metric])
+    assert measure(metric, "items", Truth.of(trips), {"proba": np.ones(900) / 3}) == 300
 
 
 def test_the_baseline_of_a_fixed_offer_is_about_each_items_share(trips):

@@ -29,7 +29,7 @@ def prediction_table(dataset: Dataset, fold: Fold, arrays: Arrays) -> pd.DataFra
 
 
 def prediction_columns(kind: TargetKind, labels: list[str], arrays: Arrays) -> Arrays:
-    columns = {}
+    columns: Arrays = {}
     for key, names in column_names(kind, labels).items():
         if key in arrays:
             columns |= dict(zip(names, arrays[key].reshape(-1, len(names)).T, strict=True))

@@ -60,7 +60,9 @@ def training_view(
     subset lies within each larger one, with the same targets. It holds whole `cases`.
     """
     seen = target[rows]
-    if task != "ranking" and (missing or supervision not in (None, "class")):
+    if task != "ranking" and (
+        missing or _SHOWN_AS.get(supervision, supervision) not in (None, task)
+    ):
         raise InputError("Deleting or weakening labels needs rankings, not classes or items.")
     if missing:
         seen = delete_labels(seen, missing, _rng(seed, "deletion"))
