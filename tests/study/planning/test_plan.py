@@ -16,7 +16,7 @@ from pelara.study.planning.plan import Plan
 
 ROOT = Path(__file__).parents[3]
 CLASSIFIERS = {"pelara", "pc", "pc-ht", "ovr"}
-BY_CONTENT = ("_parse", "_text", "_names_in", "_definitions", "_imports", "_distributions")
+BY_CONTENT = ("_parse", "_summary", "_definitions", "_imports", "_distributions")
 OWN = """
 datasets: {a: {path: a.csv, target: y}, b: {path: b.csv, target: y}}
 methods:

@@ -6,6 +6,7 @@ each fold from whichever stored batch has it, and only the remaining folds make 
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import count, groupby
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ def condition_name(fold: Fold) -> str:
     return f"k{fold.n_folds}-seed{fold.seed}-missing{fold.missing}-rows{fold.train_rows}"
 
 
+@cache
 def read_name(dataset: str, condition: str, batch: str) -> tuple[list[Fold], float | None]:
     """The folds that these folder names stand for, and the timeout of each."""
     n_folds, seed, missing, rows = _CONDITION.findall(condition)[0]

@@ -155,12 +155,12 @@ def _inspect(reference: Reference, folders: tuple[Path, ...]) -> tuple[str, list
     imports = [found for found in _imports(source) if name is None or found.bound in (name, "*")]
     imported = [found for statement in imports for found in _follow(statement, file, folders)]
     if name is None:
-        return digest([_text(statement) for statement in _parse(source).body]), imported
+        return digest([_summary(statement).digest for statement in _parse(source).body]), imported
     definitions = _definitions(source)
     statements = [*definitions.get(name, ()), *definitions.get(None, ())]
     bound = definitions.keys() | {found.bound for found in _imports(source)}
-    used = {other for statement in statements for other in _names_in(statement)} & bound
-    text = digest(imports, [_text(statement) for statement in statements])
+    used = _names_in(statements) & bound
+    text = digest(imports, [_summary(statement).digest for statement in statements])
     return text, imported + [Reference(file, other) for other in used]
 
 
@@ -178,12 +178,35 @@ def _parse(source: bytes) -> ast.Module:
     return tree
 
 
-_text = cache(ast.unparse)
+class _Summary(NamedTuple):
+    digest: str
+    names: set[str]
 
 
 @cache
-def _names_in(node: ast.AST) -> set[str]:
-    return {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
+def _summary(root: ast.AST) -> _Summary:
+    """In one pass, which takes a third of the time of `ast.unparse` and `ast.walk`."""
+    parts: list[object] = []
+    names = set()
+    pending: list[object] = [root]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, ast.Name):
+            names.add(item.id)
+            parts.append([item.id])
+        elif isinstance(item, ast.AST):
+            parts.append([type(item).__name__, "node"])
+            pending += [getattr(item, field, None) for field in item._fields]
+        elif isinstance(item, list):
+            parts.append([len(item)])
+            pending += item
+        else:
+            parts.append(item)
+    return _Summary(hashlib.sha256(repr(parts).encode()).hexdigest(), names)
+
+
+def _names_in(nodes: Iterable[ast.AST]) -> set[str]:
+    return set().union(*(_summary(node).names for node in nodes))
 
 
 @cache
@@ -197,10 +220,10 @@ def _definitions(source: bytes) -> dict[str | None, list[ast.stmt]]:
         if isinstance(statement, _Definition):
             # `@overload(f)` and `@f.register` change what f does.
             changed = [each for each in statement.decorator_list if not isinstance(each, ast.Name)]
-            names = [statement.name, *(functions & set().union(*map(_names_in, changed)))]
+            names = [statement.name, *(functions & _names_in(changed))]
         elif isinstance(statement, ast.Assign | ast.AnnAssign):
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-            names = [name for target in targets for name in _names_in(target)]
+            names = [*_names_in(targets)]
         for name in names:
             found.setdefault(name, []).append(statement)
     return found
