@@ -1,6 +1,8 @@
 import json
 
-from pelara.pipeline import own_files
+import pytest
+
+from pelara.pipeline import own_files, stages
 
 
 def test_only_files_that_came_after_the_report_are_moved(tmp_path):
@@ -35,3 +37,18 @@ def test_the_results_of_another_release_are_copied_once(tmp_path, monkeypatch):
         (results / "report.html").write_text(page)
         own_files.copy_other_release(results)
     assert (tmp_path / "mine-pelara-1/report.html").read_text() == "first"
+
+
+def test_half_a_report_is_not_taken_for_the_users_files(tmp_path, monkeypatch):
+    def interrupted(_, folder):
+        (folder / "tables").mkdir(parents=True)
+        (folder / "tables/first.csv").touch()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(stages, "load_results", lambda _: None)
+    monkeypatch.setattr("pelara.report.build.write_report", interrupted)
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            stages.write_report(tmp_path / "report.html")
+        own_files.move_own_files(tmp_path)
+    assert not (tmp_path / "kept").exists()

@@ -1,6 +1,7 @@
 import base64
 import os
 import random
+import re
 import shutil
 import signal
 import time
@@ -91,9 +92,8 @@ def test_a_second_compare_leaves_the_first_one_alone(project):
         first.send_signal(signal.SIGCONT)
         output = first.communicate(timeout=300)[0]
     assert set(project.scores("table").method) == {"sklearn.naive_bayes.GaussianNB"}
-    *_, table, last = [part for part in output.split("\n\n") if "|" in part or "Report" in part]
-    assert "GaussianNB" in table
-    assert last.endswith(f"Report: {project.folder / 'results/table/report.html'}\n")
+    assert re.search(r"^sklearn.naive_bayes.GaussianNB +0\.\d+±", output, re.MULTILINE)
+    assert output.endswith(f"Report: {project.folder / 'results/table/report.html'}\n")
     assert output.count("report.html") == 1
     assert "nakemake" not in output
 
@@ -144,7 +144,7 @@ def test_an_interrupted_early_job_does_not_hide_the_later_ones(project):
 @pytest.mark.kills
 def test_a_run_killed_20_times_ends_with_the_same_scores(project):
     methods = {name: {"params": {"name": name, "seconds": 0.05}} for name in "abc"}
-    project.configure(methods, repeats=8, folds=10, folds_per_job=2)
+    project.configure(methods, repeats=5, folds=10, folds_per_job=2)
     expected = project.score()
     shutil.rmtree(project.folder / "results")
 

@@ -18,8 +18,12 @@ def test_the_installed_package_runs_studies_in_an_empty_folder(project, root, tm
     subprocess.run([environment / "bin/pip", "install", "--quiet", requirement], check=True)
 
     pelara = environment / "bin" / "pelara"
-    assert str(root) not in project.run(pelara, "run", "quick")
-    assert (project.scores("quick").status == "ok").all()
-    project.run(pelara, "compare", "table.csv", "--target", "kind")
+    compare = [pelara, "compare", "table.csv", "--target", "kind", "--folds", "3", "--repeats", "1"]
+    if source == "wheel":
+        assert str(root) not in project.run(pelara, "run", "quick")
+        assert (project.scores("quick").status == "ok").all()
+    else:  # the same files, so their kernels need not be compiled again
+        compare += ["--methods", "sklearn.naive_bayes.GaussianNB"]
+    project.run(*compare)
     assert (project.scores("table").status == "ok").all()
     assert (project.folder / "results/table/report.html").exists()

@@ -22,7 +22,7 @@ def test_quick_runs_once_and_snakemake_can_report_on_it(project, root):
 
     results = load_results(folder)
     scores = results.scores
-    assert len(scores) == (3 * 4 + 2 * 5) * 5
+    assert len(scores) == (3 * 4 + 2 * 5 + 2) * 5
     assert (scores.status == "ok").all()
     assert (scores[["fit_seconds", "predict_seconds", "model_bytes"]] > 0).all(axis=None)
     assert scores[scores.method == "pelara"].brier.mean() < 0.15

@@ -68,7 +68,7 @@ def main(options: dict[str, Any]) -> int:
     shown = _file(*datasets.values()).name if is_single else f"{len(datasets)} data sets"
     study: Entry = {"title": f"Methods compared on {shown}", "datasets": list(datasets)}
     study |= {"methods": DEFAULT_METHODS[task]} | chosen
-    methods = {method: _method_entry(method) for method in study["methods"] if _is_class(method)}
+    methods = {method: method_entry(method) for method in study["methods"] if is_class(method)}
     config = {"datasets": datasets, "methods": methods, "studies": {STUDY: study}}
     # Mistakes show before anything is read or written.
     plan = Plan(load_config(workflow_home(), config))
@@ -116,12 +116,12 @@ def _common_task(datasets: dict[str, Entry]) -> str:
     return tasks[0]
 
 
-def _is_class(method: str) -> bool:
+def is_class(method: str) -> bool:
     """As opposed to a built-in id, which may have a dot in its variant: lr-gmm/width-0.5."""
     return ":" in method or "." in method.partition("/")[0]
 
 
-def _method_entry(method: str) -> dict[str, str]:
+def method_entry(method: str) -> dict[str, str]:
     file, _, estimator = method.rpartition(":")
     return {"estimator": estimator} | ({"file": str(Path(file).absolute())} if file else {})
 

@@ -6,6 +6,7 @@ from typing import Any
 DEFAULT_METHODS = {
     "classification": ["auto", "pelara", "pc", "pc-ht", "ovr"],
     "ranking": ["auto-rank", "lin-pl", "lr-gmm", "rpc", "ib-pl", "ib-m"],
+    "items": ["item-pl", "item-boosting"],
 }
 _MOST_PAIRED_LABELS = 100
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pelara.commands.compare import _is_class, _method_entry
+from pelara.commands.compare import is_class, method_entry
 from pelara.commands.file_options import add_file_options
 from pelara.errors import InputError
 from pelara.pipeline.launch import workflow_home
@@ -103,8 +103,8 @@ def _study(entry: Entry, options: dict[str, Any], default: str) -> Study:
     own = read_yaml(files[0]) if files else {}
     own = {key: own[key] for key in ("methods", "metrics") if own.get(key)}
     name = options.get("method", default)
-    if _is_class(name) and name.partition("/")[0] not in own.get("methods", {}):
-        own = merge(own, {"methods": {name: _method_entry(name)}})
+    if is_class(name) and name.partition("/")[0] not in own.get("methods", {}):
+        own = merge(own, {"methods": {name: method_entry(name)}})
     study = {"datasets": [_NAME], "methods": [name], "seed": options["seed"]}
     study |= {"metric": options["metric"]} if "metric" in options else {}
     own |= {"datasets": {_NAME: entry}, "studies": {_NAME: study}}

@@ -1,6 +1,7 @@
 """What the commands say before and after a run."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -25,10 +26,27 @@ def conclusion(results: Path, page: Path, *companions: Path) -> tuple[str, bool]
         with reading(file := folder / "study.json"):
             failed += json.loads(file.read_text())["failures"]
     tables = sorted(results.glob("tables/*-scores.md"))
-    lines = [f"\n{table.read_text(encoding='utf-8').strip()}\n" for table in tables]
+    lines = [_for_terminal(table.read_text(encoding="utf-8")) for table in tables]
     if failed:
         n_folds = sum(failure["folds"] for failure in failed)
         lines.append(f"Error: {n_folds} folds failed. The next run tries them again.")
         line = "  {method} on {dataset}, {folds} folds, {status}: {message:.200}"
         lines += [line.format(**failure) for failure in failed[:_MOST_FAILURES_LISTED]]
     return "\n".join([*lines, f"Report: {page.resolve()}"]), not failed
+
+
+def _for_terminal(markdown: str) -> str:
+    """A table of the report with its columns aligned, turned so that it is as narrow as can be."""
+    table, _, caption = markdown.strip().partition("\n\n")
+    head, _, *body = (re.split(r"(?<!\\)\|", line)[1:-1] for line in table.splitlines())
+    rows = [[_unescaped(cell.strip()) for cell in row] for row in (head, *body)]
+    if len(rows) < len(head):
+        rows = [list(column) for column in zip(*rows, strict=True)]
+        rows[0][0] = ""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return "\n".join(["", *lines, _unescaped(caption).replace("is bold", "has a star"), ""])
+
+
+def _unescaped(markdown: str) -> str:
+    return re.sub(r"\\(.)", r"\1", re.sub(r"\*\*(.*?)\*\*", r"\1 *", markdown))

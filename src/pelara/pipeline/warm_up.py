@@ -16,19 +16,37 @@ import signal
 import tempfile
 import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pelara.pipeline.workers import WARM_UP_VARIABLE
 from pelara.study.config.methods import Method
 from pelara.study.folds.fold import Fold
 
-# Rows, features, labels and shares of deleted labels. Estimators choose their kernels by these.
-_SMALL_SAMPLES = [(120, 4, 4, (0.0, 0.5))]
-_LARGE_SAMPLES = [(2200, 40, 4, (0.0,)), (2200, 80, 7, (0.0, 0.5))]
-# The samples are rankings, of which a classifier is shown the top label.
-_SHOWN = {"classification": {"supervision": "class"}, "ranking": {}}
+_OURS = ("pelara", "pelara.study.rivals.item_models")
 # A shorter run would wait longer for kernels that it may not need than its folds take to load them.
 _FOLDS_FOR_LARGE_SAMPLES = 200
+
+
+class _Sample(NamedTuple):
+    entry: dict[str, Any]
+    tasks: tuple[str, ...]
+    missing: tuple[float, ...] = (0.0,)
+    is_large: bool = False
+
+
+def _rankings(rows: int, features: int, labels: int, *missing: float) -> _Sample:
+    sizes = {"rows": rows, "features": features, "labels": labels}
+    entry = {"synthetic": {"model": "plackett-luce", **sizes}}
+    return _Sample(entry, ("classification", "ranking"), missing, is_large=rows > 1000)
+
+
+# Estimators choose their kernels by these sizes, and by whether labels are missing.
+_SAMPLES = [
+    _rankings(120, 4, 4, 0.0, 0.5),
+    _rankings(2200, 40, 4, 0.0),
+    _rankings(2200, 80, 7, 0.0, 0.5),
+    _Sample({"embedded": "trips-items"}, ("items",)),
+]
 
 
 def _warm_up(folder: Path, entries: list[dict[str, Any]], n_folds: int) -> None:
@@ -42,17 +60,20 @@ def _warm_up(folder: Path, entries: list[dict[str, Any]], n_folds: int) -> None:
         for module in modules:
             with contextlib.suppress(ImportError):
                 importlib.import_module(module)
-        if modules and modules[0].startswith("pelara") and entry.get("task") in _SHOWN:
+        if modules and modules[0] in _OURS:
             untuned = {key: value for key, value in entry.items() if key not in ("grid", "search")}
-            ours.append(Method("sample", untuned | _SHOWN[entry["task"]], folder))
+            # Of a ranking, a classifier is shown the top label.
+            shown = {"supervision": "class"} if entry.get("task") == "classification" else {}
+            ours.append(Method("sample", untuned | shown, folder))
 
     data, splits, predictions = (folder / name for name in ("data", "splits.npy", "fold.npz"))
-    samples = _SMALL_SAMPLES + (_LARGE_SAMPLES if n_folds >= _FOLDS_FOR_LARGE_SAMPLES else [])
-    for rows, features, labels, shares in samples if ours else []:
-        sample = {"model": "plackett-luce", "rows": rows, "features": features, "labels": labels}
-        sources.read_dataset({"synthetic": sample}).save(data)
+    for sample in _SAMPLES:
+        methods = [method for method in ours if method.entry.get("task") in sample.tasks]
+        if not methods or (sample.is_large and n_folds < _FOLDS_FOR_LARGE_SAMPLES):
+            continue
+        sources.read_dataset(sample.entry).save(data)
         stages.split_dataset(str(data), "sample", 0, 2, 0, str(splits))
-        for method, missing in itertools.product(ours, shares):
+        for method, missing in itertools.product(methods, sample.missing):
             # Whatever goes wrong here goes wrong in the method's own folds too, which report it.
             fold = Fold("sample", 0, 2, 0, 0, missing)
             stages.fit_fold(data, splits, fold, method, 1, predictions)
@@ -61,8 +82,8 @@ def _warm_up(folder: Path, entries: list[dict[str, Any]], n_folds: int) -> None:
 def _trusted_modules(method: Method) -> list[str]:
     """The modules of a method's estimators, outermost first; none if any is a third party's."""
     modules = ["" if code.file else code.name.rpartition(".")[0] for code in method.code()]
-    packages = {module.partition(".")[0] for module in modules}
-    return modules if packages <= {"pelara", "sklearn"} else []
+    is_trusted = all(module in _OURS or module.startswith("sklearn.") for module in modules)
+    return modules if is_trusted else []
 
 
 def _exit_if_orphaned(parent: int, finished: threading.Event) -> None:

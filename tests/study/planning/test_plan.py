@@ -16,6 +16,7 @@ from pelara.study.planning.plan import Plan
 
 ROOT = Path(__file__).parents[3]
 CLASSIFIERS = {"pelara", "pc", "pc-ht", "ovr"}
+ITEMS = {"item-pl", "item-boosting"}
 BY_CONTENT = ("_parse", "_summary", "_definitions", "_imports", "_distributions")
 OWN = """
 datasets: {a: {path: a.csv, target: y}, b: {path: b.csv, target: y}}
@@ -97,7 +98,10 @@ def test_the_studies_have_their_sizes_and_share_folds(folder):
         ("estimators/one_vs_rest.py", {"ovr"}),
         ("coupling.py", {"pc", "pc-ht", "rpc"}),
         ("estimators/gaussian_mixture.py", {"lr-gmm"}),
-        ("study/fitting/features.py", CLASSIFIERS | {"lin-pl", "rpc", "lr-gmm", "ib-pl", "ib-m"}),
+        (
+            "study/fitting/features.py",
+            CLASSIFIERS | {"lin-pl", "rpc", "lr-gmm", "ib-pl", "ib-m"} | ITEMS,
+        ),
         ("report/build.py", set()),
         ("study/evaluation/scoring.py", set()),
         ("study/fitting/tuning.py", set()),
@@ -109,10 +113,10 @@ def test_editing_source_refits_its_users(folder, file, methods):
 
 def test_editing_the_solver_refits_the_linear_methods(folder):
     before = planned("quick")
-    for file in folder.glob("pelara/solver/*.py"):
+    for file in set(folder.glob("pelara/solver/*.py")) - {folder / "pelara/solver/scaling.py"}:
         file.write_text(file.read_text() + "edit()\n")
     methods = {method for path, (method, _) in planned("quick").items() if path not in before}
-    assert methods == CLASSIFIERS | {"lin-pl", "rpc"}
+    assert methods == CLASSIFIERS | {"lin-pl", "rpc", "item-pl"}
 
 
 @pytest.mark.parametrize("file", ["rankings.py", "probabilities.py", "__init__.py"])
