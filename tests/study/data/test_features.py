@@ -87,3 +87,9 @@ def test_a_measurement_stays_though_its_name_recalls_an_id(read, name):
 def test_an_index_is_no_feature_after_its_rows_were_shuffled_or_sampled(read, name, n_rows):
     rows = [f"{row * 17 % n_rows},{row % 7},{'ab'[row % 2]}" for row in range(30)]
     assert list(read("\n".join([f"{name},x,y", *rows])).features) == ["x"]
+
+
+def test_of_a_column_that_is_left_out_nothing_else_is_said(read_column):
+    cells = [f"{'PC ' * (n % 3 == 0)}{n * 37}" for n in range(12)]
+    (change,) = read_column(cells).summary["changes"]
+    assert change.startswith("Left out column 'x'")

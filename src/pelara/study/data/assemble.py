@@ -75,13 +75,10 @@ def _items_dataset(long: Long, features: Any, fields: dict[str, Any], roles: Rol
 def _one_case_per_person(long: Long, roles: Roles, width: int) -> tuple[np.ndarray, np.ndarray]:
     """Repeat counted cases, since each person is one draw for the folds. Return rows and cases."""
     rows = np.arange(len(long.cases))
-    if (counts := read_counts(roles)) is None:
+    if (counts := read_counts(roles, long, whole=True)) is None:
         return rows, long.cases
-    if np.any(counts % 1):
-        raise InputError(f"{roles.one('count').quote(np.argmax(counts % 1 > 0))} is not a count.")
-    require_constant(counts[long.rows], long.cases, roles.one("count"))
-    check_shape(int(counts[long.rows].sum()), width + 10)  # the arrays below cost as much again
-    rows = rows.repeat(counts[long.rows].astype(int))
+    check_shape(int(counts.sum()), width + 10)  # the arrays below cost as much again
+    rows = rows.repeat(counts.astype(int))
     copies = np.arange(len(rows)) - np.searchsorted(rows, rows)
     cases = pd.factorize(long.cases[rows] * np.int64(counts.max()) + copies, sort=True)[0]
     order = np.argsort(cases, kind="stable")

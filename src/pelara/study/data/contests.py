@@ -62,9 +62,7 @@ def read_contests(entry: Entry, path: Path | None = None) -> Contests:
             long = Long(rows, rows, Names(items, labels), positions[rows, items])
         else:
             long = read_long(roles, entry, table.notes)
-        if (weights := read_counts(roles)) is not None:
-            require_constant(weights := weights[long.rows], long.cases, roles.one("count"))
-        groups = None
+        weights, groups = read_counts(roles, long, whole=False), None
         if "group" in entry:
             groups = identifiers(roles.one("group"), any_case=True)[long.rows]
             require_constant(groups, long.cases, roles.one("group"))

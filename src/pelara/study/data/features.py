@@ -58,10 +58,9 @@ def read_features(
     categories, first = {}, next(iter(table.cells), None)
 
     def read(name: str) -> None:
-        values, rule = read_column(table.column(name), notation, table.notes)
-        is_declared = table.column(name).is_declared
+        values, rule = read_column(column := table.column(name), notation, table.notes)
         del table.cells[name]
-        if reason := _useless(name, values, is_declared, name == first):
+        if reason := _useless(name, values, column.is_declared, name == first):
             table.notes.left_out(reason, name)
             return
         if isinstance(values, pd.Categorical):
@@ -132,7 +131,8 @@ def _numbers_rows(values: Floats, in_any_order: bool) -> bool:
     if numbers.min() <= 1 and np.mean(steps == 1) >= 0.9:  # it counts, maybe several joined files
         return True
     follows_rows = steps.min() >= 0 or steps.max() <= 0 or np.ptp(numbers) < 2 * len(numbers)
-    return (in_any_order or follows_rows) and _all_different(len(np.unique(numbers)), len(numbers))
+    is_key = _all_different(len(np.unique(numbers)), len(numbers))
+    return is_key and bool(in_any_order or follows_rows)
 
 
 def _all_different(n_distinct: int, n_filled: int) -> bool:

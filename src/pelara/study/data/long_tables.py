@@ -45,15 +45,16 @@ def read_long(roles: Roles, entry: Entry, notes: Notes) -> Long:
     return Long(np.arange(len(cases)), cases, items, _positions(roles, cases, entry, notes))
 
 
-def read_counts(roles: Roles) -> Floats | None:
-    """How many people each row of the table stands for."""
+def read_counts(roles: Roles, long: Long, whole: bool) -> Floats | None:
+    """How many people the case of each row stands for."""
     if "count" not in roles.columns:
         return None
     counts = finite_numbers(column := roles.one("count"), roles.notation)
     column.require(~np.isnan(counts))
-    if np.any(counts < 0):
-        raise InputError(f"{column.quote(counts.argmin())} is not a count.")
-    return counts
+    if np.any(odd := (counts < 0) | (whole & (counts % 1 > 0))):
+        raise InputError(f"{column.quote(odd.argmax())} is not a count.")
+    require_constant(counts[long.rows], long.cases, column)
+    return counts[long.rows]
 
 
 def varying_row(values: np.ndarray, cases: Ints) -> int | None:

@@ -65,7 +65,7 @@ def read_new_rows(
         table, _, origin = open_table(Path(new_path), {**entry, "sought": [*keys, *rules]})
         if not len(table.rows):
             raise InputError("There is no row of data.")
-        cells = _original_cells(table)
+        cells = pa.table(table.cells).to_pandas(types_mapper=pd.ArrowDtype)
         if entry.get("header") is False and origin["format"] not in ("parquet", "arff"):
             _number_alike(table, width, names_under(entry, *TARGET_KEYS))
         if isinstance(dataset.features, pd.DataFrame):
@@ -80,10 +80,6 @@ def read_new_rows(
         features = _features(table, dataset, rules, notation)
         cases, items = _cases_and_items(table, keys, dataset.labels) if keys else (None, None)
     return dataset, NewRows(features, cells, cases, items, table.notes.summary()["changes"])
-
-
-def _original_cells(table: Table) -> pd.DataFrame:
-    return pa.table(table.cells).to_pandas(types_mapper=pd.ArrowDtype)
 
 
 def _number_alike(table: Table, width: int, targets: list[str]) -> None:

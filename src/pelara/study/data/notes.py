@@ -19,6 +19,11 @@ class Notes:
         self._add(("read_as", text, expected), column)
 
     def left_out(self, text: str, column: str | None = None, *, expected: bool = False) -> None:
+        for note, names in list(self._columns.items()):
+            if names and names[-1] == column:  # how it was read no longer matters
+                names.pop()
+                if not names:
+                    del self._columns[note]
         self._add(("left_out", text, expected), column)
 
     def _add(self, note: tuple[str, str, bool], column: str | None) -> None:

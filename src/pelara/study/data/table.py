@@ -22,6 +22,7 @@ from pelara.study.data.notes import Notes, listing
 
 _INVISIBLE = dict.fromkeys([0, 0x200B, 0x200E, 0x200F, 0xFEFF])
 _PLAIN = _INVISIBLE | {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full width
+_READABLE = (pa.types.is_string, pa.types.is_floating, pa.types.is_integer, pa.types.is_dictionary)
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Table:
 
     def column(self, name: str) -> Column:
         kind = self.cells[name].type
-        if kind != pa.string() and not _is_number_or_level(kind):
+        if not any(is_kind(kind) for is_kind in _READABLE):
             raise InputError(
                 f"Column {name!r} holds {kind}, not numbers or text. List it under `drop`."
             )
@@ -143,10 +144,6 @@ class Table:
             self.cells[name] = pa.chunked_array([values])
         rest = [name for name in self.matrix_names if name not in self.cells]
         self.matrix, self.matrix_names = self.sparse_columns(rest) if rest else None, rest
-
-
-def _is_number_or_level(kind: pa.DataType) -> bool:
-    return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_dictionary(kind)
 
 
 def emptied(cells: Any, unwanted: Bools) -> Any:
