@@ -455,7 +455,7 @@ datasets:
     case: individual
     item: mode
     target: choice
-    drop: [rownames]
+    drop: [rownames, wait]  # `wait` is filled in for modes not chosen, which gives the choice away
     citation: Greene (2003), from the R package AER, via Rdatasets
   llmfao:
     url: https://raw.githubusercontent.com/dustalov/llmfao/9e224e94a40129fd6e1e1529b962307e84af40da/crowd-comparisons.csv
