@@ -252,7 +252,8 @@ studies:
 
   items:
     title: Choices, votes and matches
-    datasets: [fishing, electricity, travel-mode, llmfao, football]
+    # Not travel-mode: its `wait` was measured only for the chosen mode, and so gives that away.
+    datasets: [fishing, electricity, llmfao, football]
     methods: [item-pl, item-boosting]
     repeats: 1
     folds: 5

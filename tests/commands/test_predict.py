@@ -1,0 +1,91 @@
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pelara.cli import main
+
+OPTIONS = "new.csv --train train.csv --out scored.csv"
+
+
+@pytest.fixture
+def predict(tmp_path, monkeypatch, capsys, rng):
+    """Runs the command among files whose `job` decides everything."""
+    monkeypatch.chdir(tmp_path)
+    job = rng.choice(["cook", "pilot"], 120)
+    train = pd.DataFrame({"age": rng.normal(40, 9, 120).round(1), "job": job})
+    train.assign(y=np.where(job == "cook", "=1+1", "-1")).to_csv("train.csv", index=False)
+    train.assign(y=np.where(job == "cook", "a>b>c", "c>a>b")).to_csv("ranked.csv", index=False)
+    (tmp_path / "new.csv").write_text("id,job,age\n007,pilot,\n008,cook,30.50\n007,poet,51\n")
+
+    def predict(options):
+        with pytest.raises(SystemExit) as ended:
+            main(["predict", *shlex.split(options)])
+        return ended.value.code or capsys.readouterr().out
+
+    return predict
+
+
+def scored():
+    return pd.read_csv("scored.csv", dtype=str, keep_default_na=False)
+
+
+def test_the_auto_model_adds_classes_to_the_rows_as_they_are(predict):
+    output = predict(f"{OPTIONS} --target y --cores 1")
+    table = scored()
+    assert list(table) == ["id", "job", "age", "prediction", "p(-1)", "p(=1+1)"]
+    assert table[["id", "age"]].to_numpy().tolist() == [
+        ["007", ""],
+        ["008", "30.50"],
+        ["007", "51"],
+    ]
+    assert table.prediction[:2].tolist() == ["-1", "'=1+1"]
+    assert float(table["p(-1)"][0]) > 0.9
+    assert "predicted by auto" in output
+    assert "On 120 held-out rows" in output
+    assert "Accuracy: 1.000 (without features: 0.5" in output
+
+
+def test_rankings_by_a_tuned_method_of_ones_own_config(predict, tmp_path):
+    (tmp_path / "my.yaml").write_text(
+        "methods: {mine: {estimator: pelara.PlackettLuceRanker, grid: {C: [1e-9, auto]}}}"
+    )
+    options = "--train ranked.csv --ranking y --method mine --configfile my.yaml --metric ndcg"
+    assert "NDCG: 1.000" in predict(f"new.csv --out scored.parquet {options}")
+    table = pd.read_parquet("scored.parquet")
+    assert table.prediction[:2].tolist() == ["c>a>b", "a>b>c"]
+    assert table["position(c)"][:2].tolist() == [1, 3]
+
+
+def test_items_in_any_order_with_one_that_is_new(predict, tmp_path, rng):
+    price = rng.normal(size=(80, 2))
+    chosen = price + rng.normal(0, 0.3, (80, 2))
+    train = {"trip": np.arange(160) // 2, "mode": ["bus", "car"] * 80, "price": price.ravel()}
+    train["chosen"] = (chosen == chosen.min(axis=1, keepdims=True)).ravel()
+    pd.DataFrame(train).to_csv("train.csv", index=False)
+    (tmp_path / "new.csv").write_text("trip,mode,price\nb,bus,1\na,car,0\nb,tram,-1\na,bus,2\n")
+    assert "Log loss: 0." in predict(f"{OPTIONS} --case trip --item mode --target chosen")
+    table = pd.read_csv("scored.csv")
+    assert table.prediction.tolist() == [2, 1, 1, 2]
+    np.testing.assert_allclose(table.groupby("trip")["p(first)"].sum(), 1)
+
+
+@pytest.mark.parametrize(
+    ("new", "options", "message"),
+    [
+        ("age,job", "--out ./train.csv", "would overwrite train.csv"),
+        ("age,job", "--out link.csv", "would overwrite new.csv"),
+        ("age,job", "--out scored.xlsx", "ends in .csv"),
+        ("age,work", "", "has the column 'job'"),
+        ("age,job,prediction", "", "has a column 'prediction' already"),
+        ("age,job", "--method rpc", "'rpc' is a ranking method"),
+        ("age,job", "--method sklearn.svm.SVC", "needs `predict_proba`"),
+    ],
+)
+def test_mistakes_are_named_and_nothing_is_written(predict, tmp_path, new, options, message):
+    (tmp_path / "new.csv").write_text(f"{new}\n1,cook{',x' * (new.count(',') - 1)}\n")
+    (tmp_path / "link.csv").symlink_to("new.csv")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert message in predict(f"{OPTIONS} --target y {options}")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
