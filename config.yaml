@@ -252,8 +252,7 @@ studies:
 
   items:
     title: Choices, votes and matches
-    # Not travel-mode: its `wait` was measured only for the chosen mode, and so gives that away.
-    datasets: [fishing, electricity, llmfao, football]
+    datasets: [fishing, electricity, travel-mode, llmfao, football]
     methods: [item-pl, item-boosting]
     repeats: 1
     folds: 5
