@@ -35,8 +35,8 @@ def as_weights(sample_weight: Any, n_rows: int) -> Floats:
     return weights
 
 
-def assured_gain(gains: Floats, weights: Floats) -> Floats:
-    """Return the mean over the last axis less two standard errors. Weights count observations."""
+def assured_gain(gains: Floats, weights: Floats, n_errors: int = 2) -> Floats:
+    """Return the mean over the last axis less some standard errors. Weights count observations."""
     shares = weights / weights.sum()
     mean = gains @ shares
-    return mean - 2 * np.sqrt(np.square(gains - mean[..., None]) @ shares / weights.sum())
+    return mean - n_errors * np.sqrt(np.square(gains - mean[..., None]) @ shares / weights.sum())

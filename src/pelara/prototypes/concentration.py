@@ -27,7 +27,7 @@ def choose_theta(models: list[Prototypes], parts: list[Examples]) -> float:
         tops = (tops + _LEAST_TOP) / (tops * is_observed + _LEAST_TOP).sum(axis=2, keepdims=True)
         losses.append(-(is_first * np.log(tops)).sum(axis=2))
     by_row, weights = np.hstack(losses), np.concatenate([part.weights for part in parts])
-    return thetas[assured_gain(by_row[0] - by_row, weights).argmax()]
+    return thetas[assured_gain(by_row[0] - by_row, weights, n_errors=1).argmax()]
 
 
 def likeliest_theta(models: list[Prototypes], parts: list[Examples], n_imagined: int) -> float:
