@@ -124,7 +124,8 @@ def _rows_per_block(X: Features, n_outputs: int) -> int:
     if _is_expandable(X):
         # Many scores may spill from the cache, since each block also pays for every Gram matrix.
         n_rows = min(n_rows, _BLOCK_CELLS // max(width, min(2 * n_outputs, 128)))
-    return max(n_rows, 256)
+    # Thousands of pair models get shorter blocks, or fresh pages would take half of the time.
+    return max(n_rows, min(256, _MOST_SCORES // (2 * n_outputs) + 1))
 
 
 def _is_worth_copying(X: Features, scaling: Scaling) -> bool:

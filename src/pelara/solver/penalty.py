@@ -153,7 +153,7 @@ def _by_held_out_loss(
         gain = path[-2][0] - point[0] if step else 0.0
         if step > n_early and gain < min(last_gain, _NEGLIGIBLE_GAIN * point[0]):
             break
-        last_gain = gain
+        last_gain = max(gain, 0.0)
     return min(path, key=lambda point: point[0])[1:]
 
 
