@@ -23,7 +23,7 @@ peers: .venv/.installed-dev  ## The rivals, without which some tests and benchma
 	$(BIN)/python -m pip install --quiet --editable ".[peers]"
 
 site: .venv/.installed-dev  ## The manual as web pages: site/index.html
-	$(BIN)/mkdocs build --no-directory-urls
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --no-directory-urls
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check

@@ -19,6 +19,7 @@ plugins:
           paths: [src]
           options:
             docstring_style: null
+            extensions: [.ci/fence_examples.py]
             members_order: source
             merge_init_into_class: true
             separate_signature: true
