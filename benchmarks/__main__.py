@@ -19,6 +19,7 @@ from benchmarks import (
     distributions,
     first_use,
     growth,
+    items,
     linear,
     neighbors,
     nonlinear,
@@ -32,7 +33,7 @@ from benchmarks import (
 )
 from benchmarks.harness import Job, Unavailable
 
-_ESTIMATORS = (linear, predictions, neighbors, nonlinear, calibration, growth, first_use)
+_ESTIMATORS = (linear, items, predictions, neighbors, nonlinear, calibration, growth, first_use)
 _FUNCTIONS = (converters, scores, distributions, couplings, decisions, significance)
 _PIPELINE = (readers, stages, workflow)
 JOBS = [job for module in (*_ESTIMATORS, *_FUNCTIONS, *_PIPELINE) for job in module.JOBS]
