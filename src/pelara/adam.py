@@ -3,10 +3,10 @@
 import numpy as np
 
 from pelara.arrays import Floats
-from pelara.compiled import kernel
 
-_MEAN_DECAY, _SQUARE_DECAY, _EPSILON = np.float32(0.9), np.float32(0.99), np.float32(1e-8)
-_TINY = np.float32(1e-20)  # Keeps idle moments away from slow subnormal numbers.
+_MEAN_DECAY, _SQUARE_DECAY = _DECAYS = 0.9, 0.99
+_EPSILON = 1e-7
+_TINY = 1e-20  # Keeps idle moments away from slow subnormal numbers.
 
 
 class Adam:
@@ -23,22 +23,16 @@ class Adam:
         a value keep their proportions in the step.
         """
         self.n_steps += 1
-        gradient, step = np.asarray(gradient, np.float32), np.empty_like(self.mean)
-        if squares is not None:
-            squares = np.full_like(step, squares).ravel()
-        mean, square = self.mean.ravel(), self.square.ravel()
-        _update(gradient.ravel(), squares, mean, square, self.n_steps, step.ravel())
+        self.mean *= _MEAN_DECAY
+        self.mean += gradient
+        self.mean += _TINY
+        self.square *= _SQUARE_DECAY
+        self.square += np.square(gradient) if squares is None else squares
+        self.square += _TINY
+        # The moments are running sums. These totals of their weights turn them into means.
+        in_mean, in_square = ((1 - decay**self.n_steps) / (1 - decay) for decay in _DECAYS)
+        step = np.sqrt(self.square)
+        step += _EPSILON
+        np.divide(self.mean, step, out=step)
+        step *= in_square**0.5 / in_mean
         return step
-
-
-@kernel(fastmath=True, error_model="numpy")
-def _update(
-    gradient: Floats, squares: Floats | None, mean: Floats, square: Floats, t: int, step: Floats
-) -> None:
-    unbias = np.float32(np.sqrt(1.0 - _SQUARE_DECAY**t) / (1.0 - _MEAN_DECAY**t))
-    for i in range(len(gradient)):
-        value = gradient[i] + _TINY
-        mean[i] = value + _MEAN_DECAY * (mean[i] - value)
-        latest = (gradient[i] * gradient[i] if squares is None else squares[i]) + _TINY
-        square[i] = latest + _SQUARE_DECAY * (square[i] - latest)
-        step[i] = unbias * mean[i] / (np.sqrt(square[i]) + _EPSILON)

@@ -39,7 +39,7 @@ def test_empty_cells_and_categories(mixed, monkeypatch, dense_cells):
     assert sparse.issparse(result) == (dense_cells == 0)
     # size, size is empty, blue, red, colour is empty
     expected = [[3, 0, 0, 0, 0], [0, 1, 0, 1, 0], [0, 0, 0, 0, 1]]
-    np.testing.assert_allclose(sparse.csr_array(result).toarray(), expected)
+    np.testing.assert_allclose(sparse.csr_array(result).toarray(), expected, atol=1e-12)
 
 
 def test_only_the_most_frequent_levels_get_columns():
@@ -53,7 +53,9 @@ def test_sparse_input_stays_sparse_and_unchanged(rng):
     X = sparse.random_array((60, 500), density=0.02, format="csr", rng=rng) * -7
     expected = MaxAbsScaler().fit(X[:40]).transform(X).toarray()
     before = X.data.copy()
-    np.testing.assert_allclose(TableEncoder().fit(X[:40]).transform(X).toarray(), expected)
+    np.testing.assert_allclose(
+        TableEncoder().fit(X[:40]).transform(X).toarray(), expected, atol=1e-12
+    )
     np.testing.assert_array_equal(X.data, before)
 
 
@@ -75,6 +77,7 @@ CONTAINERS = {
     "arrow": lambda cells: pl.DataFrame(cells).to_pandas(use_pyarrow_extension_array=True),
     "objects": lambda cells: pd.DataFrame(cells, dtype=object),
     "typed": lambda cells: pd.DataFrame(cells).astype({"job": "category", "joined": "M8[s]"}),
+    "periods": lambda cells: pd.DataFrame(cells).astype({"joined": "period[D]"}),
     "dates as text": lambda cells: pl.DataFrame(cells).cast({"joined": pl.String}),
     "polars": lambda cells: pl.DataFrame(cells).cast({"job": pl.Categorical}),
     "rows": lambda cells: list(map(list, zip(*cells.values(), strict=True))),

@@ -1,5 +1,8 @@
+from datetime import date
+
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
@@ -22,6 +25,7 @@ from pelara import (
     CalibratedRanker,
     PlackettLuceClassifier,
     PlackettLuceRanker,
+    TableEncoder,
 )
 from pelara.errors import InputError
 from pelara.metrics import brier_score
@@ -122,6 +126,13 @@ def test_weights_reach_the_last_step_of_a_pipeline_of_text():
     )
     model = CalibratedClassifier(pipeline).fit(texts, y, sample_weight=[800, 800, 200, 200])
     assert_allclose(model.predict_proba(texts[:2])[:, 1], [0.8, 0.2], atol=0.02)
+
+
+def test_a_polars_frame_of_dates_and_text_reaches_the_estimator():
+    X = pl.DataFrame({"on": pl.date_range(date(2024, 1, 1), date(2024, 2, 9), eager=True)})
+    X, y = X.with_columns(job=pl.Series(["cook", "vet"] * 20), age=1.5), [0, 1] * 20
+    model = CalibratedClassifier(make_pipeline(TableEncoder(), LogisticRegression()))
+    assert model.fit(X, y).score(X, y) == 1
 
 
 def test_weights_count(rng):

@@ -15,7 +15,7 @@ def test_a_prediction_is_the_weighted_mean_of_the_deepest_node_that_is_large_eno
     X, votes, weights = rng.normal(size=(16, 2)), rng.normal(size=(16, 2)), rng.uniform(1, 5, 16)
     forest = Forest(X, votes, votes, weights, 1, np.random.default_rng(1))
     queries = rng.normal(size=(20, 2))
-    tree = TreeGrower(X, votes, weights, np.random.default_rng(1)).grow(np.arange(2))
+    tree = TreeGrower(X, votes, weights, np.random.default_rng(1)).grow(np.arange(2), 16)
     for size, means in zip(LEAF_SIZES, forest(queries), strict=True):
         for query, mean in zip(queries, means, strict=True):
             path = [0]

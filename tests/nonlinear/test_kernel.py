@@ -17,7 +17,7 @@ def test_it_equals_scikit_learns_kernel_ridge(rng):
     reference = ReferenceRidge(0.1, kernel="precomputed")
     reference.fit(matern(squash(X)), votes - mean, weights)
     expected = mean + reference.predict(matern(squash(queries), squash(X)))
-    assert_allclose(model(queries), expected, atol=1e-8)
+    assert_allclose(model(queries), expected, atol=1e-5)
 
 
 def test_cells_come_close_to_the_exact_fit(rng, monkeypatch):

@@ -10,7 +10,7 @@ rng = np.random.default_rng(0)
 X, classes = rng.normal(size=(300, 6)), np.eye(5)[rng.integers(5, size=300)]
 grower = TreeGrower(X, classes, np.ones(300), rng)
 for _ in range(50):
-    grower.grow(np.arange(6))
+    grower.grow(np.arange(6), 300)
 print(grower.gains.tolist())
 """
 

@@ -57,7 +57,9 @@ class IsotonicMap:
         proba, chosen, offered, weights = choices
         proba = _normalised((proba + _SMALLEST) * offered)
         step = len(proba) // _ROWS_FOR_TEMPERATURE + 1
-        tempered = proba ** (1 / TemperatureMap(Choices(*(a[::step] for a in choices))).temperature)
+        tempered = proba ** (
+            1 / TemperatureMap(Choices._make(a[::step] for a in choices)).temperature
+        )
         share = weights.sum() / (weights.sum() + _ROWS_FOR_HALF)
         outcomes = share * _normalised(proba * chosen) + (1 - share) * _normalised(
             tempered + 1e-300

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, NamedTuple
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
@@ -64,6 +65,8 @@ def _as_numbers(X: Any) -> Features:
     """Return numbers that are equal where the cells are. Only the estimator knows more."""
     if issparse(X):
         return X.tocsr()
+    if nw.dependencies.is_into_dataframe(X):
+        X = nw.from_native(X, eager_only=True).to_pandas()
     cells = np.asarray(X, None if hasattr(X, "shape") else object)
     cells = cells.reshape(len(cells), -1)
     return cells if cells.dtype.kind in "biuf" else np.column_stack([_codes(c) for c in cells.T])

@@ -85,7 +85,7 @@ def _blocks(numbers: Floats) -> list[slice]:
 def _scaling(numbers: Floats) -> tuple[Scaling, Ints]:
     """Return the scaling of the cells that are not empty, and the columns that have empty ones."""
     if not numbers.size:
-        return Scaling(*np.empty((2, 0)), np.empty(0, bool)), np.empty(0, np.intp)
+        return Scaling(np.empty(0), np.empty(0), np.empty(0, bool)), np.empty(0, np.intp)
     incomplete, filled = np.flatnonzero(np.isnan(numbers.sum(axis=0))), np.ones(numbers.shape[1])
     numbers = numbers.copy() if len(incomplete) else numbers
     for place in incomplete:

@@ -16,7 +16,7 @@ from pelara.errors import InputError
 UNSEEN = -1  # The code of a level that the training table lacks.
 _FEW_ROWS = 16  # Up to here, one array of objects is quicker than pandas' access to each column.
 _ISO_DATE = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"
-_NUMBERS = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
+_NUMBERS = {"floating", "integer", "mixed-integer-float", "decimal", "boolean"}
 
 
 class Cells(NamedTuple):
@@ -67,7 +67,8 @@ class Columns:
         table = as_table(X)
         names = table.columns.tolist() if isinstance(table, pd.DataFrame) else None
         if self.names and names and names != self.names:
-            missing = [name for name in self.names if name not in table.columns]
+            present = set(names)
+            missing = [name for name in self.names if name not in present]
             if not missing:
                 table = table.loc[:, self.names]  # type: ignore[union-attr]
             elif _are_text(names) and _are_text(self.names):
@@ -78,23 +79,27 @@ class Columns:
                 f"X has {table.shape[1]} features, but {user} is expecting {self.width} features "
                 "as input."
             )
+        if self.names and names is None:
+            return pd.DataFrame(table, columns=self.names, copy=False)
         return table
 
     def read(self, table: pd.DataFrame | Floats) -> Cells:
         """Return the cells of the training table, or of one from `select`."""
         if self.all_numbers and holds_numbers(table):
-            numbers = np.asarray(table, np.float64)
-            if np.isinf(numbers).any():
-                row, place = np.argwhere(np.isinf(numbers))[0]
-                raise InputError(f"X contains infinity at row {row}, column {self._name(place)}.")
-            return Cells(numbers, np.empty((len(table), 0), np.intp))
-        columns = _columns(table) if len(table) > _FEW_ROWS else _as_objects(table).T
-        numbers = [self._numbers(columns[place], place) for place in self.readers]
-        codes = [_codes(columns[place], levels) for place, levels in self.levels.items()]
-        return Cells(
-            np.concatenate([np.empty((0, len(table))), *numbers]).T,
-            np.array(codes, np.intp).reshape(-1, len(table)).T,
-        )
+            cells = Cells(np.asarray(table, np.float64), np.empty((len(table), 0), np.intp))
+        else:
+            columns = _columns(table) if len(table) > _FEW_ROWS else _as_objects(table).T
+            numbers = [self._numbers(columns[place], place) for place in self.readers]
+            codes = [_codes(columns[place], levels) for place, levels in self.levels.items()]
+            cells = Cells(
+                np.concatenate([np.empty((0, len(table))), *numbers]).T,
+                np.array(codes, np.intp).reshape(-1, len(table)).T,
+            )
+        if np.isinf(cells.numbers).any():
+            row, column = np.argwhere(np.isinf(cells.numbers))[0]
+            name = self.number_names([self._name(place) for place in range(self.width)])[column]
+            raise InputError(f"X contains infinity at row {row}, column {name}.")
+        return cells
 
     def number_names(self, names: list[str]) -> list[str]:
         """Return a name for each column of `Cells.numbers`, given one for each of the table's."""
@@ -108,16 +113,12 @@ class Columns:
     def _numbers(self, column: Any, place: int) -> Floats:
         reader = self.readers[place]
         try:
-            numbers = reader(column)
+            return reader(column)
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"Column {self._name(place)} of X must hold a {reader.__name__[1:]} in each cell "
                 f"that is not empty: {str(error).splitlines()[0]}"
             ) from error
-        if np.isinf(numbers).any():
-            row = np.isinf(numbers[0]).argmax()
-            raise InputError(f"X contains infinity at row {row}, column {self._name(place)}.")
-        return numbers
 
     def _name(self, place: int) -> str:
         return repr(self.names[place]) if self.names else str(place)
@@ -133,7 +134,9 @@ def as_table(X: Any) -> pd.DataFrame | Floats:
         if cells.ndim == 2 and any(issubclass(kind, str | date | timedelta) for kind in kinds):
             return pd.DataFrame(cells)
     if not isinstance(X, pd.DataFrame):
-        frame = nw.from_native(X, eager_only=True, pass_through=True)
+        frame = nw.from_native(X, pass_through=True)
+        if isinstance(frame, nw.LazyFrame):
+            raise InputError("X is a lazy frame; collect it first.")
         if not isinstance(frame, nw.DataFrame):
             return check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
         X = frame.to_pandas()
@@ -171,7 +174,7 @@ def _reader(column: pd.Series) -> Callable[[Any], Floats] | None:
         return _number
     if kind in ("timedelta64", "timedelta"):
         return _duration
-    if kind in ("datetime64", "datetime", "date"):
+    if kind in ("datetime64", "datetime", "date", "period"):
         return _date
     if kind == "string":
         texts = pd.Series(column.dropna().unique(), dtype=str)
@@ -183,9 +186,10 @@ def _reader(column: pd.Series) -> Callable[[Any], Floats] | None:
 
 def _number(column: Any) -> Floats:
     values = np.asarray(column)
-    if values.dtype == object:
-        values = np.where(pd.isna(values), np.nan, values)
-    return values.astype(np.float64)[None]
+    try:
+        return values.astype(np.float64)[None]
+    except TypeError:  # pandas' NA is no float.
+        return np.where(pd.isna(values), np.nan, values).astype(np.float64)[None]
 
 
 def _duration(column: Any) -> Floats:
@@ -194,7 +198,14 @@ def _duration(column: Any) -> Floats:
 
 def _date(column: Any) -> Floats:
     """Return the days since 1970, the day of the year, the weekday and the hour, all in UTC."""
-    moments = pd.DatetimeIndex(pd.to_datetime(np.asarray(column), format="ISO8601", utc=True))
+    values = pd.Index(column)
+    if isinstance(values, pd.PeriodIndex):
+        values = values.to_timestamp()
+    if values.inferred_type in _NUMBERS:  # All are empty, or 0, with which MAPIE probes a model.
+        if np.nan_to_num(_number(values)).any():
+            raise ValueError("it holds numbers")
+        return np.full((4, len(values)), np.nan)
+    moments = pd.DatetimeIndex(pd.to_datetime(values, format="ISO8601", utc=True))
     moments = moments.tz_localize(None).to_numpy("datetime64[ms]")
     day = np.timedelta64(1, "D")
     days = (moments - np.datetime64(0, "D")) / day

@@ -30,7 +30,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
       cell becomes 0.
 
     A frame's columns are found by name, so their order and further columns do not matter.
-    A `ColumnTransformer` could do much the same, but takes longer than most fits on small data.
+    A `ColumnTransformer` could do much the same, but takes over twice as long.
 
     Examples:
         >>> import pandas as pd

@@ -1,8 +1,8 @@
 """Non-linear models that choose their own settings: one recipe for every table.
 
-A linear Plackett-Luce model, small networks, boosted trees, kernel smoothers and a forest each give
-scores. The blend adds them with the weights under which held-out rows are most likely, which also
-calibrates it. The recipe is in `pelara.nonlinear.ensemble`.
+Linear and additive Plackett-Luce models, small networks, boosted trees, kernel smoothers and a
+forest each give scores. The blend adds them with the weights under which held-out rows are most
+likely, which also calibrates it. The recipe is in `pelara.nonlinear.ensemble`.
 """
 
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from pelara.estimators.blended import BlendedClassifier, BlendedRanker
 from pelara.nonlinear.boosting import BoostingMember
 from pelara.nonlinear.forest import ForestMember
 from pelara.nonlinear.kernel import KERNELS
-from pelara.nonlinear.linear import LinearMember
+from pelara.nonlinear.linear import AdditiveMember, LinearMember
 from pelara.nonlinear.member import Member
 from pelara.nonlinear.network import NetworkMember
 from pelara.nonlinear.own_member import OwnMember
@@ -26,6 +26,7 @@ MEMBERS: tuple[Member, ...] = (
     BoostingMember(),
     ForestMember(),
     *KERNELS,
+    AdditiveMember(),
     LinearMember(),
 )
 

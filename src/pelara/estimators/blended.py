@@ -55,12 +55,12 @@ class _Blended(BaseEstimator):
             self.ensemble_ = Ensemble(members, data, rng, self.n_jobs)
         self.member_weights_ = self.ensemble_.weights
 
-    def _predict(self, X: Any, link: Callable[..., Floats]) -> Floats:
-        """Return `link` of the blended scores of the questions, which gives a row per row."""
+    def _predict(self, X: Any, link: Callable[..., Floats], n_asked: int = 1) -> Floats:
+        """Return `link` of the blended scores of the first questions, which gives a row per row."""
         if not hasattr(self, "ensemble_"):  # scikit-learn's check costs a fifth of a prediction.
             check_is_fitted(self, "ensemble_")
         table = self.columns_.select(X, type(self).__name__)
-        return self.ensemble_(table, self.columns_.read(table), link)
+        return self.ensemble_(table, self.columns_.read(table), link, n_asked)
 
 
 class BlendedClassifier(ProbabilityClassifierMixin, _Blended):
@@ -117,10 +117,9 @@ class BlendedRanker(RankerMixin, _Blended):
         """
         table, cells = self._read(X)
         positions = self._fit_rankings(y, len(table))
-        given, weights = check_weights(sample_weight, len(table)), np.zeros(len(table))
-        useful = informative_rows(positions, given)
-        weights[useful] = given[useful]
-        rows, weights, groups = independent_rows(cells, positions, weights)
+        given = check_weights(sample_weight, len(table))
+        useful = np.isin(np.arange(len(table)), informative_rows(positions, given))
+        rows, weights, groups = independent_rows(cells, positions, given * useful)
         positions = positions[rows]
         order = PairOrder if self._scores_pairs else LabelOrder
         questions: list[Question] = [
@@ -137,7 +136,7 @@ class BlendedRanker(RankerMixin, _Blended):
 
     def predict(self, X: Any) -> Any:
         """Return the positions, (n, labels), that agree best with the pairwise probabilities."""
-        return self._labelled(self._predict(X, lambda order, _: self._decode(order)), X)
+        return self._labelled(self._predict(X, self._decode), X)
 
     def predict_proba(self, X: Any) -> Any:
         """Return each label's probability of being first, (n, labels).
@@ -145,11 +144,11 @@ class BlendedRanker(RankerMixin, _Blended):
         Where `predict` puts another label than the likeliest on top, the two share their
         probability equally, so that the methods agree.
         """
-        return self._labelled(self._predict(X, self._top_probabilities), X)
+        return self._labelled(self._predict(X, self._top_probabilities, n_asked=2), X)
 
     def predict_pairwise(self, X: Any) -> Floats:
         """Return [row, i, j], the probability that label i precedes label j."""
-        return self._predict(X, lambda order, _: self._matrices(order))
+        return self._predict(X, self._matrices)
 
     @property
     def _scores_pairs(self) -> bool:

@@ -13,8 +13,8 @@ from scipy.optimize import minimize
 from pelara.arrays import Floats
 from pelara.calibration.sharpness import DOUBT, Loss, fit_sharpness, size_of, trust
 
-_PULL_TO_EQUAL = 2.0
-_LEAST_SHARE = 0.04  # A member with less is not worth its time.
+_PULL_TO_EQUAL = 3.0
+_LEAST_SHARE = 0.06  # Of how much the scores vary. A member with less is not worth its time.
 _PRIOR_PRECISION = 0.5
 
 
@@ -61,7 +61,8 @@ def fit_blend(members: Floats, prior: Floats, loss: Loss) -> Blend:
         return minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6).x
 
     weights = best_weights(np.full(len(members), 1 / len(members)))
-    while (slight := (weights > 0) & (weights < _LEAST_SHARE * weights.sum())).any():
+    spreads = np.array([size_of(own - own.mean(axis=1, keepdims=True)) for own in departures])
+    while (slight := (weights > 0) & (weights * spreads <= _LEAST_SHARE * weights @ spreads)).any():
         weights = best_weights(np.where(slight, 0, weights))
-    weights *= trust(evaluate(0 * weights)[0] - evaluate(weights)[0])
+    weights = weights * trust(evaluate(0 * weights)[0] - evaluate(weights)[0])
     return Blend(weights, weights * factors, (1 - weights.sum()) * prior)

@@ -89,7 +89,12 @@ class _Run:
 
     def held_out_scores(self) -> Floats:
         seen = []
-        self.booster.eval_valid(lambda raw, _: seen.append(self._scores(raw)) or [])
+
+        def keep(raw: Floats, _: object) -> list[Any]:
+            seen.append(self._scores(raw))
+            return []  # LightGBM shows the scores only to a function that is to return metrics.
+
+        self.booster.eval_valid(keep)
         return seen[0]
 
     def trees(self, n_rounds: int | None = None) -> "BoostedTrees":
@@ -118,7 +123,8 @@ class BoostedTrees:
 
         names = "split_feature", "threshold", "left_child", "right_child", "leaf_value"
         # The base scores are the first round, of trees that are one leaf.
-        trees, values = [(np.zeros(1), np.zeros(1), np.zeros((1, 2)))] * len(base), list(base)
+        trees: list[Any] = [(np.zeros(1), np.zeros(1), np.zeros((1, 2)))] * len(base)
+        values = list(base)
         for features, cuts, lefts, rights, leaves in zip(*map(field, names), strict=True):
             # LightGBM numbers the leaves -1, -2, ...; here they follow the splits.
             children = np.column_stack([lefts, rights])

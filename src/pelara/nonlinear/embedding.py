@@ -1,4 +1,4 @@
-"""The networks' piecewise-linear embedding of the features."""
+"""A piecewise-linear embedding of the features, for the networks and the additive model."""
 
 import numpy as np
 
@@ -7,7 +7,8 @@ from pelara.compiled import kernel
 from pelara.nonlinear.inputs import squash
 
 _SAMPLE_ROWS = 10_000
-_MOST_BINS, _BINS_IN_ALL = 16, 256
+MOST_RAMPS = 256
+_MOST_BINS = 16
 _RAMP_HEIGHT = np.float32(0.3)
 
 
@@ -20,9 +21,9 @@ class Embedding:
         sources: The feature behind each output.
     """
 
-    def __init__(self, X: Floats) -> None:
+    def __init__(self, X: Floats, most_ramps: int = MOST_RAMPS) -> None:
         X = X[:: len(X) // _SAMPLE_ROWS + 1]
-        n_bins = min(_MOST_BINS, _BINS_IN_ALL // X.shape[1])
+        n_bins = min(_MOST_BINS, most_ramps // X.shape[1])
         edges = np.quantile(X, np.linspace(0, 1, n_bins + 1), axis=0).T
         widths = np.diff(edges, axis=1)
         is_bin = widths > 1e-9

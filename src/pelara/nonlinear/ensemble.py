@@ -82,23 +82,26 @@ class Ensemble:
         coefficients = np.split(np.array([blend.coefficients for blend in blends]), ends, axis=1)
         kept = np.flatnonzero(shares)
         self.models = in_threads(lambda m: entrants[m].trial.finish(shares[m]), kept, n_jobs)
-        self.coefficients = [coefficients[m] for m in kept]
+        self.coefficients = [coefficients[m].tolist() for m in kept]
 
-    def __call__(self, table: Any, cells: Cells, link: Callable[..., Floats]) -> Floats:
-        """Return a row per row: `link` of each question's blended scores, (scores, rows)."""
+    def __call__(
+        self, table: Any, cells: Cells, link: Callable[..., Floats], n_asked: int
+    ) -> Floats:
+        """Return a row per row: `link` of the first questions' blended scores, (scores, rows)."""
         if len(table) <= BLOCK_ROWS:
-            return link(*self._scores(Batch(self.inputs(cells), table)))
+            return link(*self._scores(Batch(self.inputs(cells), table), n_asked))
         blocks = [slice(start, start + BLOCK_ROWS) for start in range(0, len(table), BLOCK_ROWS)]
         return np.concatenate(
-            [self(take_rows(table, own), cells.take(own), link) for own in blocks]
+            [self(take_rows(table, own), cells.take(own), link, n_asked) for own in blocks]
         )
 
-    def _scores(self, batch: Batch) -> list[Floats]:
-        totals = [offset.repeat(len(batch.X), axis=1) for offset in self.offsets]
+    def _scores(self, batch: Batch, n_asked: int) -> list[Floats]:
+        totals = [offset.repeat(len(batch.X), axis=1) for offset in self.offsets[:n_asked]]
         for model, coefficients in zip(self.models, self.coefficients, strict=True):
-            for total, own, answer in zip(totals, coefficients, model(batch), strict=True):
-                for coefficient, scores in zip(own, answer, strict=True):
-                    total += coefficient * scores
+            if any(map(any, coefficients[:n_asked])):
+                for total, own, answer in zip(totals, coefficients, model(batch), strict=False):
+                    for coefficient, scores in zip(own, answer, strict=True):
+                        total += coefficient * scores
         return totals
 
 

@@ -32,7 +32,7 @@ def independent_rows(
     if len(rows) < (1 - _FEW_COPIES) * len(pieces):
         equal = equal_rows(X[rows])
         groups = np.where(np.bincount(equal)[equal] < _MOST_PARTS, equal, len(rows) + groups)
-    return used[rows], np.bincount(copies, weights)[copies[first]], groups
+    return used[rows], np.bincount(copies, weights).astype(float)[copies[first]], groups
 
 
 def split_rows(

@@ -13,6 +13,7 @@ from pelara.nonlinear.trees import Tree, TreeGrower
 
 LEAF_SIZES = (1, 6)
 _MOST_ROWS_PER_MEAN = 16
+_MOST_ROWS, _MOST_VOTES = 100_000, 10_000_000  # Of one tree. Its means grow with the votes.
 _RATING_ROWS, _RATING_TREES = 4000, 30
 # Small data get more trees, which cost little there.
 _FEWEST_TREES, _MOST_TREES, _ROWS_IN_ALL_TREES = 60, 300, 350_000
@@ -60,17 +61,20 @@ class Forest:
         n_trees: int,
         rng: np.random.Generator,
     ) -> None:
-        self.votes = np.ascontiguousarray(votes, np.float32)
-        self.weights = np.maximum(weights / weights.mean(), 1e-30).astype(np.float32)
         grower, features = TreeGrower(X, targets, weights, rng), np.arange(X.shape[1])
-        grown = [grower.grow(features) for _ in range(n_trees)]
-        self.trees = Trees.of([(tree.features, tree.cuts, tree.children) for tree in grown])
-        self.rows = np.array([tree.rows for tree in grown])
-        self.spans = np.concatenate([_spans_by_size(tree) for tree in grown])
+        means, places, nodes = [np.ascontiguousarray(votes, np.float32)], [], []
+        for _ in range(n_trees):
+            tree = grower.grow(features, min(_MOST_ROWS, _MOST_VOTES // votes.shape[1]))
+            own_places, own_means = _node_means(tree, means[0], weights, sum(map(len, means)))
+            places.append(own_places)
+            means.append(own_means)
+            nodes.append((tree.features, tree.cuts, tree.children))
+        self.trees = Trees.of(nodes)
+        self.means, self.places = np.concatenate(means), np.concatenate(places)
 
     def __call__(self, X: Floats) -> Floats:
         """Return the mean votes for each of `LEAF_SIZES`, (sizes, n, votes)."""
-        return _mean_votes(self.trees.leaves(X), self.spans, self.rows, self.votes, self.weights)
+        return _average(self.trees.leaves(X), self.places, self.means)
 
 
 def rate_features(X: Floats, votes: Floats, weights: Floats, rng: np.random.Generator) -> Floats:
@@ -84,46 +88,72 @@ def rate_features(X: Floats, votes: Floats, weights: Floats, rng: np.random.Gene
     relevance = np.full(n_features, 1 / n_features)
     for _ in range(_RATING_TREES):
         favourites = rng.choice(n_features, n_features, p=relevance)
-        grower.grow(np.concatenate([np.arange(n_features), favourites]))
+        grower.grow(np.concatenate([np.arange(n_features), favourites]), len(rows))
         relevance = (grower.gains + 1 / n_features) / (grower.gains.sum() + 1)
     return relevance
 
 
-@kernel(nogil=True)
-def _spans_by_size(tree: Tree) -> Ints:
-    """For each node and leaf size, the span of the last node on its path that is large enough."""
-    spans = np.empty((len(tree.spans), len(LEAF_SIZES), 2), np.uint32)
-    spans[0, :, 0], spans[0, :, 1] = 0, len(tree.rows)
-    for parent in range(len(spans)):
-        for side in range(2):
-            child = tree.children[parent, side]
-            start, stop = tree.spans[child, 0], tree.spans[child, 1]
-            for level, size in enumerate(LEAF_SIZES):
-                if stop - start >= size:
-                    spans[child, level, 0], spans[child, level, 1] = start, stop
+@kernel(nogil=True, error_model="numpy")
+def _node_means(tree: Tree, votes: Floats, weights: Floats, n_known: int) -> tuple[Ints, Floats]:
+    """Return where each leaf finds its mean for each leaf size, and the means that are new.
+
+    The table of means starts with the rows' own votes, and has `n_known` entries so far. For a
+    leaf size, a leaf takes the mean of the last node on its path that is large enough.
+    """
+    n_nodes = len(tree.spans)
+    sources = np.zeros((n_nodes, len(LEAF_SIZES)), np.intp)
+    places, place_of_node = np.zeros(sources.shape, np.uint32), np.full(n_nodes, -1)
+    means, n_new = np.empty((n_nodes, votes.shape[1]), np.float32), 0
+    for node in range(n_nodes):
+        for level, size in enumerate(LEAF_SIZES):
+            if tree.spans[node, 1] - tree.spans[node, 0] >= size:
+                sources[node, level] = node
+            source, left, right = (
+                sources[node, level],
+                tree.children[node, 0],
+                tree.children[node, 1],
+            )
+            sources[left, level] = sources[right, level] = source
+            if left != node:
+                continue
+            if place_of_node[source] < 0:
+                start, stop = tree.spans[source, 0], tree.spans[source, 1]
+                if stop - start > 1 and _fill_mean(
+                    tree.rows, start, stop, votes, weights, means[n_new]
+                ):
+                    place_of_node[source], n_new = n_known + n_new, n_new + 1
                 else:
-                    spans[child, level, 0] = spans[parent, level, 0]
-                    spans[child, level, 1] = spans[parent, level, 1]
-    return spans
+                    place_of_node[source] = tree.rows[start]
+            places[node, level] = place_of_node[source]
+    return places, means[:n_new].copy()
 
 
-@kernel(fastmath=True, error_model="numpy", nogil=True)
-def _mean_votes(leaves: Ints, spans: Ints, rows: Ints, votes: Floats, weights: Floats) -> Floats:
+@kernel(error_model="numpy", inline="always")
+def _fill_mean(
+    rows: Ints, start: int, stop: int, votes: Floats, weights: Floats, mean: Floats
+) -> bool:
+    """Return whether the votes differ at all. Of a large node, each tree needs only a sample."""
+    total, differ = 0.0, False
+    sample = range(start, stop, (stop - start - 1) // _MOST_ROWS_PER_MEAN + 1)
+    for i in sample:
+        total += weights[rows[i]]
+    mean[:] = 0
+    for i in sample:
+        share = np.float32(weights[rows[i]] / total)
+        for k in range(len(mean)):
+            mean[k] += share * votes[rows[i], k]
+            differ |= votes[rows[i], k] != votes[rows[start], k]
+    return differ
+
+
+@kernel(nogil=True)
+def _average(leaves: Ints, places: Ints, means: Floats) -> Floats:
     n_trees, n_queries = leaves.shape
-    means = np.zeros((len(LEAF_SIZES), n_queries, votes.shape[1]), np.float32)
+    totals = np.zeros((len(LEAF_SIZES), n_queries, means.shape[1]), np.float32)
     for tree in range(n_trees):
-        for query in range(n_queries):
-            leaf = leaves[tree, query]
-            for level in range(len(LEAF_SIZES)):
-                start, stop = spans[leaf, level, 0], spans[leaf, level, 1]
-                # A large leaf is pure or holds duplicates, so each tree need only sample it.
-                sample = range(start, stop, (stop - start - 1) // _MOST_ROWS_PER_MEAN + 1)
-                weight = np.float32(0)
-                for i in sample:
-                    weight += weights[rows[tree, i]]
-                for i in sample:
-                    row = rows[tree, i]
-                    share = weights[row] / weight
-                    for k in range(votes.shape[1]):
-                        means[level, query, k] += share * votes[row, k]
-    return means.astype(np.float64) / n_trees
+        for level in range(len(LEAF_SIZES)):
+            for query in range(n_queries):
+                place = places[leaves[tree, query], level]
+                for k in range(means.shape[1]):
+                    totals[level, query, k] += means[place, k]
+    return totals.astype(np.float64) / n_trees

@@ -96,7 +96,7 @@ def _typical(column: Floats) -> tuple[float, float]:
     values = np.unique(column[~np.isnan(column)])
     if not len(values):
         return 0.0, 0.0
-    centre = np.median(values)
+    centre = float(np.median(values))
     return centre, np.median(np.abs(values - centre))
 
 

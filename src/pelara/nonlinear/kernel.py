@@ -7,13 +7,12 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, eigh
+from scipy.linalg import cho_solve
 from sklearn.cluster import KMeans
 
 from pelara.arrays import Floats, Ints
 from pelara.calibration.sharpness import Loss, fit_sharpness
 from pelara.compiled import kernel
-from pelara.likelihoods.elementary import exp_in_place
 from pelara.nonlinear.inputs import squash
 from pelara.nonlinear.member import Batch, Model, Problem, Sample, Trial
 
@@ -23,7 +22,9 @@ _TUNING_ROWS = 400
 _EXACT_UP_TO = 2500
 _ROWS_PER_CENTRE, _ROWS_PER_CELL = 450, 800
 _MOST_ROWS = 100_000
-_CENTRES_AT_ONCE, _KERNEL_ROWS_AT_ONCE = 16, 64  # These only keep temporary arrays small.
+_CENTRES_AT_ONCE, _CELLS_AT_ONCE = 16, 2**15  # These only keep temporary arrays small.
+_FARTHEST = 60.0  # Beyond it, the kernel would be a slow subnormal number.
+_LEAST_RIDGE = 5e-5  # Well above the rounding errors of a kernel matrix.
 
 
 class KernelSettings(NamedTuple):
@@ -82,18 +83,23 @@ class KernelRidge:
         self.coefficients = []
         for cell in self.cells:
             gram = _matern(self.points[cell], self.points[cell])
-            gram[np.diag_indices(len(cell))] += np.maximum(settings.ridge / weights[cell], 1e-6)
-            factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+            gram[np.diag_indices(len(cell))] += np.maximum(
+                settings.ridge / weights[cell], _LEAST_RIDGE
+            )
+            # Unlike SciPy's factorisations, NumPy's let other threads run.
+            factor = np.linalg.cholesky(gram.T).T, False
             self.coefficients.append(cho_solve(factor, votes[cell] - self.mean, check_finite=False))
 
     def __call__(self, X: Floats) -> Floats:
         queries = squash(X) * self.scales
+        if len(self.cells) == 1:
+            return self.mean + _matern(queries, self.points) @ self.coefficients[0]
         nearest = _distances(queries, self.centres).argmin(axis=1)
-        votes = np.tile(self.mean, (len(X), 1))
-        for centre in np.unique(nearest):
-            own, points = nearest == centre, self.points[self.cells[centre]]
-            votes[own] += _matern(queries[own], points) @ self.coefficients[centre]
-        return votes
+        votes = np.empty((len(X), len(self.mean)))
+        for centre in np.flatnonzero(np.bincount(nearest)):
+            own, points = nearest == centre, self.points.take(self.cells[centre], axis=0)
+            votes[own] = _matern(queries[own], points) @ self.coefficients[centre]
+        return self.mean + votes
 
 
 def tune_kernel(
@@ -115,7 +121,7 @@ def tune_kernel(
     losses = {}
     for reach in _REACHES:
         gram = roots * _matern(reach * points, reach * points) * roots.T
-        spectrum, basis = eigh(gram, driver="evd", check_finite=False)
+        spectrum, basis = np.linalg.eigh(gram)
         rotated, squares = basis.T @ centred, basis**2
         for ridge in _RIDGES:
             inverse = 1 / (spectrum[:, None] + ridge)
@@ -151,25 +157,27 @@ def _cells(points: Floats, rng: np.random.Generator) -> tuple[Floats, list[Ints]
 
 
 def _matern(left: Floats, right: Floats) -> Floats:
-    values = _distances(left, right)
-    for start in range(0, len(values), _KERNEL_ROWS_AT_ONCE):
-        block = values[start : start + _KERNEL_ROWS_AT_ONCE]
-        decay = np.negative(block)
-        exp_in_place(decay)
-        block += 1
-        block *= decay
+    """Roots and exponentials are taken in float32, which is three times quicker."""
+    values, squares = left @ right.T, np.vecdot(right, right)
+    step = _CELLS_AT_ONCE // len(right) + 1
+    for start in range(0, len(left), step):
+        block, own = values[start : start + step], left[start : start + step]
+        exponents = _minus_distances(block, np.vecdot(own, own), squares)
+        decay = np.exp(exponents)
+        np.multiply(np.subtract(1, exponents, out=exponents), decay, out=decay)
+        block[:] = decay
     return values
 
 
 def _distances(left: Floats, right: Floats) -> Floats:
-    products = left @ right.T
-    _to_distances(products, np.vecdot(left, left), np.vecdot(right, right))
-    return products
+    return -_minus_distances(left @ right.T, np.vecdot(left, left), np.vecdot(right, right))
 
 
 @kernel(fastmath=True, nogil=True)
-def _to_distances(products: Floats, left_squares: Floats, right_squares: Floats) -> None:
+def _minus_distances(products: Floats, left_squares: Floats, right_squares: Floats) -> Floats:
+    result = np.empty(products.shape, np.float32)
     for i in range(len(left_squares)):
         for j in range(len(right_squares)):
             square = left_squares[i] + right_squares[j] - 2 * products[i, j]
-            products[i, j] = np.sqrt(max(square, 0.0))
+            result[i, j] = -np.sqrt(np.float32(min(max(square, 0.0), _FARTHEST**2)))
+    return result

@@ -3,6 +3,7 @@
 An effect is the level's mean vote, centred and shrunk as a random effect is:
 sum of w (vote - mean) / (sum of w + within / between), with the variances within and between
 levels from an analysis of variance. A row's own vote never enters the effect that it is given.
+scikit-learn's `TargetEncoder` takes neither weights, groups nor the votes of rankings.
 """
 
 import numpy as np
@@ -48,7 +49,7 @@ class LevelEffects:
     def _totals(self, codes: Ints, n: int, votes: Floats, weights: Floats) -> tuple[Floats, Floats]:
         sums = np.zeros((n, self.axes.shape[1]))
         np.add.at(sums, codes, weights[:, None] * ((votes - self.mean) @ self.axes))
-        return sums, np.bincount(codes, weights, n)[:, None]
+        return sums, np.bincount(codes, weights, n).astype(float)[:, None]
 
     def _features(self, sums: Floats, sizes: Floats, counts: Ints) -> Floats:
         effects = self.scale * sums / (sizes + self.shrinkage)

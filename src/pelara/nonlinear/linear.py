@@ -1,15 +1,19 @@
-"""The linear Plackett-Luce model as a member of the ensemble."""
+"""The linear Plackett-Luce model as a member of the ensemble, on the features or on ramps."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from pelara.arrays import Floats
+from pelara.nonlinear.embedding import MOST_RAMPS, Embedding
 from pelara.nonlinear.member import Batch, Model, Problem, Sample, SkillModel, Trial
-from pelara.solver.linear import LinearFit, fit_joint
+from pelara.solver.linear import fit_joint
 from pelara.solver.objective import Penalty
 
 _TOL, _ITERATIONS = 1e-4, 100
+_RAMP_COEFFICIENTS = 768  # Of all labels together.
+_RAMP_SIZE, _FOCUS = 2.0, 0.25  # A coefficient's prior grows with the relevance to this power.
 
 
 class LinearMember:
@@ -17,18 +21,42 @@ class LinearMember:
     averages_votes = False
 
     def try_out(self, problem: Problem, rng: np.random.Generator) -> Trial:
-        def model(fit: LinearFit) -> Model:
-            return SkillModel(partial(_skills, fit.coef, fit.intercept), problem.kinds)
-
-        whole = _fit(problem.whole, "auto")
-        models = [model(_fit(fold.training, whole.penalty)) for fold in problem.folds]
-        return Trial(models, lambda share: model(whole))
+        return _try_out(problem, np.asarray, lambda sample: np.ones(len(sample.relevance)))
 
 
-def _fit(sample: Sample, penalty: Penalty | str) -> LinearFit:
-    X = sample.batch.X.astype(np.float64)
-    return fit_joint(X, sample.likelihood, penalty, _TOL, _ITERATIONS)
+class AdditiveMember:
+    """A curve for each feature. The penalty on its ramps is the prior of a random walk."""
+
+    names: tuple[str, ...] = ("additive",)
+    averages_votes = False
+
+    def try_out(self, problem: Problem, rng: np.random.Generator) -> Trial:
+        X, n_labels = problem.whole.batch.X, problem.whole.likelihood.n_labels
+        embedding = Embedding(X, min(MOST_RAMPS, _RAMP_COEFFICIENTS // n_labels))
+        sizes = np.where(np.arange(embedding.width) < X.shape[1], 1, _RAMP_SIZE)
+        return _try_out(
+            problem,
+            embedding,
+            lambda sample: sizes * (X.shape[1] * sample.relevance[embedding.sources]) ** _FOCUS,
+        )
 
 
-def _skills(coef: Floats, intercept: Floats, batch: Batch) -> Floats:
-    return coef @ batch.X.T + intercept[:, None]
+def _try_out(
+    problem: Problem, expand: Callable[[Floats], Floats], scales: Callable[[Sample], Floats]
+) -> Trial:
+    """The fit on all rows comes first, since it chooses the penalty."""
+
+    def fit(sample: Sample, penalty: Penalty | str) -> tuple[Model, Penalty]:
+        X = expand(sample.batch.X) * scales(sample)
+        found = fit_joint(X, sample.likelihood, penalty, _TOL, _ITERATIONS)
+        skills = partial(_skills, expand, found.coef * scales(sample), found.intercept)
+        return SkillModel(skills, problem.kinds), found.penalty
+
+    whole, penalty = fit(problem.whole, "auto")
+    return Trial([fit(fold.training, penalty)[0] for fold in problem.folds], lambda share: whole)
+
+
+def _skills(
+    expand: Callable[[Floats], Floats], coef: Floats, intercept: Floats, batch: Batch
+) -> Floats:
+    return coef @ expand(batch.X).T + intercept[:, None]

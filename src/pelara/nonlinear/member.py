@@ -12,7 +12,7 @@ from pelara.encoding.columns import take_rows
 from pelara.likelihoods.base import Likelihood
 from pelara.nonlinear.questions import Question
 
-BLOCK_ROWS = 1024  # Models are asked about no more rows at once, so that their arrays stay small.
+BLOCK_ROWS = 2048  # Models are asked about no more rows at once, so that their arrays stay small.
 
 
 class Batch(NamedTuple):

@@ -5,6 +5,7 @@ smooth gate a(z) = z (1 + z / sqrt(z^2 + 2)) / 2, which resembles SiLU and needs
 """
 
 from collections.abc import Iterator
+from copy import deepcopy
 from functools import partial
 from itertools import pairwise
 from math import ceil
@@ -23,14 +24,15 @@ from pelara.nonlinear.soap import Soap
 _DEPTH = 3
 _NARROW, _WIDE, _WIDE_FROM = 64, 128, 3000  # Units per layer, and the rows that the wide one needs.
 _BATCH_PER_UNIT = 2
-_RATE, _GAIN_RATE, _DECAY, _DROPOUT = 0.015, 0.05, 0.2, 0.1
+_RATE, _GAIN_RATE, _DECAY, _DROPOUT = 0.015, 0.05, 0.2, 0.15
 _FOCUS = 0.7  # An input's first variance is its feature's relevance to this power.
 _CLASS_EPOCHS, _RANKING_EPOCHS = 30, 15  # A ranking says more than a class does.
 _FEWEST_STEPS, _FULL_EPOCHS_UP_TO = 100, 20_000
 # As shares of the steps:
 _WARM_UP = 0.05
 _CHECKPOINTS = np.array([0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0])
-_OVERFITTING, _PATIENCE = 1.01, 2  # Stop after so many checkpoints this far above the least loss.
+_AVERAGE_EVERY, _AVERAGED_SHARE = 3, 0.2  # The average looks back over this share of the steps.
+_OVERFITTING, _PATIENCE = 1.005, 2  # Stop after so many checkpoints this far above the least loss.
 _ROWS_PER_PRODUCT, _ROWS_AT_ONCE = 16, 256
 
 
@@ -141,6 +143,9 @@ class Network:
         self.weights.append(np.zeros((width, n_outputs), np.float32))
         self.biases.append(np.zeros(n_outputs, np.float32))
 
+    def parameters(self) -> list[Floats]:
+        return [*self.weights, *self.biases, self.gains]
+
     def layers(self) -> list[Floats]:
         """Return the weights, with the gains folded into the first."""
         return [self.gains * self.weights[0], *self.weights[1:]]
@@ -184,15 +189,20 @@ def _batches(n_rows: int, size: int, rng: np.random.Generator) -> Iterator[Ints]
 
 
 def _train(
-    network: Network,
+    average: Network,
     X: Floats,
     loss: Loss,
     batch_size: int,
     n_steps: int,
     rng: np.random.Generator,
 ) -> Iterator[None]:
-    """Train in place, pausing at each checkpoint. The rate rises briefly, then falls to zero."""
-    parameters = [*network.weights, *network.biases, network.gains]
+    """Train a copy, and let `average` follow it as a moving average. Pause at each checkpoint.
+
+    The rate rises briefly, then falls to zero. Noisy data stop while it is high, and there the
+    average is much better than the last step.
+    """
+    network = deepcopy(average)
+    parameters = network.parameters()
     optimisers: list[Soap | Adam] = [Soap(values.shape) for values in network.weights]
     optimisers += [Adam(values.shape) for values in (*network.biases, network.gains)]
     checkpoints, batches = set(np.rint(n_steps * _CHECKPOINTS)), _batches(len(X), batch_size, rng)
@@ -209,6 +219,10 @@ def _train(
         for values, optimiser, gradient in zip(parameters, optimisers, gradients, strict=True):
             rate = _GAIN_RATE if values is network.gains else _RATE
             values -= pace * rate * optimiser.direction(gradient)
+        if step % _AVERAGE_EVERY == 0 or step in checkpoints:
+            share = np.float32(min(_AVERAGE_EVERY / (_AVERAGED_SHARE * step), 1))
+            for mean, values in zip(average.parameters(), parameters, strict=True):
+                mean += share * (values - mean)
         if step in checkpoints:
             yield
             # Noisy data stop early, under full dropout. Clean data end with hardly any.

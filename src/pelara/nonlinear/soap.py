@@ -4,7 +4,6 @@ On small networks a step costs little more than Adam's, and far fewer steps are 
 """
 
 import numpy as np
-from scipy.linalg import eigh
 
 from pelara.adam import Adam
 from pelara.arrays import Floats
@@ -40,7 +39,7 @@ class Soap:
     def _refresh_bases(self) -> None:
         mean = self._out_of_bases(self.adam.mean)
         for axis, covariance in self.covariances.items():
-            self.bases[axis] = eigh(covariance, driver="evd", check_finite=False)[1]
+            self.bases[axis] = np.linalg.eigh(covariance)[1]
         self.adam.mean[:] = self._into_bases(mean)
 
     def _into_bases(self, matrix: Floats) -> Floats:
