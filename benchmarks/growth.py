@@ -12,9 +12,9 @@ _N_ROWS_IF_SELF_TUNING = 10_000
 
 
 def fits() -> Iterator[Case]:
-    for name in pelara.__all__:
+    for name in sorted(set(pelara.__all__) - {"ItemRanker", "TableEncoder"}):  # They take tables.
         model = getattr(pelara, name)()
-        is_self_tuning = isinstance(model, pelara.AutoClassifier | pelara.AutoRanker)
+        is_self_tuning = hasattr(model, "n_jobs")
         n_rows = _N_ROWS_IF_SELF_TUNING if is_self_tuning else _N_ROWS
         X, y = (ranked if name.endswith("Ranker") else dense)(n_rows, 20, 5)
         tenth = partial(model.fit, X[: n_rows // 10], y[: n_rows // 10])

@@ -23,6 +23,7 @@ def test_type_checkers_see_what_is_loaded_on_first_use():
 def test_every_estimator_has_an_example_and_explains_its_methods(name):
     estimator = getattr(pelara, name)
     assert ">>>" in estimator.__doc__
+    assert f"- {name}\n" in (Path(__file__).parents[1] / "docs" / "reference.md").read_text()
     methods = [
         method
         for key, method in inspect.getmembers(estimator, inspect.isfunction)
