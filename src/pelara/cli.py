@@ -3,12 +3,18 @@
 import argparse
 import sys
 
-from pelara.commands import compare, export, predict, run
+from pelara.commands import compare, export, leaderboard, predict, run
 from pelara.errors import InputError
 
 # Each module has HELP, add_arguments(parser), and main(options), which returns the exit code.
 # `options` holds those that were given. Numerical libraries load in `main`, so --help is quick.
-COMMANDS = {"run": run, "compare": compare, "predict": predict, "export": export}
+COMMANDS = {
+    "run": run,
+    "compare": compare,
+    "predict": predict,
+    "leaderboard": leaderboard,
+    "export": export,
+}
 
 
 def main(argv: list[str] | None = None) -> None:
