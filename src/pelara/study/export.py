@@ -57,7 +57,7 @@ def _fill(results: Path, out: Path, with_data: bool) -> None:
         )
         _write_csv(_fold_table(dataset, folds, data.parent, out), out / "folds" / f"{name}.csv")
         if with_data:
-            _write_features(dataset, out / "data", name)
+            _write_features(TARGET_KINDS[dataset.task].with_keys(dataset), out / "data", name)
         description["data_files"][title] = f"{_STORE}/{name}/data.parquet"
         without_features = replace(dataset, features=pd.DataFrame(index=range(len(dataset))))
         without_features.save(out / description["data_files"][title])
@@ -117,7 +117,8 @@ def _write_features(dataset: Dataset, folder: Path, name: str) -> None:
 
 def _as_text(cell: Any) -> Any:
     """A spreadsheet would take a name such as =1+1 for a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith((*"=+-@\t\r",)) else cell
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell
 
 
 def _write_csv(table: pd.DataFrame, file: Path) -> None:
