@@ -89,3 +89,21 @@ def test_mistakes_are_named_and_nothing_is_written(predict, tmp_path, new, optio
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert message in predict(f"{OPTIONS} --target y {options}")
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_votes_get_one_row_each_and_home_advantage_only_at_home(predict, tmp_path, rng):
+    teams, skills = np.array(["A & B", "mid", "low"]), np.array([2.0, 0, -2])
+    home = rng.integers(3, size=900)
+    away, neutral = (home + rng.integers(1, 3, 900)) % 3, rng.random(900) < 0.3
+    lead = skills[home] - skills[away] + ~neutral + rng.logistic(size=900)
+    votes = {"h": teams[home], "a": teams[away], "n": neutral, "w": np.where(lead > 0, "h", "a")}
+    pd.DataFrame(votes).to_csv("train.csv", index=False)
+    (tmp_path / "new.csv").write_text(
+        "n,a,h\nyes,A & B,low\nyes,low,A & B\nyes,new,newer\nno,new,newer\n"
+    )
+    output = predict(f"{OPTIONS} --left h --right a --winner w --neutral n")
+    table = pd.read_csv("scored.csv")
+    assert list(table) == ["n", "a", "h", "prediction", "p(left)", "p(right)"]
+    assert table.prediction.tolist() == ["A & B", "A & B", "tie", "newer"]
+    np.testing.assert_allclose(table["p(left)"], [0.02, 0.98, 0.5, 0.73], atol=0.05)
+    assert "On 540 held-out cases" in output

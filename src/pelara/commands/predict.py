@@ -28,6 +28,7 @@ _DEFAULT_METHODS = {"classification": "auto", "ranking": "auto-rank", "items": "
 _FOR_SPARSE_DATA = {"classification": "pelara", "ranking": "lin-pl"}
 _OWN_OPTIONS = ("new", "train", "out", "method", "metric", "configfile", "seed", "cores")
 _NAME = "pelara predict"  # of its entries in the config
+_SIDES = ["p(left)", "p(right)"]
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".parquet": None}
 _FORMULA = re.compile(r"^(?=[=@]|[-+].*[(|!])")  # as opposed to a class such as -1 or +ve
 
@@ -42,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--metric", metavar="NAME", help="for the estimate of quality, and for tuning")
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
     add("-c", "--cores", type=int, default=os.cpu_count(), metavar="N", help="default: all")
-    add_file_options(parser, without=("--left", "--right", "--winner", "--neutral", "--count"))
+    add_file_options(parser)
 
 
 def main(options: dict[str, Any]) -> int:
@@ -65,7 +66,8 @@ def main(options: dict[str, Any]) -> int:
     if dataset.summary["sparse"]:
         study = _study(entry, options, _FOR_SPARSE_DATA[task])
     (method,), kind = study.methods.values(), TARGET_KINDS[task]
-    added = exchange.column_names(kind, dataset.labels).values()
+    is_votes = "winner" in entry
+    added = [_SIDES] if is_votes else exchange.column_names(kind, dataset.labels).values()
     for name in {"prediction"}.union(*added) & set(new.cells.columns):
         raise InputError(f"{options['new']} has a column {name!r} already. Rename or remove it.")
 
@@ -73,15 +75,19 @@ def main(options: dict[str, Any]) -> int:
         arrays = new_data.predict_new(method, dataset, new, seed, threads)
     except (ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"{method.id} failed: {error}") from None
-    columns = {"prediction": _decisions(dataset, kind.decisions(arrays))}
-    columns |= exchange.prediction_columns(kind, dataset.labels, arrays)
+    if is_votes:
+        columns = _vote_columns(new.items, arrays["proba"])
+    else:
+        columns = {"prediction": _decisions(dataset, kind.decisions(arrays))}
+        columns |= exchange.prediction_columns(kind, dataset.labels, arrays)
     _write(new.cells, columns, out)
     print(f"Wrote {len(columns['prediction']):,} rows to {out}, predicted by {method.id}.")
 
     metrics = [deciding_metric(study.entry, task)]
     metrics += [m for m in [metrics_of({})["accuracy"]] if task in m.tasks and m != metrics[0]]
     try:
-        print(_quality(new_data.held_out(method, dataset, metrics, seed, threads)))
+        held_out = new_data.held_out(method, dataset, metrics, seed, threads)
+        print(_quality(held_out, "cases" if task == "items" else "rows"))
     except Exception as error:  # the predictions stand, whatever a smaller fit does
         print(f"There is no estimate of its quality: {error}")
     return 0
@@ -128,6 +134,15 @@ def _decisions(dataset: "Dataset", decided: Any) -> Any:
     return [dataset.labels[code] for code in decided]
 
 
+def _vote_columns(items: Any, proba: Any) -> dict[str, Any]:
+    """Join the two rows of each vote."""
+    left, right = proba[::2], proba[1::2]
+    favourites = items[::2].astype(object)
+    favourites[left < right] = items[1::2][left < right]
+    favourites[left == right] = "tie"
+    return {"prediction": favourites.tolist(), **dict(zip(_SIDES, (left, right), strict=True))}
+
+
 def _write(cells: Any, columns: dict[str, Any], out: Path) -> None:
     import pandas as pd
 
@@ -142,8 +157,8 @@ def _write(cells: Any, columns: dict[str, Any], out: Path) -> None:
             table.to_parquet(partial, index=False)
 
 
-def _quality(held_out: "HeldOut") -> str:
-    lines = [f"On {held_out.n_rows:,} held-out rows of the training file:"]
+def _quality(held_out: "HeldOut", unit: str) -> str:
+    lines = [f"On {held_out.size:,} held-out {unit} of the training file:"]
     for title, (own, baseline) in held_out.scores.items():
         lines.append(f"  {title}: {own:.3f} (without features: {baseline:.3f})")
     return "\n".join(lines)

@@ -128,16 +128,22 @@ def _from_votes(roles: Roles, entry: Entry, notes: Notes) -> Long:
     else:
         left, right = (finite_numbers(c, roles.notation) for c in roles.columns["winner"])
         lead = left - right
-    has_home = np.full(n_votes, True)
-    if "neutral" in entry:
-        if (neutral := _flags(roles.one("neutral"))) is None:
-            raise InputError(f"`neutral` needs yes or no in column {roles.one('neutral').name!r}.")
-        has_home = neutral != 1
+    at_home = sides_at_home(n_votes, *roles.columns.get("neutral", ()))
     # A table of winners and losers would give its result away by the side.
     is_sorted = lead.min(initial=0) >= 0 or lead.max(initial=0) <= 0
-    is_left = None if is_sorted else np.column_stack([has_home, np.zeros_like(has_home)]).ravel()
+    is_left = None if is_sorted else at_home
     cases, positions = np.arange(n_votes).repeat(2), 1.0 + np.column_stack([lead < 0, lead > 0])
     return Long(cases, cases, Names(sides.T.ravel(), items.names), positions.ravel(), is_left)
+
+
+def sides_at_home(n_votes: int, neutral: Column | None = None) -> Bools:
+    """For the two rows of each vote: true for the left side, unless the ground is neutral."""
+    at_home = np.tile([True, False], n_votes)
+    if neutral is not None:
+        if (flags := _flags(neutral)) is None:
+            raise InputError(f"`neutral` needs yes or no in column {neutral.name!r}.")
+        at_home[::2] = flags != 1
+    return at_home
 
 
 def _lead(roles: Roles, sides: Names, notes: Notes) -> Floats:

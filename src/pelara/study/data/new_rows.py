@@ -15,13 +15,14 @@ from pelara.errors import InputError
 from pelara.study.data.categories import declared, means_empty, read_names
 from pelara.study.data.dataset import Dataset
 from pelara.study.data.dates import read_dates
-from pelara.study.data.entries import TARGET_KEYS, Entry, check_entry, names_under
+from pelara.study.data.entries import TARGET_KEYS, Entry, check_entry, is_preflib, names_under
 from pelara.study.data.features import Rule, checked, checked_matrix
 from pelara.study.data.files import naming_source, open_table
-from pelara.study.data.long_tables import refuse_repeats
+from pelara.study.data.long_tables import SIDE, refuse_repeats, sides_at_home
 from pelara.study.data.notes import Notes, call_all, listing
 from pelara.study.data.numbers import Notation, require_numbers
 from pelara.study.data.partitions import identifiers
+from pelara.study.data.ranking_columns import stacked
 from pelara.study.data.roles import empty_marked_cells, find_notation
 from pelara.study.data.sources import read_file
 from pelara.study.data.table import Column, Table, name_key
@@ -36,7 +37,7 @@ class NewRows:
     features: the training set's columns, types and levels. Unseen levels follow the known ones.
     cells: all of the file's columns as it has them, to write back beside the predictions.
     cases, items: of a long table, each row's case from 0, and its item. Unseen items follow the
-        training set's `labels`.
+        training set's `labels`. A vote has two of these rows, and of `features`: left, then right.
     changes: sentences on what was left out or reinterpreted.
     """
 
@@ -56,10 +57,10 @@ def read_new_rows(
     training file is now, if not at the entry's own `path`.
     """
     check_entry(entry)
-    if "winner" in entry:
-        raise InputError("To predict votes, give both files as long tables: `case`, `item`.")
+    if is_preflib(entry):
+        raise InputError("A PrefLib file has no rows to predict. `pelara leaderboard` reads it.")
     dataset, rules, width = read_file(entry, path)
-    keys = names_under(entry, "case", "item")
+    keys = names_under(entry, "case", "item", "left", "right", "neutral")
     entry = {key: value for key, value in entry.items() if key not in _OF_ONE_FILE}
     with naming_source({"path": new_path}):
         table, _, origin = open_table(Path(new_path), {**entry, "sought": [*keys, *rules]})
@@ -78,7 +79,11 @@ def read_new_rows(
         notation = find_notation(table, list(dense), entry)
         empty_marked_cells(table, list(table.cells), entry, notation)
         features = _features(table, dataset, rules, notation)
-        cases, items = _cases_and_items(table, keys, dataset.labels) if keys else (None, None)
+        cases = items = None
+        if "winner" in entry:
+            features, cases, items = _both_sides(table, keys, features, dataset)
+        elif keys:
+            cases, items = _cases_and_items(table, keys, dataset.labels)
     return dataset, NewRows(features, cells, cases, items, table.notes.summary()["changes"])
 
 
@@ -157,3 +162,18 @@ def _cases_and_items(
     item.require(items.codes >= 0)
     refuse_repeats(cases, np.asarray(items.codes), item)
     return cases, items
+
+
+def _both_sides(
+    table: Table, keys: list[str], features: Any, dataset: Dataset
+) -> tuple[pd.DataFrame, Ints, pd.Categorical]:
+    left, right, *neutral = map(table.column, keys)
+    both, n_votes = stacked([left, right]), len(table.rows)
+    items = _levels(both, dataset.labels, table.notes)
+    both.require(items.codes >= 0)
+    refuse_repeats(np.tile(np.arange(n_votes), 2), np.asarray(items.codes), both)
+    cases = np.arange(n_votes).repeat(2)
+    features = features.take(cases).reset_index(drop=True)
+    if SIDE in dataset.features and SIDE not in features:
+        features[SIDE] = sides_at_home(n_votes, *neutral).astype(float)
+    return features, cases, items.take(cases + np.tile([0, n_votes], n_votes))
