@@ -1,4 +1,5 @@
 import pickle
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
@@ -144,3 +145,22 @@ def test_cut_off_or_foreign_predictions_are_not_read(tmp_path, monkeypatch):
     path.write_bytes(path.read_bytes()[:-10])
     with pytest.raises(InputError, match="cannot be read"):
         store.load_predictions(path)
+
+
+def test_no_raw_rows_are_held_during_a_fit(fit, monkeypatch):
+    parts, alive = [], []
+    take, fit_model = Dataset.feature_rows, LogisticRegression.fit
+
+    def feature_rows(dataset, rows):
+        part = take(dataset, rows)
+        parts.extend(map(weakref.ref, (part, dataset.features)))
+        return part
+
+    def watched(model, X, y):
+        alive.extend(part() is not None for part in parts)
+        return fit_model(model, X, y)
+
+    monkeypatch.setattr(Dataset, "feature_rows", feature_rows)
+    monkeypatch.setattr(LogisticRegression, "fit", watched)
+    fit(estimator=LOGISTIC)
+    assert set(alive) == {False}

@@ -21,6 +21,8 @@ FORMAT_VERSION = 1
 _ARRAYS = ("target", "groups", "folds", "truth", "time", "costs", "cases", "items")
 # Every fold reads the file again, and measurements hardly compress.
 _FAST_TO_READ = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+# Without a small buffer, the whole file is held beside the table.
+_READING = {"pre_buffer": False, "buffer_size": 2**16, "thrift_string_size_limit": 2**31 - 1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,9 +101,7 @@ class Dataset:
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read what `save` wrote."""
-        with pq.ParquetFile(
-            pa.OSFile(str(path)), pre_buffer=False, thrift_string_size_limit=2**31 - 1
-        ) as file:
+        with pq.ParquetFile(pa.OSFile(str(path)), **_READING) as file:
             header = json.loads((file.metadata.metadata or {}).get(b"pelara", "{}"))
             if header.get("version") != FORMAT_VERSION:
                 raise InputError(

@@ -34,7 +34,7 @@ class CommandError(RuntimeError):
 
 def run_command(
     method: Method, training: Dataset, X_test: Any, seed: int, threads: int
-) -> tuple[Arrays, Stopwatch]:
+) -> tuple[Arrays, dict[str, Any]]:
     """The program's predictions for the test rows, and the time that it ran."""
     kind, watch = TARGET_KINDS[training.task], Stopwatch()
     target = kind.columns(training.target, training.labels, "{}")
@@ -55,7 +55,8 @@ def run_command(
             "below its first line."
         )
     values = _by_label(table, kind.predicted_labels(training.labels), training)
-    return {kind.answer: kind.checked(kind.answer, values, _SOURCE)}, watch
+    facts = {"converged": True, "fit_seconds": watch.wall, "fit_cpu_seconds": watch.cpu}
+    return {kind.answer: kind.checked(kind.answer, values, _SOURCE)}, facts
 
 
 def _write(columns: dict[str, Any], path: Path) -> None:

@@ -12,21 +12,21 @@ from pelara.study.config.metrics import Metric
 from pelara.study.data.dataset import Dataset
 from pelara.study.data.new_rows import NewRows
 from pelara.study.evaluation.measuring import Truth, measure
-from pelara.study.fitting.run import run_method
+from pelara.study.fitting.run import ready_to_fit
 from pelara.study.folds.fold import Fold
 from pelara.study.folds.splits import assign_folds, train_and_test
 from pelara.study.folds.supervision import training_set
 from pelara.study.target_kinds import TARGET_KINDS, Arrays
 
 _FOLDS = 5
-_ENOUGH_TEST_ROWS = 500  # Further folds would cost a fit each, and add little.
+_ENOUGH_TESTED = 500  # Further folds would cost a fit each, and add little.
 
 
 class HeldOut(NamedTuple):
-    """By metric, the mean scores of a method and of the baseline on so many held-out rows."""
+    """By metric, the mean scores of a method and of the baseline on so many rows, or cases."""
 
     scores: dict[str, tuple[float, float]]
-    n_rows: int
+    size: int
 
 
 def predict_new(method: Method, dataset: Dataset, new: NewRows, seed: int, threads: int) -> Arrays:
@@ -48,17 +48,18 @@ def held_out(
     dataset = kind.with_keys(dataset)
     n_folds = _FOLDS if dataset.folds is None else int(dataset.folds.max()) + 1
     assigned = assign_folds(dataset, "the training file", 0, n_folds, seed)
-    scores, n_rows = [], 0
+    scores, size = [], 0
     for fold in reversed(range(n_folds)):
         train, test = train_and_test(dataset, assigned, fold)
         hidden, X = truth.take(test), dataset.feature_rows(test)
         own = _predict(method, dataset, train, X, hidden.cases, seed, threads)
         both = own, kind.baseline(dataset, train, test)
         scores.append([measure(m, dataset.task, hidden, each) for m in metrics for each in both])
-        if (n_rows := n_rows + len(test)) >= _ENOUGH_TEST_ROWS:
+        size += len(test if hidden.cases is None else np.unique(hidden.cases))
+        if size >= _ENOUGH_TESTED:
             break
     means = pd.DataFrame(scores).mean().to_numpy().reshape(-1, 2)
-    return HeldOut({m.title: tuple(pair) for m, pair in zip(metrics, means, strict=True)}, n_rows)
+    return HeldOut({m.title: tuple(pair) for m, pair in zip(metrics, means, strict=True)}, size)
 
 
 def _predict(
@@ -66,5 +67,6 @@ def _predict(
 ) -> Arrays:
     whole = Fold("", seed, 1, 0, 0)
     training = training_set(dataset, rows, seed, whole, method.entry.get("supervision"))
-    arrays, _ = run_method(method, training, X, seed, threads)
-    return TARGET_KINDS[dataset.task].completed(arrays, cases)
+    fit = ready_to_fit(method, training, X, seed, threads)
+    del training
+    return TARGET_KINDS[dataset.task].completed(fit()[0], cases)

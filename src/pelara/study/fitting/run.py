@@ -7,9 +7,10 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -31,10 +32,10 @@ from pelara.study.target_kinds import TARGET_KINDS, Arrays
 _QUICK_SECONDS = 0.04
 _QUICK_WITH_IMPORTS = 1.0
 
+Outcome: TypeAlias = tuple[Arrays, dict[str, Any]]  # predictions and measurements
 
-def run_fold(
-    data: Path, splits: Path, fold: Fold, method: Method, threads: int = 1
-) -> tuple[Arrays, dict[str, Any]]:
+
+def run_fold(data: Path, splits: Path, fold: Fold, method: Method, threads: int = 1) -> Outcome:
     """Return the predictions for the test rows, and measurements of the fit.
 
     `threads` is what the job was granted.
@@ -56,21 +57,21 @@ def run_fold(
     X_test = dataset.feature_rows(test)
     cases = None if dataset.cases is None else dataset.cases[test]
     del dataset  # only its two parts are needed from here on
-    arrays, measured = run_method(method, training, X_test, seed, threads)
+    fit = ready_to_fit(method, training, X_test, seed, threads)
+    del training, X_test  # an estimator has its own, encoded copy
+    arrays, measured = fit()
     return {"rows": test, **kind.completed(arrays, cases)}, facts | measured
 
 
-def run_method(
+def ready_to_fit(
     method: Method, training: Dataset, X_test: Any, seed: int, threads: int
-) -> tuple[Arrays, dict[str, Any]]:
-    """Tune and fit an estimator, or run a command. Returns its predictions and measurements."""
+) -> Callable[[], Outcome]:
+    """Tune and encode. The returned call fits and predicts, and holds only the rows it needs."""
     if method.kind == "command":
         from pelara.study.fitting.command import run_command
 
-        arrays, watch = run_command(method, training, X_test, seed, threads)
-        return arrays, {"converged": True, "fit_seconds": watch.wall, "fit_cpu_seconds": watch.cpu}
+        return partial(run_command, method, training, X_test, seed, threads)
 
-    facts: dict[str, Any] = {}
     random.seed(seed)  # for methods that draw from the global generators
     np.random.seed(seed)  # noqa: NPY002
     chosen, tuning = {}, Stopwatch()
@@ -79,7 +80,6 @@ def run_method(
 
         with tuning.running():
             chosen = best_setting(method, training, seed, threads)
-        facts["chosen"] = json.dumps(chosen, default=str)
 
     shown, y, n_labels = TARGET_KINDS[training.task], training.target, len(training.labels)
     X, X_test = features_for(method.is_raw, training.features, X_test, shown.keys)
@@ -87,20 +87,24 @@ def run_method(
     def fit_and_predict(model: Any) -> tuple[Floats, dict[str, float]]:
         return _timed(lambda: model.fit(X, y), lambda: shown.ask(model, X_test, n_labels))
 
-    model = prepare(method.build(seed, chosen), threads)
-    n_modules = len(sys.modules)
-    with _watching_convergence(facts):
-        answer, times = fit_and_predict(model)
-    quick = _QUICK_SECONDS if len(sys.modules) == n_modules else _QUICK_WITH_IMPORTS
-    arrays = {shown.answer: answer, **shown.ask_further(model, X_test, answer)}
-    facts["model_bytes"] = _pickled_size(model)
-    if _is_within(times, quick):
-        with suppress(Exception), warnings.catch_warnings(action="ignore"):
-            _, again = fit_and_predict(prepare(method.build(seed, chosen), threads))
-            times = {key: min(times[key], again[key]) for key in times}
-    times["fit_seconds"] += tuning.wall
-    times["fit_cpu_seconds"] += tuning.cpu
-    return arrays, facts | times
+    def measured() -> Outcome:
+        facts: dict[str, Any] = {"chosen": json.dumps(chosen, default=str)} if chosen else {}
+        model = prepare(method.build(seed, chosen), threads)
+        n_modules = len(sys.modules)
+        with _watching_convergence(facts):
+            answer, times = fit_and_predict(model)
+        quick = _QUICK_SECONDS if len(sys.modules) == n_modules else _QUICK_WITH_IMPORTS
+        arrays = {shown.answer: answer, **shown.ask_further(model, X_test, answer)}
+        facts["model_bytes"] = _pickled_size(model)
+        if _is_within(times, quick):
+            with suppress(Exception), warnings.catch_warnings(action="ignore"):
+                _, again = fit_and_predict(prepare(method.build(seed, chosen), threads))
+                times = {key: min(times[key], again[key]) for key in times}
+        times["fit_seconds"] += tuning.wall
+        times["fit_cpu_seconds"] += tuning.cpu
+        return arrays, facts | times
+
+    return measured
 
 
 def _timed(fit: Callable[[], Any], ask: Callable[[], Floats]) -> tuple[Floats, dict[str, float]]:

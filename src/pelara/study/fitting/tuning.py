@@ -33,10 +33,7 @@ _STAND_INS = {
 
 def best_setting(method: Method, training: Dataset, seed: int, threads: int) -> dict[str, Any]:
     """The values from its `grid` or `search` with which a method scores best."""
-    kind, truth = (
-        TARGET_KINDS[training.task],
-        Truth.of(training),
-    )
+    kind, truth = TARGET_KINDS[training.task], Truth.of(training)
     rows_of = training.feature_rows
     folds: list[Any] = [
         (
