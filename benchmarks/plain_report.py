@@ -1,6 +1,7 @@
 """A study's scores and report with pandas, SciPy and matplotlib alone.
 
-The report has the score tables, tests and three figures of ours, and none of its prose.
+The report has our score tables, plain tests and four figures, each also for a column's width.
+It lacks our prose, ratings, Bayesian tests and tables of inputs, so the ratio understates us.
 """
 
 from base64 import b64encode
@@ -13,13 +14,21 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy import stats
 from sklearn.calibration import calibration_curve
-from sklearn.metrics import accuracy_score, brier_score_loss, log_loss
+from sklearn.metrics import (
+    accuracy_score,
+    balanced_accuracy_score,
+    brier_score_loss,
+    f1_score,
+    log_loss,
+    roc_auc_score,
+)
 
 from benchmarks.scores import calibration_error
 from benchmarks.significance import critical_difference, holm
 from pelara.arrays import Floats, Ints
 
 _COLUMNS = ["brier", "log_loss", "accuracy", "calibration_error"]
+_COLUMNS += ["auc", "balanced_accuracy", "macro_f1"]
 _COSTS = ["fit_seconds", "predict_seconds", "model_bytes"]
 
 
@@ -27,12 +36,12 @@ def score(data: Path, folds: list[Path], destination: Path) -> None:
     target = pd.read_parquet(data, columns=["target"]).target.to_numpy()
     rows = []
     for y, proba in (_load(target, path) for path in folds):
-        labels = range(proba.shape[1])
+        labels, predicted = range(proba.shape[1]), proba.argmax(axis=1)
         brier = brier_score_loss(y, proba, labels=labels, scale_by_half=False)
-        accuracy = accuracy_score(y, proba.argmax(axis=1))
-        rows.append(
-            [brier, log_loss(y, proba, labels=labels), accuracy, calibration_error(y, proba)]
-        )
+        row = [brier, log_loss(y, proba, labels=labels), accuracy_score(y, predicted)]
+        row += [calibration_error(y, proba), roc_auc_score(y, proba, multi_class="ovr")]
+        row += [balanced_accuracy_score(y, predicted), f1_score(y, predicted, average="macro")]
+        rows.append(row)
     pd.DataFrame(rows, columns=_COLUMNS).to_parquet(destination)
 
 
@@ -49,11 +58,14 @@ def report(results: Path, data: dict[str, Path], folder: Path, dpi: float) -> No
         table.to_markdown(folder / f"{name}.md")
         table.to_latex(folder / f"{name}.tex")
         page.append(table.to_html())
-    figures = _ranks(losses), _score_against_time(scores), _reliability(scores, results, data)
+    figures = [_ranks(losses), _differences(losses), _score_against_time(scores)]
+    figures.append(_reliability(scores, results, data))
     for number, figure in enumerate(figures):
         figure.savefig(folder / f"{number}.pdf")
         figure.savefig(png := folder / f"{number}.png", dpi=dpi)
         page.append(f'<img src="data:image/png;base64,{b64encode(png.read_bytes()).decode()}">')
+        figure.set_size_inches(3.25, 2.5)
+        figure.savefig(folder / f"{number}.column.pdf")
     (folder / "report.html").write_text("\n".join(page), encoding="utf-8")
 
 
@@ -81,6 +93,15 @@ def _ranks(losses: pd.DataFrame) -> Figure:
     return figure
 
 
+def _differences(losses: pd.DataFrame) -> Figure:
+    best = losses.rank(axis=1).mean().idxmin()
+    gaps = losses.drop(columns=best).rsub(losses[best], axis=0)
+    margins = gaps.sem() * stats.t.ppf(0.975, len(gaps) - 1)
+    figure = Figure(layout="constrained")
+    figure.subplots().errorbar(gaps.mean(), gaps.columns, xerr=margins, fmt="o")
+    return figure
+
+
 def _score_against_time(scores: pd.DataFrame) -> Figure:
     figure = Figure(layout="constrained")
     axes = figure.subplots()
@@ -94,7 +115,8 @@ def _score_against_time(scores: pd.DataFrame) -> Figure:
 
 def _reliability(scores: pd.DataFrame, results: Path, data: dict[str, Path]) -> Figure:
     figure = Figure(layout="constrained")
-    for axes, (name, path) in zip(figure.subplots(1, len(data)), data.items(), strict=True):
+    grid = figure.subplots(2, (len(data) + 1) // 2, sharex=True, sharey=True)
+    for axes, (name, path) in zip(grid.flat, data.items(), strict=False):
         target = pd.read_parquet(path, columns=["target"]).target.to_numpy()
         for method, own in scores[scores.dataset == name].groupby("method"):
             folds = [_load(target, results / fold) for fold in own.predictions]
