@@ -249,10 +249,12 @@ studies:
     train_rows: [12000]
     repeats: 1
     folds: 3
+    sections: [records]
 
   items:
     title: Choices, votes and matches
-    datasets: [fishing, electricity, travel-mode, llmfao, football]
+    # Not travel-mode: its costs and times depend on the mode that was chosen, which trees find.
+    datasets: [fishing, electricity, llmfao, football]
     methods: [item-pl, item-boosting]
     repeats: 1
     folds: 5

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from pelara.report.comparison import best_cells, comparisons, learning_curves
+from pelara.report.tables import score_table
 from pelara.study.evaluation.results import Predictions
 
 MEANS = pd.DataFrame(
@@ -92,3 +93,11 @@ def test_times_are_cpu_times_where_the_results_have_them(study):
 def test_what_prints_like_the_best_is_bold():
     means = pd.DataFrame([[0.1231, 0.1234, 0.1236, np.nan], [0.1, np.nan, np.nan, np.nan]])
     assert best_cells(means).to_numpy().tolist() == [[True, True, False, False], [False] * 4]
+
+
+def test_the_table_says_where_its_metric_is_undefined(study):
+    results = study(MEANS)
+    results.scores.loc[results.scores.eval("dataset == 'y' and fold == 0"), "brier"] = np.nan
+    (comparison,) = comparisons(results)
+    caption = score_table(comparison, "scores", comparison.metric).caption
+    assert caption.endswith("undefined on the test rows of some fold of y.")

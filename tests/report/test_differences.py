@@ -15,6 +15,7 @@ from pelara.report import differences
 from pelara.report.build import compose
 from pelara.report.comparison import comparisons
 from pelara.report.plots.critical_difference import indistinct_groups
+from pelara.report.sections import significance
 from pelara.study.evaluation.results import Predictions
 from pelara.study.statistics import corrected_t_test
 
@@ -115,14 +116,14 @@ def two_methods(rng):
     return y, {name: np.c_[1 - p, p] for name, p in chances.items()}
 
 
-def on_holdout(study, y, proba, metric, score, **columns):
+def held_out(study, y, proba, metric, score, **columns):
     results = study(pd.DataFrame(0.1, ["x"], list(proba)), metric=metric)
     scores = results.scores.query("fold == 0").assign(
         **{metric: [score(p) for p in proba.values()]}
     )
-    data = {"target": y, "groups": None, "time": None, "costs": None, "truth": None} | columns
+    data = dict.fromkeys(["groups", "time", "costs", "truth", "cases"]) | {"target": y} | columns
     rows = np.arange(len(y))
-    results = replace(
+    return replace(
         results,
         scores=scores,
         dataset=lambda name: SimpleNamespace(**data),
@@ -130,12 +131,20 @@ def on_holdout(study, y, proba, metric, score, **columns):
             y, proba[method], rows=rows, repeat=0 * rows
         ),
     )
-    return differences.within_datasets(comparisons(results)[0]).iloc[0]
+
+
+def on_holdout(*args, **columns):
+    return differences.within_datasets(comparisons(held_out(*args, **columns))[0]).iloc[0]
 
 
 @pytest.mark.parametrize(
     ("columns", "size"),
-    [({}, 1), ({"groups": np.arange(200) // 5}, 5), ({"time": np.arange(200)}, 20)],
+    [
+        ({}, 1),
+        ({"groups": np.arange(200) // 5}, 5),
+        ({"time": np.arange(200)}, 20),
+        ({"time": np.full(200, 2020)}, 1),
+    ],
 )
 def test_a_holdout_is_tested_on_its_rows_groups_or_stretches_of_time(
     study, two_methods, columns, size
@@ -154,3 +163,17 @@ def test_a_holdouts_interval_for_auc_is_close_to_delongs(study, two_methods):
     a, b = (1.0 * (p[y == 1, 1, None] > p[y == 0, 1]) for p in proba.values())
     variance = sum((a - b).mean(axis=axis).var(ddof=1) / 100 for axis in (0, 1))
     assert test["upper"] - test["difference"] == pytest.approx(1.96 * variance**0.5, rel=0.15)
+
+
+def test_a_holdout_of_one_group_is_called_untestable_and_not_a_draw(study, two_methods):
+    y, proba = two_methods
+    results = held_out(study, y, proba, "brier", lambda p: brier_score(y, p), groups=0 * y)
+    assert "a cannot be tested" in significance.assess(comparisons(results)[0])[0]
+
+
+def test_a_metric_that_refuses_part_of_the_rows_costs_only_the_test(study, two_methods, tmp_path):
+    (tmp_path / "whole.py").write_text("def whole(y, p):\n    return 1 / (len(y) == 200)\n")
+    entry = {"file": "whole.py", "function": "whole", "needs": "proba", "better": "lower"}
+    results = held_out(study, *two_methods, "whole", np.std)
+    results.study["metrics"] = {"whole": entry | {"folder": str(tmp_path)}}
+    assert differences.within_datasets(comparisons(results)[0])["p"].tolist() == [1]

@@ -141,11 +141,19 @@ def test_records_give_ratios_counts_and_times(study):
     means = pd.DataFrame({"auto": auto, "svc": auto * [0.5, 2, 8], "mlp": auto * 3})
     section = OPTIONAL_SECTIONS["records"](study(means.assign(pelara=auto - [0.005, -1, -1])))
     summary = table(section, "records-summary").values
-    assert summary.loc["Paper's best"].tolist() == pytest.approx([6, 4, 3, 0, 0])
-    assert summary.loc["svc"].tolist() == pytest.approx([2, 2, 2, 0, 1])
+    assert summary.loc["Paper's best"].dropna().tolist() == pytest.approx([6, 4, 3, 0, 0])
+    assert summary.loc["svc"].tolist() == pytest.approx([2, 2, 2, 0, 1, 2, 1])
     assert "strongest peer, svc," in said(section)
     assert "150 ms against 900 ms" in said(section)
     assert "iris (0.0050)" in said(section)
+
+
+def test_records_on_other_data_do_not_speak_of_the_paper(study):
+    means = pd.DataFrame({"auto": [0.1, 0.2], "catboost": [0.2, 0.4]}, ["x", "y"])
+    section = OPTIONAL_SECTIONS["records"](study(means))
+    assert list(table(section, "records").text) == ["auto", "catboost"]
+    assert "paper" not in said(section) + table(section, "records").caption
+    assert table(section, "records-summary").text.at["catboost", "Fit time"].startswith("2.00")
 
 
 def test_a_perfect_score_keeps_the_records_finite(study):

@@ -24,7 +24,7 @@ TIE_DIGITS = 4
 POOLED = "calibration_error"
 """Computed on all predictions of a repeat, since on a small fold it is mostly noise."""
 
-_TASK_TITLES = {"classification": "Class probabilities", "ranking": "Rankings"}
+_TASK_TITLES = {"classification": "Class probabilities", "ranking": "Rankings", "items": "Items"}
 _CPU_TIMES = {"fit_seconds": "fit_cpu_seconds", "predict_seconds": "predict_cpu_seconds"}
 
 
@@ -48,7 +48,7 @@ class Comparison:
 
     @property
     def title(self) -> str:
-        parts = [_TASK_TITLES.get(self.task, self.task.capitalize())]
+        parts = [_TASK_TITLES[self.task]]
         if self.missing:
             parts.append(f"{wording.percent(self.missing)} of training labels deleted")
         if self.train_rows:

@@ -124,12 +124,11 @@ def _jackknife(comparison: Comparison, name: str, method: str) -> Floats:
         rest = sums.sum() - sums
         return (rest["sum"] / rest["size"]).to_numpy()
     repeats = [np.flatnonzero(made.repeat == repeat) for repeat in np.unique(made.repeat)]
-    return np.array(
-        [
-            np.mean([score(own[blocks[own] != block]) for own in repeats])
-            for block in np.unique(blocks)
-        ]
-    )
+    parts = ([own[blocks[own] != block] for own in repeats] for block in np.unique(blocks))
+    try:
+        return np.array([np.mean(list(map(score, part))) for part in parts])
+    except (ValueError, ArithmeticError):  # A user's metric may refuse what is left.
+        return np.full(len(np.unique(blocks)), np.nan)
 
 
 def _blocks(dataset: Dataset, rows: Ints, most: int) -> Ints:
@@ -138,7 +137,7 @@ def _blocks(dataset: Dataset, rows: Ints, most: int) -> Ints:
         rows if dataset.groups is None else dataset.groups[rows], return_inverse=True
     )
     n_units = unit.max() + 1
-    if dataset.time is None:
+    if dataset.time is None or not np.ptp(dataset.time[rows]):
         return np.random.default_rng(0).permutation(n_units)[unit] % most
     place = rankdata(np.bincount(unit, dataset.time[rows]) / np.bincount(unit), "min") - 1
     return (place.astype(int) * _TIME_BLOCKS // n_units)[unit]

@@ -85,6 +85,9 @@ def score_table(
     caption = f"{metric.title}{what}. {metric.better.capitalize()} is better{bold}."
     if with_ranks and len(comparison.ranks) < len(means):
         caption += f" The ranks are over {len(comparison.ranks)} of these data sets."
+    undefined = means.index[means.isna().all(axis=1) & (comparison.failed == 0).all(axis=1)]
+    if metric == comparison.metric:
+        caption += wording.naming("It is undefined on the test rows of some fold of", undefined)
     return ReportTable(
         name, caption, text, values, best, quoted=[BASELINE], footer=with_ranks, folded=folded
     )

@@ -45,7 +45,7 @@ def _split(results: StudyResults, name: str) -> str:
     repeats, folds = count(own["repeat"].nunique(), "repeat"), own["fold"].nunique()
     plain = f"{repeats} of {folds}-fold cross-validation"
     return {
-        "random": plain,
+        "random": f"{plain} over cases" if "cases" in read else plain,
         "group": f"{plain} that keeps the groups of {column} whole",
         "fold_column": f"the {folds} folds given by {column}",
         "holdout": f"the holdout given by {column}",
@@ -168,7 +168,9 @@ def _details(read: dict[str, Any]) -> dict[str, str]:
     notes = [f"Format: {read['format']}.", *read["read_as"]]
     if rankings := read["rankings"]:
         notes.append(f"Rankings: {rankings['incomplete']:,} incomplete, {rankings['tied']:,} tied.")
-    if read["groups"]:
+    if "cases" in read:
+        notes.append(f"{count(read['cases'], 'case')}.")
+    if read["groups"] not in (None, read.get("cases")):
         notes.append(f"{count(read['groups'], 'group')}.")
     notes.append(f"Split: {read['split']}.")
     return {

@@ -1,4 +1,4 @@
-"""`AutoClassifier` against the PELARA paper's best cell and the study's other methods."""
+"""`AutoClassifier` against the study's other methods, and the PELARA paper's best cell."""
 
 import pandas as pd
 
@@ -14,16 +14,18 @@ from pelara.study.published.tables import paper_results
 from pelara.study.statistics import tally
 
 PAPER = "Paper's best"
+_TIMES = {"fit_seconds": "Fit time", "predict_seconds": "Prediction time"}
 
 
 def section(results: StudyResults) -> Section:
-    part = Section("Against the paper and the usual classifiers")
+    part = Section("The auto model against its rivals")
     comparison = main_comparison(results, "classification", "brier")
     contender, linear = find(results, "AutoClassifier"), find(results, "PlackettLuceClassifier")
     if comparison is None or contender is None or contender not in comparison.methods:
         return part
     paper = paper_results().groupby("dataset")["brier"].min()
-    brier = comparison.means.assign(**{PAPER: paper})
+    published = paper.reindex(comparison.means.index).to_frame(PAPER).dropna(axis=1, how="all")
+    brier = comparison.means.join(published)
     ratios = tables.relative_to(brier, contender).drop(columns=contender)
     ratios = ratios.dropna(how="all").dropna(axis=1, how="all")
     if ratios.empty:
@@ -33,7 +35,7 @@ def section(results: StudyResults) -> Section:
     part.contents += [
         _chart(contender, ratios, peers),
         _score_table(comparison, brier),
-        _summary_table(contender, summary),
+        _summary_table(contender, comparison.clock, summary),
     ]
     if PAPER in summary.index:
         part.findings.append(_against_paper(contender, summary.loc[PAPER], ratios[PAPER]))
@@ -50,35 +52,39 @@ def section(results: StudyResults) -> Section:
 def _summary(
     contender: str, comparison: Comparison, brier: pd.DataFrame, ratios: pd.DataFrame
 ) -> pd.DataFrame:
-    losses = comparison.losses.assign(**{PAPER: brier[PAPER]})
+    losses = comparison.losses.join(brier.filter([PAPER]))
     tallies = [tally(losses[contender] - losses[rival]) for rival in ratios]
     averages = {"Geometric mean": tables.geometric_mean(ratios), "Median": ratios.median()}
     counts = pd.DataFrame(tallies, ratios.columns).rename(columns=str.capitalize)
-    return pd.DataFrame(averages).join(counts).rename_axis("Rival")
+    costs = {
+        title: tables.geometric_mean(tables.relative_to(comparison.summarise(column), contender))
+        for column, title in _TIMES.items()
+    }
+    return pd.DataFrame(averages).join(counts).join(pd.DataFrame(costs))
 
 
 def _score_table(comparison: Comparison, brier: pd.DataFrame) -> ReportTable:
     text = tables.cell_text(comparison, comparison.means, wording.score)
+    beside = ", beside the lowest of the four cells in the PELARA paper's Table 2"
     return ReportTable(
         "records",
-        "Mean Brier score, beside the lowest of the four cells in the PELARA paper's Table 2. "
-        "The best is bold.",
-        text.join(tables.as_text(brier[[PAPER]], wording.score)),
+        f"Mean Brier score{beside if PAPER in brier else ''}. The best is bold.",
+        text.join(tables.as_text(brier.filter([PAPER]), wording.score)),
         brier,
         best_cells(brier),
         quoted=[PAPER],
     )
 
 
-def _summary_table(contender: str, summary: pd.DataFrame) -> ReportTable:
+def _summary_table(contender: str, clock: str, summary: pd.DataFrame) -> ReportTable:
     caption = (
         f"Each rival's Brier score divided by that of {contender}, and the wins, ties and losses "
         f"of {contender}, over the data sets where both have a result. One very easy data set can "
-        "carry a geometric mean, but not a median."
+        "carry a geometric mean, but not a median. The last two columns are geometric means of the "
+        f"same ratio of {clock} times."
     )
-    return ReportTable.of(
-        "records-summary", caption, summary, {"Geometric mean": times, "Median": times}
-    )
+    formats = dict.fromkeys(["Geometric mean", "Median", *_TIMES.values()], times)
+    return ReportTable.of("records-summary", caption, summary.rename_axis("Rival"), formats)
 
 
 def _record(row: pd.Series) -> str:

@@ -99,6 +99,8 @@ def _standing(comparison: Comparison, tests: pd.DataFrame, hero: str) -> pd.Data
 
 
 def _verdict(standing: pd.DataFrame) -> str:
+    if np.isinf(standing["upper"]).all():
+        return "cannot be tested, since the score rests on a single row, group or stretch of time"
     better, worse, close = (standing.index[standing["outcome"] == sign] for sign in (1, -1, 0))
     if len(close) == len(standing):
         return "does not differ significantly from any other method"
