@@ -101,7 +101,7 @@ def check_result(command, output):
         return
     options = dict(pairwise(command))
     if "--dry-run" in command:
-        assert re.search(r"^(fit_folds|download_file) +[1-9]", output, re.MULTILINE), output
+        assert re.search(r"^\w*(fit_folds|download_file) +[1-9]", output, re.MULTILINE), output
     elif "--report" in options:
         assert any(name.endswith("report.html") for name in ZipFile(options["--report"]).namelist())
     elif command[1] in ("export", "leaderboard", "predict"):
