@@ -31,7 +31,7 @@ class Clone:
             text=True,
             timeout=1500,
         )
-        assert run.returncode == 0, run.stdout[-6000:]
+        assert run.returncode == 0, run.stdout[-3000:]
         return run.stdout
 
 
