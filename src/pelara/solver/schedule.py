@@ -76,6 +76,9 @@ class Schedule:
         # So near the optimum a fresh Hessian converges fast, unless its sample lacks some rows.
         slow = self.left < _NEARLY_QUADRATIC and (overshot or left * _SLOW > self.left)
         if slow and self.age == 1 and self.detail is Detail.FULL:
-            self.effort = min(self.effort * _SAMPLE_GROWTH, _MOST_EFFORT)
+            # Rare classes slow exact Hessians too, so a dear sample waits until the fit drags on.
+            affordable = max(_FIRST_ALLOWANCE / self.costs[Detail.FULL], _SAMPLE_GROWTH)
+            most = affordable if self.iterations < _MOST_PLAIN_NEWTON_STEPS else _MOST_EFFORT
+            self.effort = min(self.effort * _SAMPLE_GROWTH, most)
         self.left = left
         self.age += 2 * overshot
