@@ -52,6 +52,29 @@ def test_rows_that_coincide_by_chance_count(rng, n_rows, n_features):
     assert worth(X, noisy(rng, X)) > 0.85 * n_rows
 
 
+@pytest.mark.parametrize(("n_rows", "n_levels"), [(40, 12), (150, 40)])
+@pytest.mark.parametrize("n_targets", [2, 3, 24])
+def test_survey_weights_and_stacking_add_little_to_one_category(rng, n_rows, n_levels, n_targets):
+    X, y = (
+        np.eye(n_levels)[rng.integers(n_levels, size=n_rows)],
+        rng.integers(n_targets, size=n_rows),
+    )
+    assert worth(X, y, rng.lognormal(7, 0.6, n_rows)) < 2 * n_rows
+    assert worth(np.tile(X, (4, 1)), np.tile(y, 4)) < 1.2 * n_rows
+
+
+def test_counts_of_a_rare_event_are_no_survey_weights(rng):
+    X, y = np.eye(60)[[*range(60), *range(5)]], np.arange(65) >= 60
+    counts = np.r_[rng.integers(800, 1200, 60), 1, 1, 2, 1, 1]
+    assert worth(X, y, counts) > 0.7 * counts.sum()
+
+
+def test_a_few_kinds_that_recur_unevenly_are_evidence(rng):
+    kinds, rows = rng.integers(2, size=(25, 30)).astype(float), rng.integers(25, size=900)
+    assert worth(kinds[rows], rows) == pytest.approx(900)
+    assert worth(rng.normal(size=kinds.shape)[rows], rows) < 26
+
+
 def test_a_class_that_follows_from_a_category_is_evidence(rng):
     levels = rng.integers(4, size=400)
     assert worth(np.eye(4)[levels], levels) > 250
@@ -60,7 +83,7 @@ def test_a_class_that_follows_from_a_category_is_evidence(rng):
 @pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize("rounded", [False, True])
 def test_whole_weights_are_copies(rng, sparse, rounded):
-    X, counts = rng.normal(size=(80, 3)), rng.integers(0, 9, 80)
+    X, counts = rng.normal(size=(80, 3)), rng.integers(0, 6, 80)
     X = X.round() if rounded else X
     y, rows, form = (
         noisy(rng, X),

@@ -5,12 +5,12 @@ of counts) or one draw that is stressed (survey weights, oversampling, a bootstr
 with equal features form a *cell*, which is pure if they have one target. Those with equal features
 and target form a *pattern*, and a pattern's weight counts draws unless
 
-- the data show that one draw weighs more than 1 (`_weight_of_one_draw`), or
+- the data show that one draw weighs more than 1, or has several copies, or
 - its features would not recur that often by chance (`_chance_repeats`), and other targets with the
   same features do not show that they recur.
 
-The draws then give Kish's effective sample size. The rule is continuous in the weights, and treats
-whole weights and copies alike.
+The draws then give Kish's effective sample size. The rule is continuous in the weights. Whole
+weights are copies, unless they are too seldom 1 for the gaps in their table.
 """
 
 from collections.abc import Iterator
@@ -24,6 +24,12 @@ from pelara.compiled import kernel
 
 _MOST_PIECES = 10  # of a count, so that each inner fold can get one
 _ALWAYS_ALLOWED_RATIO = 20  # between weights: enough to balance the classes of a small sample
+_MOST_COPIES = 10  # of every draw. More equal rows than that mean that the features fix the target.
+# Gaps that a true table of counts may have by its nature: this many, and this share of its rows.
+_ALLOWED_GAPS, _ALLOWED_SHARE = 3, 0.1
+_FEW_PATTERNS = 100
+_FEW_PURE_CELLS = 7  # Each counts with the chance of another target.
+_USUAL_SHARE_OF_ONES = 1 / 8  # True counts with many gaps have at least this.
 _MOST_LEVELS = 20  # A column with more values is a measurement.
 _MOST_SPARSE_COLUMNS = 200  # The fullest ones, which tell rows apart best.
 
@@ -73,13 +79,13 @@ def weigh_evidence(
     patterns = cells if all_differ else equal_rows(np.column_stack([cells, target]))
     totals = np.bincount(patterns, weights)
     # Rows lighter than 1 are still a draw each, so weights may be scaled down at will.
-    face_value = np.bincount(patterns, np.maximum(weights, weights > 0))
+    counts = np.maximum(weights, weights > 0)
     draws = np.ones(len(totals))
-    if face_value.max() > 1:
-        present = np.flatnonzero(face_value)
-        example = np.empty(len(totals), np.intp)
-        example[patterns] = np.arange(n_rows)
-        draws[present] = _count_draws(X, example[present], cells, face_value[present], n_categories)
+    if not all_differ or counts.max() > 1:
+        rows = np.flatnonzero(counts)
+        present, first, pattern = np.unique(patterns[rows], return_index=True, return_inverse=True)
+        found = rows[first], cells, target, pattern, counts[rows]
+        draws[present] = _count_draws(X, *found, n_categories)
 
     each = totals / totals.max() / draws
     most = max(np.sqrt(np.count_nonzero(each)), _ALWAYS_ALLOWED_RATIO)
@@ -89,29 +95,85 @@ def weigh_evidence(
     return Evidence(shares * (trimmed * draws)[patterns], patterns, draws)
 
 
-def _count_draws(X: Features, rows: Ints, cells: Ints, counts: Floats, n_categories: int) -> Floats:
-    """The draws behind each pattern, given one of its `rows` and its count at face value."""
-    _, first, cell = np.unique(cells[rows], return_index=True, return_inverse=True)
+def _count_draws(
+    X: Features,
+    examples: Ints,
+    cells: Ints,
+    target: np.ndarray,
+    pattern: Ints,
+    counts: Floats,
+    n_categories: int,
+) -> Floats:
+    """Return the draws behind each pattern, given a row of each, and all rows' face values."""
+    n_rows, claimed = np.bincount(pattern), np.bincount(pattern, counts).astype(float)
+    _, first, cell = np.unique(cells[examples], return_index=True, return_inverse=True)
+    targets = equal_rows(np.asarray(target[examples], float).reshape(len(examples), -1))
+    shares = np.bincount(targets, claimed)[targets] / claimed.sum()
+    one_draw = max(
+        _weight_of_one_draw(counts, _gaps(cell, n_rows, shares)),
+        _copies_of_one_draw(claimed, n_rows, cell, shares),
+    )
+    draws = np.maximum(claimed / one_draw, 1)
+    draws = _plausible_draws(draws, X, examples[first], cell, n_categories)
+    unstacked = n_rows / np.gcd.reduce(n_rows)
+    return np.maximum(draws, unstacked) if _are_all_kinds(X, examples, unstacked) else draws
+
+
+def _are_all_kinds(X: Features, examples: Ints, n_rows: Floats) -> bool:
+    """Say if a few discrete patterns recur too often and too unevenly to have been copied."""
+    if len(n_rows) > _FEW_PATTERNS or np.median(n_rows) < 2 * _MOST_COPIES:
+        return False
+    return all(len(np.unique(column)) <= _MOST_LEVELS for column in _columns(X, examples))
+
+
+def _gaps(cell: Ints, n_rows: Ints, shares: Floats) -> float:
+    """Count the zeros that the rows leave if they are a table of counts, with hidden columns too.
+
+    The arguments describe patterns. A zero counts with its target's share, since rare targets are
+    bound to be missing.
+    """
+    fullest = np.zeros(cell.max() + 1)
+    np.maximum.at(fullest, cell, n_rows)
+    return float(fullest.sum() - n_rows @ shares)
+
+
+def _weight_of_one_draw(counts: Floats, n_gaps: float) -> float:
+    """After Good and Turing: true counts that are often 0 are also often 1.
+
+    If the rows that should be 1 weigh more, the weights are no counts, and the typical row is one
+    draw. The square leads from one reading to the other without a jump.
+    """
+    n_ones = n_gaps - _ALLOWED_GAPS - _ALLOWED_SHARE * len(counts)
+    share = np.clip(n_ones / len(counts), 0, _USUAL_SHARE_OF_ONES)
+    light, typical = np.quantile(counts, [share, 0.5])
+    return float(min(min(light, 1e100) ** 2, typical) ** np.clip(n_ones, 0, 1))
+
+
+def _copies_of_one_draw(counts: Floats, n_rows: Ints, cell: Ints, shares: Floats) -> float:
+    """Likewise for patterns: with many pure cells, the lighter ones are single draws.
+
+    So are those of a sparse table that was stacked several times.
+    """
+    n_single = (1 - shares)[np.bincount(cell)[cell] == 1].sum() - _FEW_PURE_CELLS
+    copies = np.quantile(counts, np.clip(n_single / len(counts), 0, 0.5)) ** np.clip(n_single, 0, 1)
+    if _gaps(cell, np.ones_like(cell), shares) > _ALLOWED_GAPS:
+        copies = max(copies, np.gcd.reduce(n_rows))
+    return float(min(copies, _MOST_COPIES))
+
+
+def _plausible_draws(
+    draws: Floats, X: Features, rows: Ints, cell: Ints, n_categories: int
+) -> Floats:
+    """Limit each pattern's draws to what chance explains. `rows` has one for each cell."""
     is_pure = np.bincount(cell) == 1
-    draws = np.maximum(counts / _weight_of_one_draw(counts, int(is_pure.sum())), 1)
-    in_cell = np.bincount(cell, draws)
+    in_cell = np.bincount(cell, draws).astype(float)
     # One heavy row must not make its own features look common.
     trusted = np.where(is_pure, np.minimum(in_cell, _third_largest(in_cell)), in_cell)
-    by_chance = _chance_repeats(X, rows[first], trusted, n_categories)
+    by_chance = _chance_repeats(X, rows, trusted, n_categories)
     # Twice the chance allows for dependent columns. Copying never brings another target, so the
     # trust that other targets earn grows faster than their number.
     plausible = 2 * by_chance[cell] + (in_cell[cell] - draws) ** 2
     return np.minimum(draws, 1 + plausible)
-
-
-def _weight_of_one_draw(counts: Floats, n_pure_cells: int) -> float:
-    """After Good and Turing: true counts that are often 0 are also often 1.
-
-    In each pure cell, the other targets have a count of 0. So if many cells are pure, the lighter
-    patterns are single draws, whatever they weigh. Up to 15 pure cells prove nothing.
-    """
-    n_single = n_pure_cells // 2 - 7
-    return float(np.partition(counts, n_single - 1)[n_single - 1]) if n_single > 0 else 1.0
 
 
 def _chance_repeats(X: Features, rows: Ints, draws: Floats, n_categories: int) -> Floats:

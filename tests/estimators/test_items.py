@@ -123,6 +123,31 @@ def test_one_win_gives_a_modest_lead_and_a_newcomer_the_prior():
         assert not model.set_params(C=np.inf).fit(X, y).converged_
 
 
+@pytest.mark.parametrize("features", [None, {"home": (1, 0)}])
+def test_survey_weights_on_votes_are_no_evidence(features, rng):
+    left = rng.integers(80, size=300)
+    X, y = from_matches(
+        left, (left + rng.integers(1, 80, 300)) % 80, rng.integers(2, size=300), features=features
+    )
+    model = ItemRanker().fit(X, y, rng.lognormal(6, 0.5, 300).repeat(2))
+    assert model.intercept_.std() < 0.4  # The results are coin flips.
+
+
+def test_a_level_is_known_again_as_a_float(rng):
+    X, y = trips(rng)
+    X["seat"] = pd.Categorical((X.seat == "soft") + 1)
+    model = ItemRanker(per_item=["income"]).fit(X, y)
+    assert_allclose(model.predict_proba(X.astype({"seat": float})), model.predict_proba(X))
+
+
+def test_robust_errors_of_an_unbeaten_item_are_huge():
+    X, y = from_matches(list("aaaq"), list("bbba"), [1, 1, 0, 1])
+    with pytest.warns(ConvergenceWarning):
+        model = ItemRanker(C=np.inf, reference="a").fit(X, y)
+    p_values = model.summary(X, y, robust=True).p_value
+    assert p_values["intercept:q"] > 0.9 > p_values["intercept:b"]
+
+
 def test_separation_names_the_feature(rng):
     X, y = trips(rng)
     X["voucher"] = y & (X.case < 5)
@@ -156,6 +181,9 @@ def test_groups_that_never_meet_are_ranked_apart():
         (lambda X, y: (X.assign(day=pd.Timestamp(0)), y), "'day' holds times"),
         (lambda X, y: (X.assign(case=range(len(X))), y + 1), "No case compares two items"),
         (lambda X, y: (X, y / 2), "neither a choice"),
+        (lambda X, y: (X, 2 * y - 1), "from -1 to 1, so it is neither choices"),
+        (lambda X, y: (X, y * (1 + (X.case == 7))), "from 0 to 2, so it is neither choices"),
+        (lambda X, y: (X, y * np.nan), "No case is left"),
         (lambda X, y: (X, np.where(y, "yes", "no")), "booleans or 0 and 1"),
         (lambda X, y: (X, y[1:]), "y has the shape"),
         (lambda X, y: (X, y, X.price), "sample_weight must be equal within a case"),

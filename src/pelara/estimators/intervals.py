@@ -16,6 +16,7 @@ from pelara.solver.objective import Objective, Penalty
 from pelara.solver.penalty import unit_of
 
 OTHER_DATA = "Intervals need the X, y and sample_weight that the model was fitted on."
+_SUMMARY_COLUMNS = pd.Index(["estimate", "std_error", "lower", "upper", "p_value"])
 _TAIL = 0.025
 _HALF_WIDTH = -ndtri(_TAIL)  # In standard errors.
 _RANK_DRAWS = 1000
@@ -86,7 +87,7 @@ def summary_table(
     return pd.DataFrame(
         np.array([estimate, error, lower, upper, 2 * ndtr(-np.abs(estimate) / error)]).T,
         pd.Index([*shared_names, *names], name="term"),
-        ["estimate", "std_error", "lower", "upper", "p_value"],
+        _SUMMARY_COLUMNS.copy(),
     )
 
 

@@ -9,7 +9,7 @@ A ranking is a sequence of such choices. This covers conditional and rank-ordere
 
 import warnings
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,15 +20,12 @@ from sklearn.utils.validation import check_is_fitted
 from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
 from pelara.estimators import intervals
-from pelara.estimators.linear import record_outcome, weigh
-from pelara.estimators.long_table import FeatureCoder, Grouping, as_frame, number, read_positions
-from pelara.estimators.no_optimum import gap_in_comparisons, listed, prominent, separation
-from pelara.estimators.validation import check_weights
-from pelara.evidence import Evidence
-from pelara.solver.cases import Batch, Cases, batches_of, comparisons, item_objective
-from pelara.solver.existence import comparison_groups, direction_of_recession
+from pelara.estimators.item_problem import ItemProblem
+from pelara.estimators.linear import record_outcome
+from pelara.estimators.long_table import Columns, Grouping, read_outcomes
+from pelara.estimators.no_optimum import listed
+from pelara.solver.existence import comparison_groups
 from pelara.solver.linear import MAX_ITER, fit_linear
-from pelara.solver.objective import Objective
 
 _DRAWS = ("half", "davidson", "ignore")
 
@@ -96,11 +93,14 @@ class ItemRanker(BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from a long table of n rows, and their n choices or positions."""
-        X, items = self._learn_columns(X)
-        intervals.place_of_reference(self.reference, self.items_)
-        problem = self._problem(X, items, y, sample_weight, merge=True)
-        objective = problem.objective
-        self._refuse_constant_features(problem)
+        if self.draws not in _DRAWS:
+            raise InputError(f"draws must be one of {listed(_DRAWS)}, not {self.draws!r}.")
+        columns, X, items = Columns.learn(X, self.case, self.item, self.per_item)
+        intervals.place_of_reference(self.reference, columns.item_names)
+        problem = ItemProblem(columns, (X, items, y, sample_weight), self.C, self.draws, merge=True)
+        problem.refuse_constant_features()
+        objective, self._columns, self.items_ = problem.objective, columns, columns.item_names
+        self.features_, self.item_features_ = columns.shared.names, columns.own.names
         fit = fit_linear(objective, self.C, self.tol, self.max_iter, problem.evidence)
         self._parameters, self.intercept_ = fit.parameters, fit.intercept
         n_shared, davidson = len(self.features_), self.draws == "davidson"
@@ -108,7 +108,8 @@ class ItemRanker(BaseEstimator):
         shape = len(self.items_), len(self.item_features_)
         self.item_coef_ = fit.coef[n_shared + davidson :].reshape(shape)
         self.log_likelihood_ = -float(objective.evaluate(fit.parameters)[0][0])
-        record_outcome(self, fit, None if self.C == "auto" else self._why_no_optimum(problem))
+        cause = None if self.C == "auto" else problem.why_no_optimum(fit.C, fit.parameters)
+        record_outcome(self, fit, cause)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -140,7 +141,7 @@ class ItemRanker(BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return minus the mean log loss of each case's first item; tied ones share the case."""
         scores, grouping = self._scores(X)
-        positions, grouping, weights = self._observations(y, sample_weight, grouping)
+        positions, grouping, weights = read_outcomes(y, sample_weight, grouping, self.draws)
         starts, sizes = grouping.starts[:-1], grouping.sizes
         first = positions == np.minimum.reduceat(positions, starts).repeat(sizes)
         totals = np.add.reduceat(_log_shares(scores[grouping.rows], grouping) * first, starts)
@@ -157,7 +158,7 @@ class ItemRanker(BaseEstimator):
         """
         problem, rows = self._estimate_and_root(X, y, sample_weight, robust, groups)
         reference = intervals.place_of_reference(self.reference, self.items_)
-        names = self._shared_names(), self.item_features_
+        names = problem.shared_names, self.item_features_
         return intervals.summary_table(problem.objective, rows, *names, self.items_, reference)
 
     def leaderboard(
@@ -174,7 +175,7 @@ class ItemRanker(BaseEstimator):
             raise InputError("A leaderboard needs item effects, but item is None.")
         problem, rows = self._estimate_and_root(X, y, sample_weight, robust, groups)
         cases, n_items = problem.cases, len(self.items_)
-        apart = comparison_groups(*comparisons(cases, problem.batches), n_items, "weak")
+        apart = comparison_groups(*problem.comparisons, n_items, "weak")
         if apart.any():
             warnings.warn(
                 f"The items form {apart.max() + 1} groups that never meet, and each is ranked on "
@@ -183,165 +184,33 @@ class ItemRanker(BaseEstimator):
             )
         counts = np.bincount(cases.items, problem.counts.repeat(np.diff(cases.starts)), n_items)
         skills = problem.objective.design.by_label(rows)[1][:, :, -1]
-        return intervals.leaderboard_table(skills, self._items.rename(self.item), apart, counts)
-
-    def _learn_columns(self, X: Any) -> tuple[pd.DataFrame, Ints]:
-        """Record the items and features, and return the frame and each row's item."""
-        if self.draws not in _DRAWS:
-            raise InputError(f"draws must be one of {listed(_DRAWS)}, not {self.draws!r}.")
-        own = [self.per_item] if isinstance(self.per_item, str) else self.per_item
-        own = [] if own is None else list(own)
-        if own and self.item is None:
-            raise InputError("per_item needs a column of items, but item is None.")
-        named = [self.case, *own] if self.item is None else [self.case, self.item, *own]
-        X = as_frame(X, named)
-        shared = [column for column in X.columns.tolist() if column not in named]
-        self._shared, self._own = FeatureCoder(X, shared), FeatureCoder(X, own)
-        self.features_, self.item_features_ = self._shared.names, self._own.names
-        if self.item is None and not self.features_:
-            raise InputError("With item=None, X needs a feature besides the case.")
-        items: Ints
-        if self.item is None:
-            items, self._items = np.zeros(len(X), np.intp), pd.RangeIndex(0)
-        else:
-            items, self._items = number(X[self.item], sort=True)
-        self.items_, self._columns = self._items.to_numpy(), named + shared
-        return X, items
-
-    def _known_columns(self, X: Any) -> tuple[pd.DataFrame, Ints]:
-        """Return the frame, and each row's place in `items_`, or -1."""
-        check_is_fitted(self, "coef_")
-        X = as_frame(X, self._columns)
-        if self.item is None:
-            return X, np.zeros(len(X), np.intp)
-        codes, names = number(X[self.item], sort=False)
-        places = {name: place for place, name in enumerate(self.items_.tolist())}
-        return X, np.array([places.get(name, -1) for name in names.to_numpy().tolist()])[codes]
+        items = self._columns.items.rename(self.item)
+        return intervals.leaderboard_table(skills, items, apart, counts)
 
     def _scores(self, X: Any) -> tuple[Floats, Grouping]:
-        X, items = self._known_columns(X)
-        scores = self.coef_ @ self._shared(X)
-        if self.item is not None:
-            own = np.einsum("ij,ji->i", self.item_coef_[items], self._own(X))
-            scores += np.where(items >= 0, own + self.intercept_[items], 0.0)
-        return scores, Grouping.of(X[self.case])
-
-    def _observations(
-        self, y: Any, sample_weight: Any, grouping: Grouping
-    ) -> tuple[Floats, Grouping, Floats]:
-        """Return the positions and grouping of the rows that count, and their cases' weights."""
-        positions = read_positions(y, grouping)
-        ordered = positions[grouping.rows]
-        kept = ~np.isnan(ordered)
-        if sample_weight is not None:
-            sample_weight = check_weights(sample_weight, len(positions))
-            kept &= (grouping.per_case(sample_weight, "sample_weight") > 0).repeat(grouping.sizes)
-        if self.draws == "ignore":
-            kept &= ~_is_drawn(ordered, grouping).repeat(grouping.sizes)
-        if not kept.all() or grouping.sizes.min() < 2:
-            grouping = grouping.only(kept)
-        if len(grouping.starts) == 1:
-            raise InputError(f"No case compares two items. Is {self.case!r} the column of cases?")
-        weights = np.ones(len(grouping.starts) - 1)
-        if sample_weight is not None:
-            weights = sample_weight[grouping.rows][grouping.starts[:-1]]
-        return positions[grouping.rows], grouping, weights
-
-    def _problem(
-        self, X: pd.DataFrame, items: Ints, y: Any, sample_weight: Any, merge: bool
-    ) -> "_Problem":
-        grouping, n_items = Grouping.of(X[self.case]), len(self.items_)
-        if n_items:
-            grouping.refuse_repeats(items, self._items)
-        positions, grouping, counts = self._observations(y, sample_weight, grouping)
-        davidson, rows = self.draws == "davidson", grouping.rows
-        if davidson and (large := _is_drawn(positions, grouping) & (grouping.sizes > 2)).any():
-            raise InputError(
-                f"Davidson's draws are between two items, but more tie in case "
-                f'{grouping.name(large.argmax())}. Use draws="half" or "ignore".'
-            )
-        shared, own = self._shared(X)[:, rows], self._own(X)[:, rows]
-        cases, evidence = Cases(grouping.starts, counts, items[rows], positions, shared, own), None
-        # Without features and weights, equal cases are to be expected and count in full.
-        if self.C == "auto" and (len(shared) or len(own) or sample_weight is not None):
-            weights, evidence = weigh(self.C, *_as_rows(cases), counts)
-            cases = cases._replace(weights=weights)
-        batches = batches_of(cases, n_items, davidson, merge)
-        objective = item_objective(cases, batches, n_items, davidson, unit_free=self.C == "auto")
-        return _Problem(grouping, cases, counts, evidence, batches, objective)
-
-    def _refuse_constant_features(self, problem: "_Problem") -> None:
-        """A column of zeros is let through: a rare feature may be off in all of a fold."""
-        varies = np.zeros(len(self._shared_names()), bool)
-        for part in problem.objective.design.parts:
-            varies |= part.features.shared.any(axis=(1, 2))
-        usable = {source for source, own in zip(self._shared.sources, varies, strict=False) if own}
-        for place, source in enumerate(self._shared.sources):
-            if source not in usable and problem.cases.shared[place].any():
-                raise InputError(
-                    f"The feature {source!r} is constant within every case, so one coefficient for "
-                    "all items would change nothing. List it under per_item, or drop the column."
-                )
-
-    def _why_no_optimum(self, problem: "_Problem") -> str | None:
+        check_is_fitted(self, "coef_")
+        X, items = self._columns.match(X)
+        scores = self.coef_ @ self._columns.shared(X)
         if len(self.items_):
-            cause = gap_in_comparisons(*comparisons(problem.cases, problem.batches), self.items_)
-            if cause:
-                return cause
-        design = problem.objective.design
-        if np.isfinite(self.C) or design.is_intercept.all():
-            return None
-        direction = direction_of_recession(problem.objective, self._parameters)
-        if not direction.any():
-            return None
-        own = design.by_label(direction)[1][0, :, :-1]
-        own = own - np.median(own, axis=0) if own.size else own
-        names = [f"{name}:{item}" for item in self.items_ for name in self.item_features_]
-        moves = np.abs(np.append(direction[0, : len(self._shared_names())], own))
-        return separation(prominent(self._shared_names() + names, moves), "the outcome")
-
-    def _shared_names(self) -> list[str]:
-        return self.features_ + ["draw"] * (self.draws == "davidson")
+            own = np.einsum("ij,ji->i", self.item_coef_[items], self._columns.own(X))
+            scores += np.where(items >= 0, own + self.intercept_[items], 0.0)
+        return scores, Grouping.of(X[self._columns.case])
 
     def _estimate_and_root(
         self, X: Any, y: Any, sample_weight: Any, robust: bool, groups: Any
-    ) -> tuple["_Problem", Floats]:
-        X, items = self._known_columns(X)
+    ) -> tuple[ItemProblem, Floats]:
+        check_is_fitted(self, "coef_")
+        X, items = self._columns.match(X)
         if items.min() < 0:
             raise InputError(intervals.OTHER_DATA)
-        problem = self._problem(X, items, y, sample_weight, merge=not robust and groups is None)
+        data, merge = (X, items, y, sample_weight), not robust and groups is None
+        problem = ItemProblem(self._columns, data, self.C, self.draws, merge)
         if groups is not None:
             groups = problem.grouping.per_case(intervals.number_clusters(groups, len(X)), "groups")
         fitted = self, self._parameters, problem.objective, problem.evidence
         return problem, intervals.estimate_and_root(*fitted, robust, groups)
 
 
-class _Problem(NamedTuple):
-    grouping: Grouping
-    cases: Cases
-    counts: Floats  # The cases' weights as given.
-    evidence: Evidence | None
-    batches: list[Batch]
-    objective: Objective
-
-
 def _log_shares(scores: Floats, grouping: Grouping) -> Floats:
     """Return the log softmax of sorted rows within their cases."""
     return scores - np.logaddexp.reduceat(scores, grouping.starts[:-1]).repeat(grouping.sizes)
-
-
-def _is_drawn(positions: Floats, grouping: Grouping) -> np.ndarray:
-    starts = grouping.starts[:-1]
-    return np.fmin.reduceat(positions, starts) == np.fmax.reduceat(positions, starts)
-
-
-def _as_rows(cases: Cases) -> tuple[Floats, Floats]:
-    """Return one row of features and one target per case, which are equal for copies.
-
-    The items count as part of the target, since the same items are bound to meet again.
-    """
-    features, starts = np.vstack([cases.shared, cases.own]), cases.starts[:-1]
-    signatures = np.sin(1 + cases.items + np.sin(1 + np.arange(len(features))) @ features)
-    totals = np.add.reduceat(features, starts, axis=1).T
-    target = np.add.reduceat(signatures * np.cos(cases.positions), starts)
-    return totals if len(features) else np.zeros((len(starts), 1)), target

@@ -20,13 +20,13 @@ from pelara.solver.products import times_rows
 
 
 def weigh(
-    C: Any, X: Features, target: np.ndarray, sample_weight: Any
+    C: Any, X: Features, target: np.ndarray, sample_weight: Any, n_categories: int = 0
 ) -> tuple[Floats, Evidence | None]:
     """Return the weights to fit with and, for C="auto", what the rows are worth."""
     weights = check_weights(sample_weight, X.shape[0])
     if C != "auto":
         return weights, None
-    evidence = weigh_evidence(X, target, weights)
+    evidence = weigh_evidence(X, target, weights, n_categories)
     # These are the given weights, unless one of them would drown all others.
     counted = evidence.weights > 0
     return evidence.weights * (weights[counted] / evidence.weights[counted]).min(), evidence

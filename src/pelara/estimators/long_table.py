@@ -10,13 +10,54 @@ import pandas as pd
 from pelara.arrays import Bools, Floats, Ints
 from pelara.compiled import kernel
 from pelara.errors import InputError
+from pelara.estimators.item_features import FeatureCoder
 from pelara.estimators.no_optimum import listed
-
-_MOST_LEVELS, _MOST_INDICATORS = 1000, 10**8  # Of one text feature; the latter counts cells.
-_LARGEST_VALUE = np.float64(1e150)  # Its square is finite.
+from pelara.estimators.validation import check_weights
 
 
-def as_frame(X: Any, needed: Sequence[Hashable]) -> pd.DataFrame:
+class Columns(NamedTuple):
+    """The roles of a table's columns, and its items."""
+
+    case: Hashable
+    item: Hashable | None
+    items: pd.Index
+    item_names: np.ndarray
+    shared: FeatureCoder
+    own: FeatureCoder
+
+    @classmethod
+    def learn(
+        cls, X: Any, case: Hashable, item: Hashable | None, per_item: Any
+    ) -> tuple["Columns", pd.DataFrame, Ints]:
+        """Return the columns, the frame, and each row's item."""
+        own = [] if per_item is None else [per_item] if isinstance(per_item, str) else [*per_item]
+        if own and item is None:
+            raise InputError("per_item needs a column of items, but item is None.")
+        named = [case, *own] if item is None else [case, item, *own]
+        if not all(isinstance(name, Hashable) for name in named) or len(set(named)) < len(named):
+            raise InputError(f"case, item and per_item must name one column each, not {named}.")
+        X = _as_frame(X, named)
+        shared = FeatureCoder(X, [column for column in X.columns.tolist() if column not in named])
+        if item is not None:
+            codes, items = _number(X[item], sort=True)
+        elif shared.names:
+            codes, items = np.zeros(len(X), np.intp), pd.RangeIndex(0)
+        else:
+            raise InputError("With item=None, X needs a feature besides the case.")
+        return cls(case, item, items, items.to_numpy(), shared, FeatureCoder(X, own)), X, codes
+
+    def match(self, X: Any) -> tuple[pd.DataFrame, Ints]:
+        """Return another table as a frame, and each row's place in `items`, or -1."""
+        needed = [self.case, *self.shared.columns, *self.own.columns]
+        if self.item is None:
+            return (X := _as_frame(X, needed)), np.zeros(len(X), np.intp)
+        X = _as_frame(X, [*needed, self.item])
+        codes, names = _number(X[self.item], sort=False)
+        places = {name: place for place, name in enumerate(self.item_names.tolist())}
+        return X, np.array([places.get(name, -1) for name in names.to_numpy().tolist()])[codes]
+
+
+def _as_frame(X: Any, needed: Sequence[Hashable]) -> pd.DataFrame:
     """Return any library's data frame as one of pandas, with the `needed` columns."""
     if not isinstance(X, pd.DataFrame):
         if not nw.dependencies.is_into_dataframe(X):
@@ -32,7 +73,7 @@ def as_frame(X: Any, needed: Sequence[Hashable]) -> pd.DataFrame:
     return X
 
 
-def number(column: pd.Series, sort: bool) -> tuple[Ints, pd.Index]:
+def _number(column: pd.Series, sort: bool) -> tuple[Ints, pd.Index]:
     """Number the values of the case or item column from 0."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, names = column.array.codes.astype(np.intp), column.dtype.categories
@@ -56,7 +97,7 @@ class Grouping(NamedTuple):
     def of(cls, column: pd.Series) -> "Grouping":
         rows: Ints | slice = slice(None)
         is_numeric = isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu"
-        keys = column.to_numpy() if is_numeric else number(column, sort=False)[0]
+        keys = column.to_numpy() if is_numeric else _number(column, sort=False)[0]
         if (keys[1:] < keys[:-1]).any():
             rows = np.argsort(keys, kind="stable")
             keys = keys[rows]
@@ -70,6 +111,11 @@ class Grouping(NamedTuple):
 
     def name(self, case: Any) -> str:
         return listed([self.column.iloc[self.rows].iloc[self.starts[case]]])
+
+    def all_tie(self, positions: Floats) -> Bools:
+        """Say which cases are draws, given the sorted rows' positions."""
+        starts = self.starts[:-1]
+        return np.fmin.reduceat(positions, starts) == np.fmax.reduceat(positions, starts)
 
     def only(self, kept: Bools) -> "Grouping":
         """Keep some of the sorted rows, of the cases that then still have two."""
@@ -93,7 +139,33 @@ class Grouping(NamedTuple):
             raise InputError(f"Case {self.name(case)} has the item {listed([names[item]])} twice.")
 
 
-def read_positions(y: Any, grouping: Grouping) -> Floats:
+def read_outcomes(
+    y: Any, sample_weight: Any, grouping: Grouping, draws: str
+) -> tuple[Floats, Grouping, Floats]:
+    """Return the positions and grouping of the rows that count, and their cases' weights."""
+    positions = _read_positions(y, grouping)
+    ordered = positions[grouping.rows]
+    kept = ~np.isnan(ordered)
+    if sample_weight is not None:
+        sample_weight = check_weights(sample_weight, len(positions))
+        kept &= (grouping.per_case(sample_weight, "sample_weight") > 0).repeat(grouping.sizes)
+    if draws == "ignore":
+        kept &= ~grouping.all_tie(ordered).repeat(grouping.sizes)
+    if grouping.sizes.max() < 2:
+        raise InputError(
+            f"No case compares two items. Is {grouping.column.name!r} the column of cases?"
+        )
+    if not kept.all() or grouping.sizes.min() < 2:
+        grouping = grouping.only(kept)
+    if len(grouping.starts) == 1:
+        raise InputError("No case is left without the unobserved, weightless and ignored ones.")
+    weights = np.ones(len(grouping.starts) - 1)
+    if sample_weight is not None:
+        weights = sample_weight[grouping.rows][grouping.starts[:-1]]
+    return positions[grouping.rows], grouping, weights
+
+
+def _read_positions(y: Any, grouping: Grouping) -> Floats:
     """Return each row's position in its case, from positions or from "was chosen"."""
     if y is None:
         raise InputError("ItemRanker requires y to be passed, but the target y is None.")
@@ -111,6 +183,7 @@ def read_positions(y: Any, grouping: Grouping) -> Floats:
     if np.isinf([lowest, highest]).any():
         raise InputError(f"y is infinite at row {np.isinf(values).argmax()}; NaN is unobserved.")
     if lowest < 0 or highest > 1:
+        _refuse_other_codes(values, lowest, highest, grouping)
         return values
     if (between := (values > 0) & (values < 1)).any():
         raise InputError(
@@ -126,75 +199,18 @@ def read_positions(y: Any, grouping: Grouping) -> Floats:
     return 2 - values
 
 
-class FeatureCoder:
-    """Numbers stay as they are. Text gets an indicator for each level but the first."""
-
-    def __init__(self, X: pd.DataFrame, columns: Sequence[Hashable]) -> None:
-        self.columns, self.names, self.sources = list(columns), [], []
-        self.shares: dict[Hashable, pd.Series] = {}  # Of the levels of each text column.
-        for column in columns:
-            names, values = [str(column)], X[column]
-            if values.dtype.kind in "mM":
-                raise InputError(
-                    f"The column {column!r} holds times. Drop it, or make it a number."
-                )
-            if values.dtype.kind not in "biuf" and not _holds_numbers(values):
-                self.shares[column] = shares = _level_shares(values)
-                names = [f"{column}={level}" for level in shares.index[1:]]
-            self.names += names
-            self.sources += [column] * len(names)
-
-    def __call__(self, X: pd.DataFrame) -> Floats:
-        """Return (features, rows). A level that was not seen gets the average of the others."""
-        features, place = np.empty((len(self.names), len(X))), 0
-        for column in self.columns:
-            if (shares := self.shares.get(column)) is None:
-                features[place] = _finite_numbers(X[column])
-                place += 1
-                continue
-            codes = shares.index.get_indexer(_as_text(X[column]))
-            indicators = features[place : place + len(shares) - 1]
-            indicators[:] = codes == np.arange(1, len(shares))[:, None]
-            indicators[:, codes < 0] = shares.to_numpy()[1:, None]
-            place += len(indicators)
-        return features
-
-
-def _holds_numbers(column: pd.Series) -> bool:
-    numeric = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
-    return column.dtype == object and pd.api.types.infer_dtype(column) in numeric
-
-
-def _as_text(column: pd.Series) -> pd.Series:
-    return column.astype("string").fillna("(empty)")
-
-
-def _level_shares(column: pd.Series) -> pd.Series:
-    shares = _as_text(column).value_counts(normalize=True).astype(float).sort_index()
-    if isinstance(column.dtype, pd.CategoricalDtype):  # Its declared order names the first level.
-        declared = column.dtype.categories.astype("string").append(shares.index).unique()
-        shares = shares.reindex(declared).dropna()
-    if len(shares) > (most := min(_MOST_LEVELS, _MOST_INDICATORS // len(column))):
+def _refuse_other_codes(values: Floats, lowest: float, highest: float, grouping: Grouping) -> None:
+    """As positions, counts of choices, -1 for a loss or 0 for "unranked" would be backwards."""
+    if lowest > 0:
+        return
+    ordered, starts = values[grouping.rows], grouping.starts[:-1]
+    like_choices = np.fmax.reduceat(ordered, starts) == 1
+    like_choices |= np.add.reduceat(ordered == 0, starts, dtype=np.intp) > 1
+    if like_choices.mean() > 0.5:
         raise InputError(
-            f"The column {column.name!r} has {len(shares)} different values, and a text feature of "
-            f"this table may have {most}. Every column but the case and the item is a feature."
+            f"y runs from {lowest:g} to {highest:g}, so it is neither choices (0 or 1) nor "
+            "positions (1 is best, NaN is unranked). Give counts as sample_weight."
         )
-    return shares
-
-
-def _finite_numbers(column: pd.Series) -> Floats:
-    try:
-        is_plain = isinstance(column.dtype, np.dtype) and column.dtype != object
-        values = (
-            1.0 * column.to_numpy() if is_plain else column.to_numpy(np.float64, na_value=np.nan)
-        )
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The column {column.name!r} must hold numbers: {error}.") from None
-    if not (usable := np.abs(values) < _LARGEST_VALUE).all():
-        row = usable.argmin()
-        value = "NaN" if np.isnan(values[row]) else values[row]
-        raise InputError(f"X contains {value} at row {row}, column {column.name!r}.")
-    return values
 
 
 @kernel

@@ -21,6 +21,7 @@ MOST_EXACT_PARAMETERS = 4096  # Their information matrix takes 128 MB.
 _N_DRAWS = 200
 _ROWS_AT_A_TIME = 2**14
 _RESIDUAL = 1e-4
+_LEAST_SPREAD = 1e-9
 
 
 def covariance_root(
@@ -41,6 +42,8 @@ def covariance_root(
     if gradients is None:
         return solve_triangular(lower, np.eye(size), trans=1, lower=True, check_finite=False).T
     middle = objective.design.penalty_gradient(np.eye(size), objective.precision)
+    # Where no optimum exists, the gradients vanish with H, and would leave a tight interval.
+    middle += _LEAST_SPREAD * objective.total_weight * np.eye(size)
     for rows in gradients:
         middle += safe_sparse_dot(rows.T, rows, dense_output=True)
     return cho_solve((lower, True), CholeskyFactors(middle[None]).lower[0]).T

@@ -69,17 +69,16 @@ class ItemDesign(Design):
         return csr_array((values.T.ravel(), columns.T.ravel(), starts), (n_cases, self.shape[1]))
 
     def information(self, scored: Scored, precision: Floats, effort: float) -> Floats:
-        hessian, d = np.diag(precision[0]), self.n_shared
+        half, d = np.diag(precision[0] / 2), self.n_shared  # The Hessian is half + half'.
         for part, likelihood, scores in scored:
             (items, shared, own), pairs = part.features, likelihood.pair_curvature(scores)
             if d:
                 bent = _times_hessians(pairs, shared)
-                hessian[:d, :d] += bent.reshape(d, -1) @ shared.reshape(d, -1).T
+                half[:d, :d] += bent.reshape(d, -1) @ shared.reshape(d, -1).T / 2
                 for j in range(d):
-                    _add_item_adjoint(bent[j], items, own, hessian[j, d:])
-            _add_item_information(pairs, items, own, d, hessian)
-        hessian[d:, :d] = hessian[:d, d:].T
-        return hessian[None]
+                    _add_item_adjoint(bent[j], items, own, half[j, d:])
+            _add_item_information(pairs, items, own, half[d:, d:])
+        return (half + half.T)[None]
 
     def diagonal(self, scored: Scored) -> Floats:
         diagonal = np.zeros(self.shape)
@@ -135,19 +134,23 @@ def _times_hessians(pairs: Floats, vectors: Floats) -> Floats:
 
 
 @kernel
-def _add_item_information(pairs: Floats, items: Ints, own: Floats, offset: int, H: Floats) -> None:
-    """Add c_kl (a_k - a_l)(a_k - a_l)' for each pair, where a_k is `own` at its item's place."""
+def _add_item_information(pairs: Floats, items: Ints, own: Floats, half: Floats) -> None:
+    """Add half of c_kl (a_k - a_l)(a_k - a_l)' for each pair; a_k is `own` at its item's place."""
     width, size, n_cases = own.shape
+    weights = np.empty((size, n_cases))
     for p in range(width):
         for q in range(width):
-            pair = 0
+            weights[:], pair = 0.0, 0
             for first in range(size):
                 for second in range(first + 1, size):
                     for i in range(n_cases):
-                        a, b = offset + items[first, i] * width, offset + items[second, i] * width
-                        x, y = pairs[pair, i] * own[p, first, i], pairs[pair, i] * own[p, second, i]
-                        H[a + p, a + q] += x * own[q, first, i]
-                        H[b + p, b + q] += y * own[q, second, i]
-                        H[a + p, b + q] -= x * own[q, second, i]
-                        H[b + p, a + q] -= y * own[q, first, i]
+                        c = pairs[pair, i]
+                        a, b = items[first, i] * width + p, items[second, i] * width + q
+                        half[np.uint64(a), np.uint64(b)] -= c * own[p, first, i] * own[q, second, i]
+                        weights[first, i] += c
+                        weights[second, i] += c
                     pair += 1
+                for i in range(n_cases):
+                    a = items[first, i] * width
+                    term = weights[first, i] * own[p, first, i] * own[q, first, i]
+                    half[np.uint64(a + p), np.uint64(a + q)] += term / 2
