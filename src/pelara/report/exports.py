@@ -5,8 +5,8 @@ import unicodedata
 from textwrap import wrap
 
 from pelara.report.document import Cell, ReportTable
+from pelara.study.names import inert
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
 _MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]<>|&$~#]")
 _LATEX_SPECIALS = {char: "\\" + char for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -37,7 +37,7 @@ _SHORT_HEADING = 10  # So many letters stay on one line.
 def to_csv(table: ReportTable) -> str:
     """Unrounded values. Text that a spreadsheet would run as a formula gets an apostrophe."""
     frame = table.values.astype(object).reset_index(allow_duplicates=True)
-    return frame.map(_inert).rename(columns=_inert).to_csv(index=False, lineterminator="\n")
+    return frame.map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n")
 
 
 def to_markdown(table: ReportTable) -> str:
@@ -125,11 +125,6 @@ def _widths(table: ReportTable, stacked: bool = False) -> list[int]:
 
 def _total(widths: list[int]) -> float:
     return sum(widths) + _GAP * len(widths)
-
-
-def _inert(value: object) -> object:
-    runs = isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS)
-    return f"'{value}" if runs else value
 
 
 def _markdown(text: str) -> str:

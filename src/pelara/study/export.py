@@ -17,7 +17,7 @@ from pelara.study.data.dataset import Dataset
 from pelara.study.fitting.exchange import TARGET_COLUMN, prediction_table
 from pelara.study.folds.fold import Fold
 from pelara.study.folds.splits import train_and_test
-from pelara.study.names import path_name
+from pelara.study.names import inert, path_name
 from pelara.study.planning.batches import fold_name
 from pelara.study.planning.plan import splits_name
 from pelara.study.storage.damage import reading
@@ -62,7 +62,7 @@ def _fill(results: Path, out: Path, with_data: bool) -> None:
         without_features = replace(dataset, features=pd.DataFrame(index=range(len(dataset))))
         without_features.save(out / description["data_files"][title])
     save_scores(scores, description, out)
-    _write_csv(scores.drop(columns="predictions").map(_as_text), out / "scores.csv")
+    _write_csv(scores.drop(columns="predictions").map(inert), out / "scores.csv")
     if (results / "report.html").exists():
         shutil.copyfile(results / "report.html", out / "report.html")
         for part in ("tables", "figures"):
@@ -113,12 +113,6 @@ def _write_features(dataset: Dataset, folder: Path, name: str) -> None:
         dump_svmlight_file(dataset.features, np.arange(len(dataset)), file, zero_based=False)
     else:
         _write_csv(dataset.features, folder / f"{name}.csv")
-
-
-def _as_text(cell: Any) -> Any:
-    """A spreadsheet would take a name such as =1+1 for a formula."""
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula else cell
 
 
 def _write_csv(table: pd.DataFrame, file: Path) -> None:

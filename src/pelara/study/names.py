@@ -1,4 +1,4 @@
-"""Users' names in paths and in messages."""
+"""Users' names in paths, spreadsheets and messages."""
 
 import difflib
 import hashlib
@@ -12,6 +12,12 @@ def path_name(name: str) -> str:
         return name
     words = re.findall(r"[A-Za-z0-9]+", name)
     return "-".join([*words, ""])[:60] + hashlib.sha256(name.encode()).hexdigest()[:8]
+
+
+def inert(cell: object) -> object:
+    """Put an apostrophe before text such as =1+1, which a spreadsheet would run as a formula."""
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell
 
 
 def nearest(name: object, valid: Iterable[object]) -> str:
