@@ -80,6 +80,10 @@ CONTAINERS = {
     "periods": lambda cells: pd.DataFrame(cells).astype({"joined": "period[D]"}),
     "dates as text": lambda cells: pl.DataFrame(cells).cast({"joined": pl.String}),
     "polars": lambda cells: pl.DataFrame(cells).cast({"job": pl.Categorical}),
+    "text with blanks": lambda cells: pd.DataFrame(cells).assign(
+        visits=["1.0", " ", "3", "7e0"] * 10, joined=[str(day or "") for day in cells["joined"]]
+    ),
+    "tuples": lambda cells: tuple(zip(*cells.values(), strict=True)),
     "rows": lambda cells: list(map(list, zip(*cells.values(), strict=True))),
 }
 
@@ -116,6 +120,7 @@ def test_columns_are_found_by_name_and_levels_by_their_spelling():
     [
         ({"job": ["a"]}, "lacks .* 'age'"),
         ({"job": ["a"], "age": ["old"]}, "'age' .* number.*old"),
+        ({"job": ["a"] * 20, "age": pd.date_range("2024", periods=20)}, "'age' .* number"),
         ({"job": ["a", "b"], "age": [1, np.inf]}, "infinity at row 1, column 'age'"),
     ],
 )
@@ -123,3 +128,45 @@ def test_a_column_that_does_not_fit_is_named(cells, message):
     model = TableEncoder().fit(pd.DataFrame({"job": ["a", "b"], "age": [1, 2]}))
     with pytest.raises(InputError, match=message):
         model.transform(pd.DataFrame(cells))
+
+
+@pytest.mark.parametrize("n_rows", [2, 20])
+@pytest.mark.parametrize(
+    ("trained", "later", "meant"),
+    [
+        (["01", "2.50", "x"], 2.5, "2.50"),
+        (["01", "2.50", "x"], 1, "01"),
+        (["TRUE", "FALSE", "?"], True, "TRUE"),
+        ([1.0, 2.0, np.nan], pd.NaT, np.nan),
+        ([np.nan] * 3, "a remark", 5.0),
+    ],
+)
+def test_a_column_may_come_back_with_another_type(trained, later, meant, n_rows):
+    model = TableEncoder().fit(pd.DataFrame({"c": trained * 2}))
+    got, expected = (model.transform(pd.DataFrame({"c": [v] * n_rows})) for v in (later, meant))
+    np.testing.assert_array_equal(got, expected)
+
+
+def test_hours_are_those_on_the_training_columns_clock():
+    mornings = pd.Series(pd.date_range("2024-03-20 09:00", periods=30))  # Summer time begins.
+    clock = pd.DataFrame({"at": mornings + pd.to_timedelta(np.arange(30) % 3, "h")})
+    zoned = clock.apply(lambda at: at.dt.tz_localize("Europe/Paris"))
+    model, expected = TableEncoder().fit(zoned), TableEncoder().fit_transform(clock)
+    for same in zoned, clock, zoned.apply(lambda at: at.dt.tz_convert("UTC")), zoned.astype(str):
+        np.testing.assert_allclose(model.transform(same), expected)
+        np.testing.assert_allclose(model.transform(same[-2:]), expected[-2:])
+
+
+def test_numbers_as_names_are_names():
+    train = pd.DataFrame({2019: [1, 3], 2020: [30, 10]})
+    model = TableEncoder().fit(train)
+    assert model.transform(pd.DataFrame({"2020": [10], "2019": [1]})).tolist() == [[-1, -1]]
+    with pytest.raises(InputError, match=r"lacks .* 2019"):
+        model.transform(train.set_axis([2020, 2021], axis=1))
+
+
+def test_arrays_of_text_and_masked_arrays_keep_their_numbers():
+    texts = np.array([["a", 20], ["a", 40]])
+    assert TableEncoder().fit_transform(texts).tolist() == [[-1, 1], [1, 1]]
+    masked = np.ma.masked_equal([[1], [3], [-999]], -999)
+    assert TableEncoder().fit_transform(masked).tolist() == [[-1, 0], [1, 0], [0, 1]]

@@ -21,7 +21,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     """Turn a pandas or polars frame, an array or a sparse matrix into finite numbers.
 
     - A number, boolean or duration is standardised. An empty cell becomes the mean, and is marked
-      in an extra column if its column had empty cells in training.
+      in an extra column if its column had empty cells in training. Text counts as numbers if all
+      of it is written like -2.5, but bare digits are codes.
     - A date becomes four such numbers: the day, the day of the year, the weekday and the hour.
       Text counts as dates if all of it is written like 2024-01-31.
     - Other text, or a category, becomes one 0/1 column for each of its 100 most frequent levels
@@ -92,9 +93,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             return np.array(names, object)
         result = self.columns_.number_names(names)
         result += [f"{result[place]}_empty" for place in self.coding_.incomplete]
-        categories = zip(self.columns_.levels.items(), self.coding_.frequent, strict=True)
-        for (place, levels), codes in categories:
-            endings = ["_empty" if level is None else f"={level}" for level in levels]
+        categories = zip(self.columns_.categories.items(), self.coding_.frequent, strict=True)
+        for (place, category), codes in categories:
+            endings = ["_empty" if level is None else f"={level}" for level in category.levels]
             result += [names[place] + endings[code] for code in codes]
         return np.array(result, object)
 
