@@ -209,3 +209,14 @@ def test_a_used_up_generator_of_splits_is_refused(rng):
 def test_bad_options_are_refused(model, message):
     with pytest.raises(InputError, match=message):
         model.fit(np.eye(4), [0, 0, 1, 1])
+
+
+def test_groups_are_never_ignored(rng):
+    X, y, groups = rng.normal(size=(40, 2)), np.arange(40) % 2, np.arange(40) // 4
+    expected = CalibratedClassifier(GaussianNB()).fit(X, y, groups=groups).predict_proba(X)
+    model = CalibratedClassifier(GaussianNB(), cv=None)
+    assert_array_equal(model.fit(X, y, groups=groups).predict_proba(X), expected)
+    with pytest.raises(InputError, match="only one group"):
+        model.fit(X, y, groups=["ward"] * 40)
+    with pytest.raises(InputError, match="FrozenEstimator"):
+        model.set_params(cv="prefit").fit(X, y)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 from sklearn.model_selection import check_cv
+from sklearn.utils import column_or_1d
 
 from pelara.arrays import Features, Floats, Ints
 from pelara.dealing import deal
@@ -32,12 +33,16 @@ def calibration_splits(
     evidence = weigh_evidence(_as_numbers(X), target, weights)
     if groups is not None and len(groups) != len(weights):
         raise InputError(f"groups has {len(groups)} entries, but X has {len(weights)} rows.")
-    if isinstance(cv, Integral):
+    if isinstance(cv, Integral | None):
         rows, _, together = evidence.for_folds()
         if groups is not None:
-            rows, together = np.arange(len(weights)), _codes(np.asarray(groups))
+            rows, together = np.arange(len(weights)), _codes(column_or_1d(np.asarray(groups)))
+            if np.ptp(together[weights > 0]) == 0:
+                raise InputError("groups holds only one group, so no row can be held out.")
         rows, together = rows[weights[rows] > 0], together[weights[rows] > 0]
-        part = deal(even_pieces(strata[rows], rows), int(cv), np.random.default_rng(0), together)
+        part = deal(
+            even_pieces(strata[rows], rows), int(cv or 5), np.random.default_rng(0), together
+        )
         sides = [(rows[part != k], rows[part == k]) for k in np.unique(part)]
     else:
         rows = np.arange(len(weights))

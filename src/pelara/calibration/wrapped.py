@@ -39,7 +39,10 @@ def takes_weights(estimator: Any) -> bool:
 def decision_scores(model: Any, X: Any) -> Floats:
     """Return a score per class, (n, K), also where two classes share one."""
     scores = np.asarray(model.decision_function(X), np.float64)
-    return np.column_stack([-scores, scores]) / 2 if scores.ndim == 1 else scores
+    scores = np.column_stack([-scores, scores]) / 2 if scores.ndim == 1 else scores
+    if scores.shape[1] != len(model.classes_):
+        raise InputError("decision_function must return one score per class.")
+    return scores
 
 
 def needs_scores(model: Any, sample: Any) -> bool:
@@ -65,8 +68,6 @@ class ScoreLink:
         scores = decision_scores(model, X)
         self.unit = float(np.ptp(scores, axis=1).mean()) or 1.0
         self.intercepts = np.zeros(scores.shape[1])
-        if scores.shape != mask.shape:
-            raise InputError("decision_function must return one score per class.")
         scores, loss = scores.T / self.unit, CandidateLikelihood(mask, weights / weights.mean())
 
         def objective(parameters: Floats) -> tuple[float, Floats]:

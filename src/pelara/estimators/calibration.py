@@ -63,6 +63,8 @@ class _Calibrated(MetaEstimatorMixin, BaseEstimator):
             raise InputError(f"method must be one of {', '.join(MAPS)}, not {self.method!r}.")
         if isinstance(self.cv, Integral) and self.cv < 2:
             raise InputError(f"cv must be at least 2, not {self.cv}.")
+        if isinstance(self.cv, str):
+            raise InputError(f"cv cannot be {self.cv!r}. Wrap a fitted model in FrozenEstimator.")
         self.estimator_: Any = self._fit_copy(X, y, sample_weight)
 
     def _fit_on_split(self, split: Split, X: Any, y: Any, weighted: bool) -> Any:
