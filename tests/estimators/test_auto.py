@@ -10,11 +10,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from scipy.special import softmax
 from sklearn.compose import make_column_transformer
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
@@ -174,7 +176,38 @@ def test_a_member_that_knows_more_takes_over(rng, hasty):
         AutoClassifier(members=[sevens]).fit(X, y)
 
 
+@pytest.mark.parametrize("wrap", [lambda m: GridSearchCV(m, {}, cv=2), FrozenEstimator])
+def test_a_wrapped_member_that_reads_tables_gets_them(rng, hasty, wrap):
+    X = pd.DataFrame({"shop": rng.choice(list("abcd"), 120)})
+    y = X.shop < "c"
+    reader = make_pipeline(OneHotEncoder(categories=[list("abcd")]), LogisticRegression())
+    model = AutoClassifier(members={"own": wrap(reader.fit(X[:60], y[:60]))}).fit(X[60:], y[60:])
+    assert model.member_weights_["own"] > 0
+
+
+def test_a_member_survives_a_later_gap_and_is_named_if_it_fails(rng, hasty):
+    X = pd.DataFrame(rng.normal(size=(150, 2)), columns=["a", "b"])
+    y = np.sin(20 * X.a) > 0
+    expert = make_pipeline(FunctionTransformer(lambda X: np.sin(20 * X)), LogisticRegression())
+    model = AutoClassifier(members=[expert]).fit(X, y)
+    assert model.score(X.assign(b=None), y) > 0.9
+    with pytest.raises(InputError, match=r"'far' failed .* n_neighbors"):
+        AutoClassifier(members={"far": KNeighborsClassifier(500)}).fit(X, y)
+
+
+def test_a_member_may_see_only_one_label_on_top(rng, hasty):
+    X, Y = rng.normal(size=(30, 2)), [[1, 2, 3], [1, 3, 2]] * 15
+    assert (AutoRanker(members=[LogisticRegression()]).fit(X, Y).predict(X)[:, 0] == 1).all()
+
+
+def test_identifiers_do_not_hide_copies(rng, hasty):
+    X = pd.DataFrame(rng.normal(size=(100, 3)).repeat(3, axis=0))
+    X["id"], noise = [f"row {i}" for i in range(300)], rng.integers(2, size=100).repeat(3)
+    assert AutoClassifier().fit(X, noise).predict_proba(X).max() < 0.8
+
+
 AWKWARD = {
+    "the largest floats": lambda X, y: (np.sign(X) * np.finfo(float).max, y),
     "two rows": lambda X, y: (X[:2], [0, 1]),
     "a class with one row": lambda X, y: (X, np.r_[7, y[1:]]),
     "one row against the rest": lambda X, y: (X, np.arange(len(y)) == 0),

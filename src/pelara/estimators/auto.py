@@ -97,7 +97,7 @@ def _with_own(classifiers: Any, labels: np.ndarray) -> list[Member]:
     members = list(MEMBERS)
     for entry in entries or []:
         name, classifier = (
-            entry if isinstance(entry, tuple) else (type(entry).__name__.lower(), entry)
+            entry if isinstance(entry, tuple | list) else (type(entry).__name__.lower(), entry)
         )
         if not (hasattr(classifier, "predict_proba") or hasattr(classifier, "decision_function")):
             raise InputError(

@@ -20,7 +20,7 @@ from pelara.estimators.validation import check_weights
 from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.likelihoods.softmax import softmax
 from pelara.nonlinear.ensemble import Ensemble, Observations
-from pelara.nonlinear.folds import class_strata, independent_rows
+from pelara.nonlinear.folds import class_strata, independent_rows, without_identifiers
 from pelara.nonlinear.member import Member
 from pelara.nonlinear.questions import FirstLabel, LabelOrder, PairOrder, Question
 from pelara.threads import one_thread
@@ -47,6 +47,11 @@ class _Blended(BaseEstimator):
         self.columns_ = Columns(table)
         self.columns_.describe(self)
         return table, self.columns_.read(table)
+
+    def _independent_rows(self, cells: Cells, target: Any, weights: Floats) -> tuple[Any, ...]:
+        # A user's member may read text that only identifies a row to the others.
+        seen = cells if getattr(self, "members", None) else without_identifiers(cells)
+        return independent_rows(seen, target, weights)
 
     def _fit_ensemble(self, data: Observations) -> None:
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
@@ -77,7 +82,7 @@ class BlendedClassifier(ProbabilityClassifierMixin, _Blended):
         """
         table, cells = self._read(X)
         self.classes_, target = encode_classes(y, len(table))
-        rows, weights, groups = independent_rows(
+        rows, weights, groups = self._independent_rows(
             cells, target, check_weights(sample_weight, len(table))
         )
         target, n_classes = target[rows], len(self.classes_)
@@ -87,14 +92,7 @@ class BlendedClassifier(ProbabilityClassifierMixin, _Blended):
         strata = even_pieces(class_strata(mask, weights), rows)
         features = take_rows(table, rows), cells.take(rows)
         self._fit_ensemble(
-            Observations(
-                *features,
-                likelihood,
-                questions,
-                strata,
-                groups,
-                _HELD_OUT_CLASSES,
-            )
+            Observations(*features, likelihood, questions, strata, groups, _HELD_OUT_CLASSES)
         )
         return self
 
@@ -119,7 +117,7 @@ class BlendedRanker(RankerMixin, _Blended):
         positions = self._fit_rankings(y, len(table))
         given = check_weights(sample_weight, len(table))
         useful = np.isin(np.arange(len(table)), informative_rows(positions, given))
-        rows, weights, groups = independent_rows(cells, positions, given * useful)
+        rows, weights, groups = self._independent_rows(cells, positions, given * useful)
         positions = positions[rows]
         order = PairOrder if self._scores_pairs else LabelOrder
         questions: list[Question] = [

@@ -117,9 +117,7 @@ class BoostedTrees:
 
     def __init__(self, text: str, base: Floats) -> None:
         def field(name: str) -> list[Floats]:
-            return [
-                np.array(line.split(), float) for line in re.findall(f"^{name}=(.*)", text, re.M)
-            ]
+            return [np.array(line.split(), float) for line in re.findall(f"\n{name}=(.*)", text)]
 
         names = "split_feature", "threshold", "left_child", "right_child", "leaf_value"
         # The base scores are the first round, of trees that are one leaf.

@@ -12,6 +12,13 @@ from pelara.evidence import equal_rows, weigh_evidence
 ALWAYS_TRAINING = -1  # The stratum of rows that are never held out.
 _FEWEST_PARTS, _MOST_PARTS, _ROWS_PER_PART = 5, 10, 1000
 _FEW_COPIES = 0.02
+_FEWEST_IDENTIFIERS = 20  # A shorter table may well be one of counts, with a row per level.
+
+
+def without_identifiers(cells: Cells) -> Cells:
+    """Blank the categories in which no level recurs. They would hide that rows are copies."""
+    sizes = np.array([len(np.unique(codes)) for codes in cells.codes.T])
+    return Cells(cells.numbers, cells.codes * (sizes < max(len(cells.codes), _FEWEST_IDENTIFIERS)))
 
 
 def independent_rows(

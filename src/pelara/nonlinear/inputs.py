@@ -5,11 +5,13 @@ import numpy as np
 from pelara.arrays import Floats, Ints
 from pelara.encoding.coding import Coding
 from pelara.encoding.columns import Cells
+from pelara.encoding.wild_values import typical_values
 from pelara.nonlinear.levels import LevelEffects
 
 _SAMPLE_ROWS = 10_000
 _WILD_RANGE = 1e5  # In typical deviations. Beyond it, float32 begins to merge the ordinary values.
 _FARTHEST = 1e30  # Likewise. It only keeps the quotient finite.
+_LARGEST = 1e300  # Sums and differences of a few such numbers are finite.
 _SOFT_LIMIT = 4.0  # In standard deviations.
 _MOST_INDICATORS = 16  # Of one category. One with more levels also gets their effects.
 
@@ -64,8 +66,8 @@ class Tamer:
     """
 
     def __init__(self, X: Floats) -> None:
-        sample = X[:: len(X) // _SAMPLE_ROWS + 1]
-        centres, deviations = np.reshape([_typical(column) for column in sample.T], (-1, 2)).T
+        X = X.clip(-_LARGEST, _LARGEST)
+        centres, deviations = typical_values(X[:: len(X) // _SAMPLE_ROWS + 1])
         low, high = _range(X)
         reach = np.maximum(high - centres, centres - low)
         self.wild: Ints = np.flatnonzero((deviations > 0) & (reach / _WILD_RANGE > deviations))
@@ -89,15 +91,6 @@ class Tamer:
 
 def _range(X: Floats) -> tuple[Floats, Floats]:
     return np.nan_to_num(np.fmin.reduce(X)), np.nan_to_num(np.fmax.reduce(X))
-
-
-def _typical(column: Floats) -> tuple[float, float]:
-    """Return the median and median deviation of the distinct values, so a code counts once."""
-    values = np.unique(column[~np.isnan(column)])
-    if not len(values):
-        return 0.0, 0.0
-    centre = float(np.median(values))
-    return centre, np.median(np.abs(values - centre))
 
 
 def squash(X: Floats) -> Floats:

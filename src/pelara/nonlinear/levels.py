@@ -12,9 +12,8 @@ from pelara.arrays import Floats, Ints
 from pelara.dealing import deal
 
 _MOST_DIRECTIONS = 8  # Wider votes are reduced to their principal components.
-_PARTS = (
-    10  # Leaving out single rows would leak: within a level, the effect falls as the vote rises.
-)
+# Leaving out single rows would leak: within a level, the effect falls as the vote rises.
+_PARTS = 10
 
 
 class LevelEffects:
