@@ -53,18 +53,9 @@ def logistic(scores: Floats) -> Floats:
 
 
 def _odds_of_the_less_likely(scores: Floats) -> Floats:
-    ratios = _minus_size(scores)
+    ratios = np.copysign(scores, -1.0)
     exp_in_place(ratios)
     return ratios
-
-
-@kernel
-def _minus_size(scores: Floats) -> Floats:
-    result = np.empty(scores.shape)
-    for b in range(len(scores)):
-        for i in range(scores.shape[1]):
-            result[b, i] = -abs(scores[b, i])
-    return result
 
 
 @kernel(error_model="numpy")

@@ -76,8 +76,10 @@ class BorrowedBlock:
         out += intercept[:, None]
 
     def adjoint(self, slopes: Floats) -> Floats:
-        mean, scale, _ = self.scaling
-        return _rescale(times_columns(slopes, self.X), slopes.sum(axis=1), mean, scale)
+        sums = slopes.sum(axis=1, keepdims=True)
+        products = times_columns(slopes, self.X) - sums * self.scaling.mean
+        products *= self.scaling.scale
+        return np.concatenate([products, sums], axis=1)
 
     def grams(self, curvature: Floats, effort: float) -> Floats:
         return _grams(self.standardised(), curvature, effort)
@@ -145,14 +147,3 @@ def _standardise(X: Floats, mean: Floats, scale: Floats) -> Floats:
             rows[i, j] = (X[i, j] - mean[j]) * scale[j]
         rows[i, width] = 1.0
     return rows
-
-
-@kernel
-def _rescale(products: Floats, sums: Floats, mean: Floats, scale: Floats) -> Floats:
-    n_outputs, width = products.shape
-    gradient = np.empty((n_outputs, width + 1))
-    for k in range(n_outputs):
-        for j in range(width):
-            gradient[k, j] = (products[k, j] - sums[k] * mean[j]) * scale[j]
-        gradient[k, width] = sums[k]
-    return gradient

@@ -5,8 +5,9 @@ vectors costs several times the arithmetic. The kernels here serve four vectors 
 Fits with up to five classes gain 1.4 to 2.9 times on dense features, and 1.3 to 1.6 on sparse ones.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
-from scipy.sparse import csr_array
 
 from pelara.arrays import Features, Floats, Ints
 from pelara.compiled import kernel
@@ -17,15 +18,16 @@ SHORTEST_ROW = 40
 
 def times_rows(vectors: Floats, X: Features, out: Floats) -> None:
     """Set out = vectors @ X.T."""
-    if isinstance(X, np.ndarray):
-        if _suits_kernel(vectors, X):
-            _dense_times_rows(vectors, X, out)
-        else:
-            np.matmul(vectors, X.T.astype(np.float64, copy=False), out=out)
+    if not isinstance(X, np.ndarray):
+        if not _suits_kernel(vectors, X):
+            out[0] = X @ vectors[0]
+            return
+        for some, lanes in _by_lanes(vectors):
+            _sparse_times_rows(X.data, X.indices, X.indptr, lanes, out[some])
     elif _suits_kernel(vectors, X):
-        _times_rows_by_lanes(vectors, X, out)
+        _dense_times_rows(vectors, X, out)
     else:
-        out[0] = X @ vectors[0]
+        np.matmul(vectors, X.T.astype(np.float64, copy=False), out=out)
 
 
 def times_columns(vectors: Floats, X: Features) -> Floats:
@@ -34,7 +36,12 @@ def times_columns(vectors: Floats, X: Features) -> Floats:
         return vectors @ X.astype(np.float64, copy=False)
     if isinstance(X, np.ndarray):
         return _dense_times_columns(vectors, X)
-    return _times_columns_by_lanes(vectors, X)
+    result = np.empty((len(vectors), X.shape[1]))
+    for some, lanes in _by_lanes(vectors):
+        sums = np.zeros((X.shape[1], _LANES))
+        _sparse_times_columns(X.data, X.indices, X.indptr, lanes, sums)
+        result[some] = sums.T[: len(result[some])]
+    return result
 
 
 def _suits_kernel(vectors: Floats, X: Features) -> bool:
@@ -46,25 +53,12 @@ def _suits_kernel(vectors: Floats, X: Features) -> bool:
     return fits and (single or (several and X.shape[1] >= SHORTEST_ROW))
 
 
-def _times_rows_by_lanes(vectors: Floats, X: csr_array, out: Floats) -> None:
+def _by_lanes(vectors: Floats) -> Iterator[tuple[slice, Floats]]:
+    """Yield four vectors at a time, interleaved."""
     for start in range(0, len(vectors), _LANES):
-        some = slice(start, start + _LANES)
-        _sparse_times_rows(X.data, X.indices, X.indptr, _interleaved(vectors[some]), out[some])
-
-
-def _times_columns_by_lanes(vectors: Floats, X: csr_array) -> Floats:
-    result = np.empty((len(vectors), X.shape[1]))
-    for start in range(0, len(vectors), _LANES):
-        some, sums = vectors[start : start + _LANES], np.zeros((X.shape[1], _LANES))
-        _sparse_times_columns(X.data, X.indices, X.indptr, _interleaved(some), sums)
-        result[start : start + _LANES] = sums.T[: len(some)]
-    return result
-
-
-def _interleaved(vectors: Floats) -> Floats:
-    lanes = np.zeros((vectors.shape[1], _LANES))
-    lanes[:, : len(vectors)] = vectors.T
-    return lanes
+        some, lanes = slice(start, start + _LANES), np.zeros((vectors.shape[1], _LANES))
+        lanes[:, : len(vectors[some])] = vectors[some].T
+        yield some, lanes
 
 
 @kernel(fastmath={"reassoc", "contract"})

@@ -71,7 +71,8 @@ class LabelDesign(Design):
 
     def _solve_unpinned(self, solve: Solve, gradient: Floats) -> Floats:
         # Pinning couples all labels; the symmetric form is much closer to block-diagonal.
-        steps = solve(_append_negated_sum(gradient.reshape(-1, self.width)))
+        free = gradient.reshape(-1, self.width)
+        steps = solve(np.concatenate([free, -free.sum(axis=0, keepdims=True)]))
         return (steps[:-1] - steps[-1]).reshape(self.shape)
 
     def penalty_gradient(self, parameters: Floats, precision: Floats) -> Floats:
@@ -91,17 +92,6 @@ class LabelDesign(Design):
         for part, likelihood, scores in scored:
             curvature = likelihood.pair_curvature if by_pair else likelihood.label_curvature
             yield part.features.grams(curvature(scores), effort / self.n_rows)
-
-
-@kernel
-def _append_negated_sum(gradient: Floats) -> Floats:
-    n_free, width = gradient.shape
-    full = np.zeros((n_free + 1, width))
-    for k in range(n_free):
-        for j in range(width):
-            full[k, j] = gradient[k, j]
-            full[n_free, j] -= gradient[k, j]
-    return full
 
 
 @kernel
