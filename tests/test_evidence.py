@@ -63,6 +63,17 @@ def test_survey_weights_and_stacking_add_little_to_one_category(rng, n_rows, n_l
     assert worth(np.tile(X, (4, 1)), np.tile(y, 4)) < 1.2 * n_rows
 
 
+def test_rows_that_recur_through_dependent_columns_count(rng):
+    X = (rng.random((3000, 8)) < 0.2).astype(float).repeat(4, axis=1)
+    assert worth(X, rng.random(3000) < 0.05) > 2400
+
+
+def test_an_oversampled_class_on_discrete_features_adds_nothing(rng):
+    X, y = (rng.random((200, 8)) < 0.2).astype(float), np.arange(200) < 10
+    rows = np.r_[np.arange(200), rng.integers(10, size=180)]
+    assert worth(X[rows], y[rows]) < 70  # Ten rows hold half of the weight, so Kish's size is 38.
+
+
 def test_counts_of_a_rare_event_are_no_survey_weights(rng):
     X, y = np.eye(60)[[*range(60), *range(5)]], np.arange(65) >= 60
     counts = np.r_[rng.integers(800, 1200, 60), 1, 1, 2, 1, 1]

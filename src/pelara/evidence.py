@@ -27,7 +27,8 @@ _ALWAYS_ALLOWED_RATIO = 20  # between weights: enough to balance the classes of 
 _MOST_COPIES = 10  # of every draw. More equal rows than that mean that the features fix the target.
 # Gaps that a true table of counts may have by its nature: this many, and this share of its rows.
 _ALLOWED_GAPS, _ALLOWED_SHARE = 3, 0.1
-_FEW_PATTERNS = 100
+_SHARES_OF_MIXED_CELLS = 0.4, 0.7  # Of those expected if the features said nothing.
+_ENOUGH_PATTERNS, _FEW_PATTERNS = 4, 100
 _FEW_PURE_CELLS = 7  # Each counts with the chance of another target.
 _USUAL_SHARE_OF_ONES = 1 / 8  # True counts with many gaps have at least this.
 _MOST_LEVELS = 20  # A column with more values is a measurement.
@@ -113,8 +114,8 @@ def _count_draws(
         _weight_of_one_draw(counts, _gaps(cell, n_rows, shares)),
         _copies_of_one_draw(claimed, n_rows, cell, shares),
     )
-    draws = np.maximum(claimed / one_draw, 1)
-    draws = _plausible_draws(draws, X, examples[first], cell, n_categories)
+    draws = np.maximum(claimed / np.maximum(one_draw, _oversampling(n_rows, targets)), 1)
+    draws = _plausible_draws(draws, X, examples[first], cell, shares, n_categories)
     unstacked = n_rows / np.gcd.reduce(n_rows)
     return np.maximum(draws, unstacked) if _are_all_kinds(X, examples, unstacked) else draws
 
@@ -161,8 +162,16 @@ def _copies_of_one_draw(counts: Floats, n_rows: Ints, cell: Ints, shares: Floats
     return float(min(copies, _MOST_COPIES))
 
 
+def _oversampling(n_rows: Ints, targets: Ints) -> Ints:
+    """Where single rows are common, a target that has none was copied as often as its rarest."""
+    fewest = np.full(targets.max() + 1, n_rows.max())
+    np.minimum.at(fewest, targets, n_rows)
+    is_copied = (np.bincount(targets) >= _ENOUGH_PATTERNS) & ((n_rows == 1).mean() >= 0.25)
+    return np.where(is_copied, fewest, 1)[targets]
+
+
 def _plausible_draws(
-    draws: Floats, X: Features, rows: Ints, cell: Ints, n_categories: int
+    draws: Floats, X: Features, rows: Ints, cell: Ints, shares: Floats, n_categories: int
 ) -> Floats:
     """Limit each pattern's draws to what chance explains. `rows` has one for each cell."""
     is_pure = np.bincount(cell) == 1
@@ -173,7 +182,12 @@ def _plausible_draws(
     # Twice the chance allows for dependent columns. Copying never brings another target, so the
     # trust that other targets earn grows faster than their number.
     plausible = 2 * by_chance[cell] + (in_cell[cell] - draws) ** 2
-    return np.minimum(draws, 1 + plausible)
+    # Where recurring features bring other targets about as often as fresh draws would, they recur
+    # by nature, however dependent the columns are.
+    agreement = draws @ shares / draws.sum()
+    mixed = (~is_pure).sum() / ((1 - agreement ** (in_cell - 1)).sum() + _FEW_PURE_CELLS)
+    natural = np.interp(mixed, _SHARES_OF_MIXED_CELLS, [0, 1])
+    return np.minimum(draws, 1 + np.maximum(plausible, natural * (trusted[cell] - 1)))
 
 
 def _chance_repeats(X: Features, rows: Ints, draws: Floats, n_categories: int) -> Floats:
