@@ -180,6 +180,7 @@ def test_groups_that_never_meet_are_ranked_apart():
         (lambda X, y: (X.assign(item=X.item.shift()), y), "'item' is empty at row 0"),
         (lambda X, y: (X.assign(day=pd.Timestamp(0)), y), "'day' holds times"),
         (lambda X, y: (X.assign(case=range(len(X))), y + 1), "No case compares two items"),
+        (lambda X, y: (X.assign(tags=[[1]] * len(X)), y), "'tags' must hold numbers or text"),
         (lambda X, y: (X, y / 2), "neither a choice"),
         (lambda X, y: (X, 2 * y - 1), "from -1 to 1, so it is neither choices"),
         (lambda X, y: (X, y * (1 + (X.case == 7))), "from 0 to 2, so it is neither choices"),

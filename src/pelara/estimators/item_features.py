@@ -56,7 +56,12 @@ def _holds_numbers(column: pd.Series) -> bool:
 
 def _levels(column: pd.Series) -> tuple[Ints, list[str]]:
     """Return each row's code, and the levels as text. One empty cell turns 1 into 1.0."""
-    codes, values = pd.factorize(column)
+    try:
+        codes, values = pd.factorize(column)
+    except TypeError as error:
+        raise InputError(
+            f"The column {column.name!r} must hold numbers or text: {error}."
+        ) from None
     whole = (
         int(value) if isinstance(value, float) and value % 1 == 0 else value for value in values
     )
