@@ -194,6 +194,16 @@ def test_whatever_can_alter_a_name_alters_its_digest(folder, addition):
     assert len(found) == 2
 
 
+def test_another_lightgbm_refits_the_methods_that_learn_with_it(folder, monkeypatch):
+    before = planned("records") | planned("quick")
+    installed = versions.library_versions
+    upgraded = {"lightgbm": {"lightgbm": "99"}}
+    monkeypatch.setattr(versions, "library_versions", lambda m: upgraded.get(m) or installed(m))
+    after = planned("records") | planned("quick")
+    refits = {after[path][0] for path in after.keys() - before.keys()}
+    assert {"auto", "item-boosting"} <= refits <= {"auto", *ITEMS}
+
+
 @pytest.mark.parametrize("file", ["report/build.py", "report/templates/*", "study/published/*.csv"])
 def test_editing_the_report_renders_it_again(folder, file):
     forget_sources()

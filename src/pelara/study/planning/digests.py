@@ -90,10 +90,17 @@ def read_source(file: Path) -> bytes:
     return file.read_bytes()
 
 
+@cache
 def imported_modules(source: bytes) -> list[str]:
     return [found.module for found in _imports(source) if not found.dots]
 
 
+@cache
+def is_ours(file: Path) -> bool:
+    return file.is_relative_to(PACKAGE)
+
+
+@cache
 def locate(module: str, name: str | None = None, *folders: Path) -> list[Reference]:
     """The source behind `from module import name`; nothing for an installed library."""
     if module == "pelara" and name in _HOMES:
@@ -151,15 +158,14 @@ def _inspect(reference: Reference, folders: tuple[Path, ...]) -> tuple[str, list
     """The fingerprint of what `reference` stands for, and what that refers to."""
     file, name = reference
     source = read_source(file)
-    folders = () if file.is_relative_to(PACKAGE) else folders
+    folders = () if is_ours(file) else folders
     imports = [found for found in _imports(source) if name is None or found.bound in (name, "*")]
     imported = [found for statement in imports for found in _follow(statement, file, folders)]
     if name is None:
         return digest([_summary(statement).digest for statement in _parse(source).body]), imported
     definitions = _definitions(source)
     statements = [*definitions.get(name, ()), *definitions.get(None, ())]
-    bound = definitions.keys() | {found.bound for found in _imports(source)}
-    used = _names_in(statements) & bound
+    used = _names_in(statements) & _bound_names(source)
     text = digest(imports, [_summary(statement).digest for statement in statements])
     return text, imported + [Reference(file, other) for other in used]
 
@@ -227,6 +233,11 @@ def _definitions(source: bytes) -> dict[str | None, list[ast.stmt]]:
         for name in names:
             found.setdefault(name, []).append(statement)
     return found
+
+
+@cache
+def _bound_names(source: bytes) -> set[str]:
+    return {*filter(None, _definitions(source)), *(found.bound for found in _imports(source))}
 
 
 @cache

@@ -18,6 +18,7 @@ from pelara.study.planning.digests import (
     digest,
     file_digest,
     imported_modules,
+    is_ours,
     library_versions,
     locate,
     read_source,
@@ -30,6 +31,9 @@ from pelara.study.storage import FORMAT_VERSION
 _COSMETIC = {"title", "citation", "path", "mirror_name"}
 # The modules in study/data that run only for an entry with this key.
 _SOURCES = {"embedded": "embedded", "synthetic": "synthetic", "openml_task": "openml_tasks"}
+
+# The libraries that count when pelara's own code imports them, since they do the learning.
+_LEARNERS = ("lightgbm", "optuna")
 
 _first_digest = cache(current_digest)
 
@@ -97,19 +101,16 @@ def results_version(description: Entry) -> str:
 
 @cache
 def report_digest() -> str:
-    """The report's code, and its templates and published figures, which no import names."""
-    folders = (PACKAGE / "report" / "templates", PACKAGE / "study" / "published")
-    files = [file for folder in folders for file in sorted(folder.iterdir()) if file.is_file()]
-    return digest(code_digest("pelara.report.build.write_report"), [*map(file_digest, files)])
+    """All of pelara's files. Tracing the report's code would cost every run a tenth of a second."""
+    files = (file for file in PACKAGE.rglob("*.*") if "__pycache__" not in file.parts[-2:])
+    return digest(sorted(file_digest(file) for file in files if file.is_file()))
 
 
 def _trace_method(method: Method) -> _Traced:
     code = (Code("pelara.study.fitting.run.run_fold"), *method.code())
     folders = filter(None, [method.folder, method.tuned_by and method.tuned_by.folder])
     unused = tuple(module for module in OPTIONAL_MODULES if module not in method.modules())
-    traced = _trace(code, tuple(folders), unused)
-    searching = library_versions("optuna") if "search" in method.entry else {}
-    return traced._replace(libraries=traced.libraries | searching)
+    return _trace(code, tuple(folders), unused)
 
 
 @cache
@@ -121,9 +122,11 @@ def _trace(
     named = [each.name.rpartition(".") for each in code if not each.file]
     roots = [root for module, _, name in named for root in locate(module, name, *folders)]
     traced = trace([*roots, *map(Reference, files)], folders, skip)
-    own = {file: read_source(file) for file, _ in traced if not file.is_relative_to(PACKAGE)}
+    sources = {file: read_source(file) for file, _ in traced}
+    own = {file: source for file, source in sources.items() if not is_ours(file)}
     modules = [module for module, *_ in named]
-    modules += [module for source in own.values() for module in imported_modules(source)]
+    for file, source in sources.items():
+        modules += [name for name in imported_modules(source) if file in own or name in _LEARNERS]
     return _Traced(
         source_digest(traced),
         {file: hashlib.sha256(source).hexdigest() for file, source in own.items()},
