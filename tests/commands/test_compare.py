@@ -88,6 +88,25 @@ def test_a_damaged_copy_of_the_data_is_made_again(run):
     assert len(pd.read_parquet(data)) == 12
 
 
+def test_a_url_is_read_again_if_it_serves_other_bytes(run, monkeypatch):
+    def serve(targets):
+        text = "x,y\n" + "".join(f"{row % 7 / 3},{y}\n" for row, y in enumerate(targets * 12))
+
+        def download(config, name, file):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(text)
+
+        monkeypatch.setattr(compare.data_files, "download_file", download)
+        with pytest.raises(SystemExit):
+            cli.main(["compare", "http://localhost/a.csv", "--target", "y"])
+        (data,) = Path().rglob("data.parquet")
+        return len(pd.read_parquet(data)), data.stat().st_mtime_ns
+
+    first = serve("pq")
+    assert serve("pq") == first
+    assert (first[0], serve("pqr")[0]) == (24, 36)
+
+
 def test_a_wrong_option_is_named_before_the_file_is_read(run):
     message = run("a.csv", "--target", "y", "--fold-column", "x", "--format", "cvs")
     assert "Did you mean 'csv'?" in message

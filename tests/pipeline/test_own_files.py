@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from pelara import cli
 from pelara.pipeline import own_files, stages
 
 
@@ -37,6 +38,16 @@ def test_the_results_of_another_release_are_copied_once(tmp_path, monkeypatch):
         (results / "report.html").write_text(page)
         own_files.copy_other_release(results)
     assert (tmp_path / "mine-pelara-1/report.html").read_text() == "first"
+
+
+def test_a_report_on_older_scores_is_not_exported(tmp_path):
+    for name in ("study.json", "scores.parquet"):
+        (tmp_path / name).write_text("first")
+    own_files.record_report(tmp_path, tmp_path)
+    assert not own_files.is_report_outdated(tmp_path)
+    (tmp_path / "scores.parquet").write_text("second")
+    with pytest.raises(SystemExit, match="shows older scores"):
+        cli.main(["export", str(tmp_path), "--out", str(tmp_path / "out")])
 
 
 def test_half_a_report_is_not_taken_for_the_users_files(tmp_path, monkeypatch):

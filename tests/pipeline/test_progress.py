@@ -33,8 +33,11 @@ def test_the_time_left_follows_each_methods_pace_and_a_failure_is_told_once(tmp_
     for job in (3, 4):
         failures.record(pending[job][1] / f"r0f{job - 3}.npz", "error", "No luck.")
     assert run(0, 60) == []
+    start(3)
+    assert tracker.line() == "0:01:00  1 of 6 folds. Running: quick on iris"
     assert run(3, 1)[0].startswith("quick on iris failed, error: No luck.")
     assert run(4, 1) == []
     assert tracker.line() == ""
     start(1)
     assert tracker.line() == "0:01:02  3 of 6 folds, about 0:02:01 left. Running: slow on iris"
+    assert tracker.line("Compiling") == "0:01:02  3 of 6 folds. Compiling"

@@ -68,7 +68,18 @@ def test_a_storage_plugin_gives_the_same_scores_and_retries_failures(project, tm
     (project.folder / "trouble").unlink()
     shutil.rmtree(project.folder / ".snakemake")
     project.take_fits()
-    project.run(*command)
+    results = remote / "results/mine"
+    (results / "figures/own.svg").write_text("mine")
+    description = json.loads((results / "study.json").read_text())
+    description["provenance"]["versions"]["pelara"] = "0.0.1"
+    (results / "study.json").write_text(json.dumps(description))
+    for marker in ("mine.own", "mine.release"):  # as a killed run leaves them
+        (remote / "results/_store/_saved" / marker).touch()
+    output = project.run(*command)
+    assert f"Report: {results / 'report.html'}" in output
+    assert ".snakemake/storage" not in output
+    assert [file.read_text() for file in results.glob("kept/*/*/*")] == ["mine"]
+    assert (load_results(remote / "results/mine-pelara-0.0.1").scores.status != "ok").sum() == 2
     assert len(project.take_fits()) == 2
     assert not (project.folder / "results").exists()
     scores = project.scores(remote / "results/mine")

@@ -6,8 +6,8 @@ rule download_file:
     priority: 3
     localrule: True
     run:
-        name = plan.dataset(wildcards.dataset)
-        console.plainly(data_files.download_file, plan.config, name, output.file)
+        with console.plain_errors():
+            data_files.download_file(plan.config, plan.dataset(wildcards.dataset), output.file)
 
 
 rule read_dataset:

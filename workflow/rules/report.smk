@@ -6,7 +6,7 @@ rule save_other_release:
         f"{STORE}/_logs/{{study}}/release.log",
     localrule: True
     run:
-        console.plainly(own_files.copy_other_release, session.results_folder(wildcards.study))
+        session.save_other_release(wildcards.study)
 
 
 rule aggregate_scores:
@@ -38,7 +38,7 @@ rule save_own_files:
         f"{STORE}/_logs/{{study}}/own.log",
     localrule: True
     run:
-        console.plainly(own_files.move_own_files, session.results_folder(wildcards.study))
+        session.save_own_files(wildcards.study)
 
 
 rule write_report:
@@ -88,4 +88,4 @@ rule check_study:
     localrule: True
     retries: 0
     run:
-        console.conclude(input.page, input.descriptions)
+        session.conclude(wildcards.study, input.descriptions)

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import filecmp
 import sys
 from pathlib import Path
 from typing import Any
@@ -135,9 +136,9 @@ def _read(plan: Plan, name: str, work: Path) -> tuple[dict[str, Any], int]:
 
     entry, data = plan.config.datasets[name], work / plan.data(name)
     downloads = [work / file for file in plan.download(name)]
-    for file in (file for file in downloads if not file.exists()):
-        data_files.download_file(plan.config, name, file)
-        data.unlink(missing_ok=True)
+    for file in downloads:
+        if not (file.exists() and plan.is_pinned(name)):
+            _fetch(plan, name, file, data)
     summary = None
     with contextlib.suppress(InputError), reading(data):
         summary = Dataset.load(data).summary
@@ -148,6 +149,17 @@ def _read(plan: Plan, name: str, work: Path) -> tuple[dict[str, Any], int]:
     return summary, next(iter(downloads), _file(entry)).stat().st_size
 
 
+def _fetch(plan: Plan, name: str, file: Path, data: Path) -> None:
+    """A URL may serve new bytes. The same ones leave the file alone, and refit nothing."""
+    fresh = file.with_suffix(".new")
+    data_files.download_file(plan.config, name, fresh)
+    if file.exists() and filecmp.cmp(file, fresh, shallow=False):
+        fresh.unlink()
+    else:
+        data.unlink(missing_ok=True)
+        fresh.replace(file)
+
+
 def _run_into(out: OutputFolder, config: dict[str, Any], cores: str | None) -> int:
     configfile = out.work / "config.yaml"
     configfile.write_text(yaml.safe_dump(config, sort_keys=False))
@@ -155,7 +167,7 @@ def _run_into(out: OutputFolder, config: dict[str, Any], cores: str | None) -> i
     if exit_code := run_study(target, folder, [configfile], cores=cores):
         return exit_code
     out.copy_results()
-    text, is_complete = messages.conclusion(out.results, out.path / "report.html")
+    text, is_complete = messages.conclusion(out.results, out.path.resolve() / "report.html")
     print(text)
     return 0 if is_complete else 1
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pelara.errors import InputError
+from pelara.pipeline.own_files import is_report_outdated
 from pelara.study.names import nearest, path_name
 
 HELP = "copy a study's report, scores, predictions and folds into one folder"
@@ -24,6 +25,8 @@ def main(options: dict[str, Any]) -> int:
     if not (found := [folder for folder in places if (folder / "study.json").is_file()]):
         done = [file.parent.name for file in Path("results").glob("*/study.json")]
         raise InputError(f"There are no results of {study!r} here. {nearest(study, done)}")
+    if is_report_outdated(found[0]):
+        raise InputError(f"The report in {found[0]} shows older scores. Run the study first.")
     export(found[0], options["out"], options["with_data"])
     print(f"Exported to {options['out']}.")
     return 0

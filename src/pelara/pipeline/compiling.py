@@ -1,13 +1,15 @@
-"""Telling when numba compiles, which a fold's timeout must not count."""
+"""Telling when numba compiles, which a fold's timeout must not count and the console shows."""
 
 from collections.abc import Callable
 
 from numba.core import event
 
+COMPILING, COMPILING_OR_LOADING = "numba:compile", "numba:compiler_lock"
 
-def announce(send: Callable[[int], None]) -> None:
-    """From now on, send 1 as numba starts to compile or load a kernel, and -1 as it ends."""
-    event.register("numba:compiler_lock", _Announcer(send))
+
+def announce(kind: str, send: Callable[[int], None]) -> None:
+    """From now on, send 1 as an event of this kind starts, and -1 as it ends."""
+    event.register(kind, _Announcer(send))
 
 
 class _Announcer(event.Listener):

@@ -13,9 +13,8 @@ from snakemake.logging import logger
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from pelara.errors import InputError
-from pelara.pipeline import messages
+from pelara.pipeline import messages, workers
 from pelara.pipeline.progress import Progress
-from pelara.pipeline.workers import WorkerLostError
 from pelara.study.planning.plan import Batch
 
 _BANNERS = {
@@ -37,6 +36,7 @@ _CHATTER = (
     "Touching output file",
     "Removing temporary output",
     "Removing local copy",
+    "Skipped removing non-empty directory",
     "Retrieving from storage",
     "Finished retrieval",
     "Storing in storage",
@@ -62,15 +62,9 @@ def plain_errors(subject: str = "") -> Iterator[None]:
     """Print mistakes in the input, and a full disk, as messages."""
     try:
         yield
-    except (InputError, OSError, WorkerLostError) as error:
+    except (InputError, OSError, workers.WorkerLostError) as error:
         logger.error(f"Error: {subject}{': ' if subject else ''}{error}", extra={"plain": True})
         raise AlreadyReportedError from None
-
-
-def plainly(function: Callable[..., None], *args: object) -> None:
-    """For the rules that are quick enough to need no worker."""
-    with plain_errors():
-        function(*args)
 
 
 def refuse(reason: str) -> None:
@@ -88,7 +82,7 @@ def conclude(page: str, descriptions: Iterable[str]) -> None:
     """Print the conclusion, and fail the job if a fold failed."""
     results, *companions = (Path(file).parent for file in descriptions)
     with plain_errors():
-        text, is_complete = messages.conclusion(results, Path(page), *companions)
+        text, is_complete = messages.conclusion(results, page, *companions)
     if not is_complete:
         logger.error(text, extra={"plain": True})
         raise AlreadyReportedError
@@ -143,5 +137,5 @@ def _show(progress: Progress) -> None:
     """Print a line now and then, less often the longer the run has lasted."""
     start = time.monotonic()
     while not _is_explained.wait(min(max(2, (time.monotonic() - start) / 5), 60)):
-        if line := progress.line():
+        if line := progress.line(workers.delay()):
             logger.info(line)

@@ -10,6 +10,8 @@ from pelara.study.storage.damage import reading
 
 BUSY = "Another run is at work in this folder. Wait for it to end."
 INTERRUPTED = "Interrupted. Finished folds are kept: the same command goes on from here."
+MOVED = "Moved the files that you added or edited to {}."
+COPIED = "The results of the earlier release stay in {}."
 
 _MOST_FAILURES_LISTED = 20
 
@@ -19,7 +21,7 @@ def changes(dataset: str, summary: Mapping[str, Any]) -> list[str]:
     return [f"{dataset}: {change}" for change in summary.get("changes", ())]
 
 
-def conclusion(results: Path, page: Path, *companions: Path) -> tuple[str, bool]:
+def conclusion(results: Path, page: str | Path, *companions: Path) -> tuple[str, bool]:
     """The scores, the failures and the report's path; and whether every fold succeeded."""
     failed = []
     for folder in (results, *companions):
@@ -29,10 +31,14 @@ def conclusion(results: Path, page: Path, *companions: Path) -> tuple[str, bool]
     lines = [_for_terminal(table.read_text(encoding="utf-8")) for table in tables]
     if failed:
         n_folds = sum(failure["folds"] for failure in failed)
-        lines.append(f"Error: {n_folds} folds failed. The next run tries them again.")
-        line = "  {method} on {dataset}, {folds} folds, {status}: {message:.200}"
-        lines += [line.format(**failure) for failure in failed[:_MOST_FAILURES_LISTED]]
-    return "\n".join([*lines, f"Report: {page.resolve()}"]), not failed
+        lines.append(f"Error: {_folds(n_folds)} failed. The next run tries again.")
+        line = "  {method} on {dataset}, {0}, {status}: {message:.200}"
+        lines += [line.format(_folds(f["folds"]), **f) for f in failed[:_MOST_FAILURES_LISTED]]
+    return "\n".join([*lines, f"Report: {page}"]), not failed
+
+
+def _folds(count: int) -> str:
+    return f"{count:,} fold{'s' * (count != 1)}"
 
 
 def _for_terminal(markdown: str) -> str:

@@ -3,13 +3,14 @@
 import fcntl
 import json
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from pelara.errors import InputError
 from pelara.pipeline import own_files
-from pelara.pipeline.messages import BUSY
+from pelara.pipeline.messages import BUSY, MOVED
 from pelara.study.storage.atomic import atomic_path
 
 STUDY = "comparison"
@@ -47,7 +48,8 @@ class OutputFolder:
         names = [*(str(file.relative_to(self.results)) for file in files), "report.html"]
         self._check_free(names)
         earlier = own_files.read_json(self._record)
-        own_files.move_changed(self.path, earlier.keys() - _SCORES, earlier)
+        if kept := own_files.move_changed(self.path, earlier.keys() - _SCORES, earlier):
+            print(MOVED.format(kept), file=sys.stderr)
         for name in earlier:
             (self.path / name).unlink(missing_ok=True)
         # Noted first, so that an interrupted copy is not taken for the user's files.

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 import time
 from collections.abc import Iterable, Mapping
 from importlib.metadata import version
@@ -14,32 +13,41 @@ from pelara.study.planning.digests import file_digest
 from pelara.study.storage.atomic import atomic_path
 
 RECORD = ".written.json"
+_SCORES = "scores.parquet"
 
 
-def copy_other_release(results: Path) -> None:
-    """Copy results from another release of pelara beside them, where their paths still hold."""
+def copy_other_release(results: Path) -> Path | None:
+    """Copy another release's results beside them, where their paths hold. Return a new copy."""
     description = read_json(results / "study.json")
     release = description.get("provenance", {}).get("versions", {}).get("pelara")
     if release in (None, version("pelara")):
-        return
+        return None
     copy = results.with_name(f"{results.name}-pelara-{path_name(release)}")
-    if not copy.exists():
-        partial = copy.with_name(f".partial-{copy.name}")
-        shutil.copytree(results, partial, dirs_exist_ok=True, ignore_dangling_symlinks=True)
-        partial.rename(copy)
-        record_report(results, results)  # all of it is safe now
-        print(f"The results of pelara {release} stay in {copy.absolute()}.", file=sys.stderr)
+    if copy.exists():
+        return None
+    partial = copy.with_name(f".partial-{copy.name}")
+    shutil.copytree(results, partial, dirs_exist_ok=True, ignore_dangling_symlinks=True)
+    partial.rename(copy)
+    record_report(results, results)  # all of it is safe now
+    return copy
 
 
 def record_report(results: Path, report: Path) -> None:
-    """Note what is in the tables and figures of `report`. File times would not survive a copy."""
+    """Note the tables and figures of `report`, and its scores. File times do not survive a copy."""
+    digests = contents(report, _tables_and_figures(report)) | contents(results, [_SCORES])
     with atomic_path(results / RECORD) as partial:
-        partial.write_text(json.dumps(contents(report, _tables_and_figures(report))))
+        partial.write_text(json.dumps(digests))
 
 
-def move_own_files(results: Path) -> None:
+def is_report_outdated(results: Path) -> bool:
+    """Whether the scores have changed since the report was written."""
+    reported = read_json(results / RECORD).get(_SCORES)
+    return reported not in (None, contents(results, [_SCORES]).get(_SCORES))
+
+
+def move_own_files(results: Path) -> Path | None:
     """Move to `kept` what was added to `tables` and `figures`, or edited, since their report."""
-    move_changed(results, _tables_and_figures(results), read_json(results / RECORD))
+    return move_changed(results, _tables_and_figures(results), read_json(results / RECORD))
 
 
 def read_json(file: Path) -> Any:
@@ -55,8 +63,8 @@ def contents(folder: Path, names: Iterable[str]) -> dict[str, str]:
     return {name: file_digest(folder / name) for name in names if (folder / name).is_file()}
 
 
-def move_changed(folder: Path, names: Iterable[str], written: Mapping[str, str]) -> None:
-    """Move to `kept` each of `names` that `written` lacks, or lists with another digest."""
+def move_changed(folder: Path, names: Iterable[str], written: Mapping[str, str]) -> Path | None:
+    """Move each of `names` that `written` lacks, or lists with another digest. Return where to."""
     kept = folder / "kept" / time.strftime("%Y-%m-%d-%H%M%S")
     present = {name for name in names if (folder / name).exists()}
     digests = contents(folder, present & written.keys())
@@ -64,8 +72,7 @@ def move_changed(folder: Path, names: Iterable[str], written: Mapping[str, str])
     for name in own:
         (kept / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).rename(kept / name)
-    if own:
-        print(f"Moved the files that you added or edited to {kept}.", file=sys.stderr)
+    return kept if own else None
 
 
 def _tables_and_figures(results: Path) -> list[str]:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
+from statistics import fmean, median_low
 
 from pelara.study.planning.batches import fold_name
 from pelara.study.planning.plan import Batch
@@ -26,7 +27,8 @@ class Progress:
         for batch, _ in pending:
             self._planned[batch.method.id, batch.dataset] += len(batch.folds)
         self._done: Counter[Pair] = Counter()
-        self._seconds: dict[Pair, float] = dict.fromkeys(self._planned, 0)
+        self._paces: dict[Pair, list[float]] = {}  # each finished job's seconds per fold
+        self._seconds = 0.0
         self._running: dict[int, tuple[str, float, tuple[Batch, Path] | None]] = {}
         self._failed: set[tuple[Pair, str]] = set()
         self._start = time.monotonic()
@@ -57,7 +59,8 @@ class Progress:
             batch, folder = fit
             pair = batch.method.id, batch.dataset
             self._done[pair] += len(batch.folds)
-            self._seconds[pair] += time.monotonic() - start
+            self._seconds += (seconds := time.monotonic() - start)
+            self._paces.setdefault(pair, []).append(seconds / len(batch.folds))
         lines = []
         for file in (folder / f"{fold_name(fold)}.npz" for fold in batch.folds):
             failure = None if file.exists() else failures.latest(file)
@@ -69,32 +72,32 @@ class Progress:
                 )
         return lines
 
-    def line(self) -> str:
-        """Empty while nothing runs."""
+    def line(self, delay: str = "") -> str:
+        """Empty while nothing runs. `delay` is what holds the jobs up, if anything does."""
         with self._lock:
             names = list(dict.fromkeys(name for name, *_ in self._running.values()))
             done, planned = self._done.total(), self._planned.total()
-            left = f", about {_clock(self._seconds_left())} left" if 0 < done < planned else ""
+            seconds = 0 if delay else self._seconds_left()
+        left = f", about {_clock(seconds)} left" if seconds else ""
         more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
         count = f"{done:,} of {planned:,} folds{left}. " if planned else ""
-        running = f"Running: {', '.join(names[:_MOST_NAMED])}{more}"
+        running = delay or f"Running: {', '.join(names[:_MOST_NAMED])}{more}"
         return f"{_clock(time.monotonic() - self._start)}  {count}{running}" if names else ""
 
     def _seconds_left(self) -> float:
-        """A fold takes as long as those of its pair so far, or else of its method, or else all."""
-        seconds: dict[object, float] = {}
-        folds: Counter[object] = Counter()
-        for pair, count in self._done.items():
-            for key in (pair, pair[0], None):
-                seconds[key] = seconds.get(key, 0) + self._seconds[pair]
-                folds[key] += count
-        work_left = 0.0
-        for pair, count in (self._planned - self._done).items():
-            key = next(key for key in (pair, pair[0], None) if key in folds)
-            work_left += count * seconds[key] / folds[key]
+        """A fold takes as long as those of its pair so far, or else of its method. 0 if unknown."""
+        # The median, since a pair's first folds may have had to compile.
+        paces = {pair: median_low(seconds) for pair, seconds in self._paces.items()}
+        of_method: dict[str, list[float]] = {}
+        for (method, _), pace in paces.items():
+            of_method.setdefault(method, []).append(pace)
+        left = self._planned - self._done
+        if not left or any(method not in of_method for method, _ in left):
+            return 0
+        work_left = sum(n * paces.get(pair, fmean(of_method[pair[0]])) for pair, n in left.items())
         now = time.monotonic()
         under_way = sum(now - start for _, start, fit in self._running.values() if fit)
-        return work_left * (now - self._first_fit) / (seconds[None] + under_way)
+        return work_left * (now - self._first_fit) / (self._seconds + under_way)
 
 
 def _clock(seconds: float) -> str:

@@ -18,7 +18,7 @@ from snakemake.logging import logger
 from snakemake.utils import update_config
 
 from pelara.errors import InputError
-from pelara.pipeline import console, messages, workers
+from pelara.pipeline import console, messages, own_files, workers
 from pelara.pipeline.console import plain_errors
 from pelara.pipeline.fit_job import fit_batch
 from pelara.pipeline.snakemake_internals import Internals
@@ -59,7 +59,7 @@ class Session:
     def _take_over(self) -> None:
         """Clear what a killed run has left, and take charge of the console."""
         if self._snakemake.clear_stale_locks(STORE, DOWNLOADS):
-            shutil.rmtree(self._snakemake.locate(SAVED), ignore_errors=True)
+            self._snakemake.remove_folder(SAVED)
         if not self._snakemake.is_module:
             signal.signal(signal.SIGINT, _interrupt)
             if not self._snakemake.is_verbose:
@@ -114,7 +114,7 @@ class Session:
             "pelara.study.config.metrics:check_metrics": [m for m in metrics if m.folder],
         }
         if methods:
-            logger.info("Starting the workers. A first run also compiles their kernels.")
+            logger.info("Starting the workers.")
         for check, subjects in checks.items():
             # A method that crashes here does so in its own folds too, which report it.
             with _exiting_on_mistakes(), contextlib.suppress(workers.WorkerLostError):
@@ -122,8 +122,18 @@ class Session:
                     workers.start_server(self._workload)
                     workers.call(check, subjects, timeout=_CHECK_SECONDS, forked=False)
 
-    def results_folder(self, study: str) -> Path:
-        return Path(self._snakemake.locate(f"results/{study}"))
+    def save_other_release(self, study: str) -> None:
+        with plain_errors():
+            if copy := self._snakemake.save(f"results/{study}", own_files.copy_other_release):
+                logger.warning(messages.COPIED.format(copy))
+
+    def save_own_files(self, study: str) -> None:
+        with plain_errors():
+            if kept := self._snakemake.save(f"results/{study}", own_files.move_own_files):
+                logger.warning(messages.MOVED.format(kept))
+
+    def conclude(self, study: str, descriptions: Any) -> None:
+        console.conclude(self._snakemake.address(f"results/{study}/report.html"), descriptions)
 
     def split(self, wildcards: Any, data: str, splits: str, log: Any) -> None:
         numbers = map(int, (wildcards.repeat, wildcards.folds, wildcards.seed))

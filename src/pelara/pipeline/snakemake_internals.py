@@ -5,6 +5,8 @@ tests/workflow/test_snakemake_internals.py fails if a release of Snakemake chang
 
 import fcntl
 import os
+import shutil
+import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -36,12 +38,44 @@ class Internals:
 
     def list_files(self, folder: str) -> list[str]:
         """As `glob_wildcards`, which fails on a folder that the `fs` storage does not have yet."""
-        located = self.locate(folder + "/{file}")
-        if not (stored := getattr(located, "flags", {}).get("storage_object")):
-            return glob_wildcards(located).file
+        if not (stored := self._stored(pattern := folder + "/{file}")):
+            return glob_wildcards(self.locate(pattern)).file
         prefix = os.path.normpath(stored.query).removesuffix("{file}")
         names = map(os.path.normpath, stored.list_candidate_matches())
         return [name.removeprefix(prefix) for name in names]
+
+    def address(self, path: str) -> str:
+        """Where a person finds a file. Of one in a storage, the rules see only a passing copy."""
+        stored = self._stored(path)
+        return stored.print_query if stored else str(Path(self.locate(path)).resolve())
+
+    def remove_folder(self, folder: str) -> None:
+        shutil.rmtree(self.locate(folder), ignore_errors=True)
+        if (stored := self._stored(folder)) and stored.exists():
+            stored.remove()
+
+    def save(self, folder: str, saving: Callable[[Path], Path | None]) -> str | None:
+        """Run `saving` on a folder that no rule declares. Return the address of the one it makes.
+
+        For a storage, it works on a copy, and only the new folder is stored.
+        """
+        stored = self._stored(folder)
+        with tempfile.TemporaryDirectory() as scratch:
+            local = Path(scratch, folder) if stored else Path(self.locate(folder))
+            if stored and stored.exists():
+                local.parent.mkdir(parents=True)
+                stored.set_local_path(local)
+                stored.retrieve_object()
+            if not (made := saving(local)):
+                return None
+            name = os.path.normpath(Path(folder, os.path.relpath(made, local)))
+            if (new := self._stored(name)) and not new.exists():
+                new.set_local_path(made)
+                new.store_object()
+        return self.address(name)
+
+    def _stored(self, path: str) -> Any:
+        return getattr(self.locate(path), "flags", {}).get("storage_object")
 
     def has_rule(self, name: str) -> bool:
         return self._workflow.is_rule(self._rule_name(name))

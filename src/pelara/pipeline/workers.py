@@ -17,13 +17,14 @@ import tempfile
 import threading
 import time
 import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum, auto
 from importlib.machinery import ModuleSpec
 from multiprocessing import forkserver
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pelara.errors import InputError
 from pelara.pipeline.logs import CappedLog
@@ -55,11 +56,17 @@ _lock = threading.Lock()
 _running: set[int] = set()
 _interrupted = threading.Event()
 _server_started = threading.Event()
+_server_needed, _server_ready = threading.Event(), threading.Event()  # a cluster run needs none
+_compilations: Counter[int] = Counter()  # under way, by process
 
 
 class _Ending(Enum):
     TIMED_OUT = auto()
     DIED = auto()
+
+
+class _Compilation(NamedTuple):
+    change: int
 
 
 class WorkerLostError(RuntimeError):
@@ -100,7 +107,10 @@ def call(
     `environment` replaces the process's own. Libraries size their thread pools as they load, so a
     task with several `threads` gets a new interpreter, as does one that is not to be `forked`.
     """
-    context: Any = multiprocessing.get_context("forkserver" if forked and threads == 1 else "spawn")
+    forked = forked and threads == 1
+    context: Any = multiprocessing.get_context("forkserver" if forked else "spawn")
+    if forked:
+        _server_needed.set()
     (messages, sender), (output, printer) = context.Pipe(False), context.Pipe(False)
     variables = environment and {**environment, **_variables(threads)}
     # A task that is killed cannot remove its temporary files.
@@ -110,6 +120,8 @@ def call(
     with scratch, messages, output, CappedLog(output.fileno(), log) as printed:
         with sender, printer:
             _start(process, threads)
+        if forked:
+            _server_ready.set()
         try:
             interrupted, seconds = _interrupted.is_set(), timeout or math.inf
             ending = _Ending.DIED if interrupted else _watch(process, messages, printed, seconds)
@@ -124,6 +136,13 @@ def call(
     if ending is _Ending.TIMED_OUT:
         raise WorkerLostError("timeout", f"Stopped after the timeout of {timeout:g} s.")
     raise _lost(exit_code)
+
+
+def delay() -> str:
+    """What holds tasks up, other than their own work."""
+    if _server_needed.is_set() and not _server_ready.is_set():
+        return "Loading libraries and kernels, which a first run has to compile"
+    return "Compiling kernels" if any([*_compilations.values()]) else ""
 
 
 def interrupt() -> None:
@@ -190,15 +209,18 @@ def _watch(process: Any, messages: Connection, log: CappedLog, seconds_left: flo
             seconds_left -= time.monotonic() - start
         # A process's children may hold its sentinel open.
         if messages in ready or process.sentinel in ready or not (ready or _is_alive(process)):
-            if not isinstance(message := _receive(messages), int):
+            if isinstance(message := _receive(messages), _Compilation):
+                _compilations[process.pid] += message.change
+            elif isinstance(message, int):
+                n_pauses += message
+            else:
                 return message
-            n_pauses += message
         elif seconds_left <= 0:
             return _Ending.TIMED_OUT
 
 
 def _receive(messages: Connection) -> Any:
-    """A result in a tuple, an exception, a change in the number of pauses, or `DIED`."""
+    """A result in a tuple, an exception, a change in pauses or compilations, or `DIED`."""
     with contextlib.suppress(EOFError):
         if messages.poll():
             return messages.recv()
@@ -226,6 +248,7 @@ def _finish(process: Any) -> int:
         os.killpg(process.pid, signal.SIGKILL)
     with _lock:
         _running.discard(process.pid)
+        del _compilations[process.pid]
         process.join()
         exit_code = process.exitcode
         process.close()
@@ -268,10 +291,11 @@ def _serve(
     try:
         sender.send(1)
         task = pkgutil.resolve_name(function)
-        if is_timed:
-            from pelara.pipeline import compiling  # numba, which Snakemake's process does without
+        from pelara.pipeline import compiling  # numba, which Snakemake's process does without
 
-            compiling.announce(sender.send)
+        compiling.announce(compiling.COMPILING, lambda change: sender.send(_Compilation(change)))
+        if is_timed:
+            compiling.announce(compiling.COMPILING_OR_LOADING, sender.send)
         sender.send(-1)
         ending = (task(*args),)
     except (InputError, OSError) as error:
