@@ -97,3 +97,42 @@ def test_real_wide_tables_equal_their_long_forms(mirror):
         long = pd.read_csv(mirror / f"preferences/{name}_long.csv")
         assert len(X) == len(long)
         assert X[feature][y].to_numpy() == pytest.approx(long[feature][long["choice"] == 1])
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "features", "message"),
+    [
+        ([1, 2], ["2", "3"], None, "item 2 is both a number and text"),
+        (["a", ""], ["b", "c"], None, "Row 1 lacks the name"),
+        (pd.DataFrame({"side": ["a", "b"]}), ["b", "c"], None, "one column of item names"),
+        (["a", "b"], ["b", "c"], {"home": pd.Series([1, 0])}, "'home' needs a pair"),
+        (["a", "b"], ["b", "c"], {"home": ([1, 2, 3], 0)}, "each of the 2 matches"),
+    ],
+)
+def test_matches_that_could_be_misread_are_refused(left, right, features, message):
+    with pytest.raises(InputError, match=message):
+        from_matches(left, right, [1, 0], features)
+
+
+def test_availability_as_text_is_read_or_refused():
+    def offered(ferry):
+        flags = {"on.bus": 1, "on.car": True, "on.ferry": ferry}
+        return from_wide(TRIPS.assign(**flags), "mode", available="on")[0]
+
+    assert offered(["0", "1", "0"]).query("item == 'ferry'")["case"].tolist() == [1]
+    with pytest.raises(InputError, match="and not 'no'"):
+        offered("no")
+
+
+def test_wide_columns_are_neither_overwritten_nor_turned_into_objects():
+    with pytest.raises(InputError, match="'price' is both a column and the stem"):
+        from_wide(TRIPS.assign(price=0), "mode")
+    X, _ = from_wide(TRIPS.assign(**{"price.bus": pd.array([1, None, 3])}), "mode")
+    assert X["price"].dtype == float
+    assert_array_equal(X["price"][:4], [1, 4, 7, np.nan])
+
+
+def test_a_flagged_choice_must_be_available():
+    table = pd.DataFrame({"took.a": [1], "took.b": [0], "on.a": [0], "on.b": [1]})
+    with pytest.raises(InputError, match="row 0 was not available"):
+        from_wide(table, "took", available="on")

@@ -44,14 +44,14 @@ def from_matches(
             f"There are {len(lefts)} left sides, {len(rights)} right ones and {n_matches} outcomes."
         )
     merged, items = pd.factorize(np.concatenate([left_names, right_names]), sort=True)
+    is_mixed = pd.api.types.infer_dtype(items).startswith("mixed")
+    if is_mixed and (twins := set(items) & {_ending(i) for i in items if not isinstance(i, str)}):
+        raise InputError(f"The item {min(twins)} is both a number and text. Give all one type.")
     lefts, rights = merged[lefts], merged[len(left_names) :][rights]
     if (lefts == rights).any():
         row = (lefts == rights).argmax()
         raise InputError(f"In row {row}, {items[lefts[row]]!r} is on both sides.")
-    columns = {
-        name: _alternate(*(np.broadcast_to(side, n_matches) for side in sides))
-        for name, sides in (features or {}).items()
-    }
+    columns = {name: _sides(name, pair, n_matches) for name, pair in (features or {}).items()}
     cases = np.arange(2 * n_matches) >> 1
     X = _long_table(cases, _alternate(lefts, rights), pd.Index(items.tolist()), columns)
     return X, 1.0 + _alternate(results == 0, results == 1)
@@ -127,8 +127,12 @@ def from_wide(
     by_item = {}
     for stem in _stems(table, endings, sep, 2):
         columns = [stem + sep + ending for ending in endings]
-        by_item[stem] = table.reindex(columns=columns).to_numpy().ravel()
-        table = table.drop(columns=columns, errors="ignore")
+        values = table.reindex(columns=columns).to_numpy().ravel()
+        if values.dtype == object:  # as for numbers in columns of different or nullable types
+            values = pd.Series(np.where(pd.isna(values), np.nan, values)).infer_objects().to_numpy()
+        by_item[stem], table = values, table.drop(columns=columns, errors="ignore")
+    if twice := set(by_item) & set(table):
+        raise InputError(f"{min(twice)!r} is both a column and the stem of others. Rename one.")
 
     cases, codes = np.divmod(np.arange(len(table) * len(names)), len(names))
     if choices is None:
@@ -140,9 +144,14 @@ def from_wide(
     X = _long_table(cases, codes, names, by_item | _repeated(table, cases))
     if available is None:
         return X, y
-    on_offer = pd.Series(_pop_stem(by_item, available, sep)).fillna(1).astype(bool).to_numpy()
-    if choices is not None and (y & ~on_offer).any():
-        raise InputError(f"The item chosen in row {cases[y & ~on_offer][0]} was not available.")
+    flags = pd.Series(_pop_stem(by_item, available, sep)).fillna(1)
+    numbers = pd.to_numeric(flags, errors="coerce")
+    if numbers.isna().any():
+        wrong = flags[numbers.isna()].iloc[0]
+        raise InputError(f"{available!r} must hold 1 or 0, or True or False, and not {wrong!r}.")
+    on_offer = (numbers != 0).to_numpy()
+    if (is_lost := (y == 1) & ~on_offer).any():
+        raise InputError(f"The item chosen in row {cases[is_lost][0]} was not available.")
     return X[on_offer].drop(columns=available).reset_index(drop=True), y[on_offer]
 
 
@@ -155,6 +164,16 @@ def _long_table(cases: Ints, codes: Ints, items: pd.Index, features: dict) -> pd
 
 def _repeated(table: pd.DataFrame, cases: Ints) -> dict[Any, Any]:
     return {name: column.array.take(cases) for name, column in table.items()}
+
+
+def _sides(name: str, pair: Any, n_matches: int) -> np.ndarray:
+    is_pair = isinstance(pair, tuple | list) and len(pair) == 2
+    if not is_pair or any(np.shape(side) not in [(), (n_matches,)] for side in pair):
+        raise InputError(
+            f"The feature {name!r} needs a pair (left, right). "
+            f"Each is one number, or one value for each of the {n_matches} matches."
+        )
+    return _alternate(*(np.broadcast_to(side, n_matches) for side in pair))
 
 
 def _alternate(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -176,10 +195,15 @@ def _results(outcome: Any) -> Floats:
 
 def _factorize(names: Any) -> tuple[Ints, np.ndarray]:
     names = as_pandas(names)
-    codes, distinct = pd.factorize(names if hasattr(names, "dtype") else np.array(names, object))
-    if (codes < 0).any():
-        raise InputError(f"Row {codes.argmin()} lacks the name of an item.")
-    return codes, np.asarray(distinct, object)
+    names = names if hasattr(names, "dtype") else np.array(names, object)
+    if names.ndim != 1:
+        raise InputError(f"Expected one column of item names, not the shape {names.shape}.")
+    codes, distinct = pd.factorize(names)
+    distinct = np.asarray(distinct, object)
+    is_empty = np.append(distinct == "", True)  # The code of a missing value is -1.
+    if (codes < 0).any() or is_empty[:-1].any():
+        raise InputError(f"Row {is_empty[codes].argmax()} lacks the name of an item.")
+    return codes, distinct
 
 
 def _ending(item: Any) -> str:
