@@ -188,3 +188,25 @@ def test_long_noisy_rankings_with_many_weak_features(rng):
     constant = from_scores(-Y[:1000].mean(axis=0, keepdims=True)).repeat(1500, axis=0)
     tau = GaussianMixtureRanker().fit(X[:1000], Y[:1000]).score(X[1000:], Y[1000:])
     assert tau > kendall_tau(Y[1000:], constant) - 0.01
+
+
+def test_single_pairs_do_not_make_noise_look_useful():
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(300, 4))
+        Y = plackett_luce.sample(np.linspace(1, -1, 8), size=300, random_state=rng)
+        pairs = np.where(rng.random(Y.shape).argsort(axis=1) < 2, Y, np.nan)
+        predicted = GaussianMixtureRanker().fit(X, pairs).predict(X)
+        assert (predicted == predicted[0]).all()
+        assert kendall_tau([np.arange(8)], predicted[:1]) > 0.7
+
+
+def test_thirty_rows_with_a_dominant_label_give_about_its_true_share():
+    scores, losses = 3 * np.eye(8)[0], []
+    truth = softmax(scores)
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X, Y = rng.normal(size=(60, 4)), plackett_luce.sample(scores, size=30, random_state=rng)
+        proba = GaussianMixtureRanker().fit(X[:30], Y).predict_proba(X[30:])
+        losses.append(-np.log(proba).mean(axis=0) @ truth)
+    assert np.mean(losses) < 1.1 * -np.log(truth) @ truth

@@ -126,8 +126,8 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
         rows = Examples(scale(X), positions, np.maximum(weights, _MIN_WEIGHT, dtype=np.float32))
 
         rng = np.random.default_rng(check_random_state(self.random_state).randint(_MAX_SEED))
-        train, sizes = partial(self._train, rng), self._sizes(int(copies.max()) + 1)
-        self._model = model = select(train, rows, copies, sizes, rng, self._free_widths)
+        train = partial(self._train, rng)
+        self._model = model = select(train, rows, copies, self._sizes, rng, self._free_widths)
         self._mixture = MallowsMixture(tied_rankings(model, rows, rng), model.theta)
 
         self.n_prototypes_ = len(model.centers)

@@ -23,7 +23,12 @@ from pelara.errors import InputError
 from pelara.estimators.ranker import RankerMixin, informative_rows
 from pelara.estimators.validation import check_weights, fit_features, predict_features
 from pelara.evidence import equal_rows, weigh_evidence
-from pelara.neighborhoods.plackett_luce import estimate_scores, information
+from pelara.neighborhoods.plackett_luce import (
+    OVERALL_PRECISION,
+    estimate_scores,
+    information,
+    overall_scores,
+)
 from pelara.neighborhoods.selection import UNDECIDED_ROWS, choose
 from pelara.neighborhoods.voters import Voters
 
@@ -32,7 +37,6 @@ _WEIGHTS = ("uniform", "distance")
 # The precision of a normal prior on the log skills, and a number of uniformly random rankings.
 _WEAK_PRIORS = {"plackett-luce": 0.05, "mallows": 0.2}
 _CROWD = 20
-_OVERALL_PRECISION = 0.3  # of the prior for the log skills of all rows together
 
 
 class NeighborsRanker(RankerMixin, BaseEstimator):
@@ -127,18 +131,16 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
         if self.model == "mallows":
             margins, ordered = count_pairs(everyone)
             return share * margins, np.maximum(share * (ordered + UNDECIDED_ROWS), weak)
-        (scores,) = estimate_scores(everyone, self._prior[0], _OVERALL_PRECISION)
+        scores = overall_scores(everyone)
         # The curvature at the average overstates the pull on scores that move far from it.
         share *= self.smoothing_ / (self.smoothing_ + self.n_neighbors_)
-        return scores, max(share * (information(everyone, scores) + _OVERALL_PRECISION), weak)
+        return scores, max(share * (information(everyone, scores) + OVERALL_PRECISION), weak)
 
     def _local_models(self, X: Any) -> list[Floats]:
         """Return the parameters of every query's model: [scores] or [centers, thetas]."""
         X, voters = predict_features(self, X), self._voters
         copies: slice | Ints = slice(None)
-        if (
-            voters.most_rows > _CROWD
-        ):  # Each query may cost so many rows, and equal ones are common.
+        if voters.most_rows > _CROWD:  # Queries then cost many rows, and equal ones are common.
             _, distinct, copies = np.unique(equal_rows(X), return_index=True, return_inverse=True)
             X = X[distinct]
         batches = voters.neighborhoods(X, self.n_neighbors_, self.weights == "distance")

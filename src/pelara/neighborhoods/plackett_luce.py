@@ -17,6 +17,7 @@ from pelara.distributions.consensus import Ballots
 from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.neighborhoods.voters import spans
 
+OVERALL_PRECISION = 0.3  # of the prior for the log skills of all rows together
 _MAX_NEWTON_STEPS = 100
 _CELLS_PER_BATCH = 2**20
 # Newton's method converges quadratically, so a last step of this length leaves far less error.
@@ -49,6 +50,11 @@ def estimate_scores(ballots: Ballots, prior_mean: Floats, precision: float) -> F
         if not active.size:
             break
     return trials.T
+
+
+def overall_scores(everyone: Ballots) -> Floats:
+    """Return the (K,) scores of one group that holds all rows."""
+    return estimate_scores(everyone, np.zeros(everyone.positions.shape[1]), OVERALL_PRECISION)[0]
 
 
 def information(ballots: Ballots, scores: Floats) -> float:

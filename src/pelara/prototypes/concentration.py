@@ -13,10 +13,11 @@ _SHARP_THETAS, _LEAST_TOP = (0.5, 1.0, 1.5, 2.0, 3.0, 4.0), 1e-30
 _LEAST_TAU = 0.01  # At 0 all rankings would be equally probable, and the centers would say nothing.
 
 
-def choose_theta(models: list[Prototypes], parts: list[Examples]) -> float:
+def choose_theta(models: list[Prototypes], parts: list[Examples]) -> tuple[float, float]:
     """Return the likeliest theta, or a larger one that predicts the top label clearly better.
 
     Where the first place is certain and the others are noise, one theta cannot serve both.
+    The second value is the top label's log loss.
     """
     likeliest = likeliest_theta(models, parts, 1)
     thetas, losses = [likeliest, *(theta for theta in _SHARP_THETAS if theta > likeliest)], []
@@ -27,7 +28,10 @@ def choose_theta(models: list[Prototypes], parts: list[Examples]) -> float:
         tops = (tops + _LEAST_TOP) / (tops * is_observed + _LEAST_TOP).sum(axis=2, keepdims=True)
         losses.append(-(is_first * np.log(tops)).sum(axis=2))
     by_row, weights = np.hstack(losses), np.concatenate([part.weights for part in parts])
-    return thetas[assured_gain(by_row[0] - by_row, weights, n_errors=1).argmax()]
+    gains = by_row[0] - by_row
+    is_clear = assured_gain(gains, weights, n_errors=1) > 0
+    best = (is_clear * (gains @ weights)).argmax()
+    return thetas[best], by_row[best] @ weights
 
 
 def likeliest_theta(models: list[Prototypes], parts: list[Examples], n_imagined: int) -> float:

@@ -19,9 +19,6 @@ class Examples(NamedTuple):
     def take(self, rows: Ints) -> "Examples":
         return Examples(*(column.take(rows, axis=0) for column in self))
 
-    def blind(self) -> "Examples":
-        return self._replace(features=np.zeros_like(self.features))
-
 
 class FreeWidths(NamedTuple):
     """Which of the two widths are learned, rather than given by the user."""

@@ -11,6 +11,7 @@ from pelara.arrays import Floats, Ints
 from pelara.dealing import deal
 from pelara.distributions.consensus import pair_signs
 from pelara.metrics.averaging import assured_gain
+from pelara.prototypes.blind import N_DRAWS, blinded, imagined
 from pelara.prototypes.concentration import choose_theta, likeliest_theta
 from pelara.prototypes.model import Examples, FreeWidths, Prototypes
 
@@ -18,6 +19,7 @@ _MOST_FOLDS = 4
 _ENOUGH_HELD_OUT, _MAX_HELD_OUT = 300, 1500
 _MAX_HELD_OUT_CELLS, _MIN_HELD_OUT = 2**22, 8  # Rows times labels squared, beyond the minimum.
 _MIN_ROWS = 12  # With fewer, or as little evidence, nothing is held out.
+_FEW_ROWS = 60  # With fewer, a Plackett-Luce model may describe them better than they do.
 _SHARPENINGS = (1, 0.7, 1.4, 0.5, 2, 0.35, 3, 0.2, 0.1)
 
 Trainer = Callable[[Examples, int, bool], Iterator[Prototypes]]
@@ -38,17 +40,19 @@ def select(
     train: Trainer,
     rows: Examples,
     copies: Ints,
-    sizes: list[int],
+    sizes_for: Callable[[int], list[int]],
     rng: np.random.Generator,
     free: FreeWidths,
 ) -> Prototypes:
-    """Try the falling `sizes` while they improve, then train the best choice on all rows.
+    """Try the falling `sizes_for(n_rows)` while they improve, then train the best on all rows.
 
     Unless it significantly beats prototypes that ignore the features, those are taken.
     `train(rows, size, final)` yields ever more refined models, and may hurry unless `final`.
     Rows with the same `copies` are held out together.
     """
-    if min(copies.max() + 1, round(rows.weights.sum())) < _MIN_ROWS:
+    n_distinct = int(copies.max()) + 1
+    sizes = sizes_for(n_distinct)
+    if min(n_distinct, round(rows.weights.sum())) < _MIN_ROWS:
         model = list(train(rows, sizes[0], True))[-1]
         theta = likeliest_theta([model], [rows], n_imagined=_MIN_ROWS)
         return replace(model, theta=theta) if free.theta else model
@@ -71,6 +75,13 @@ def select(
                 trials.append(_Trial(total, errors, size, checkpoint, power, models))
         return min(trials, key=lambda trial: trial.error)
 
+    def without_features(prepare: Callable[..., Examples], size: int) -> _Trial:
+        unrefined = [islice(train(prepare(rest, rng), size, False), 1) for rest in rests]
+        return best_of(unrefined, size, (1,))
+
+    def top_label_loss(trial: _Trial) -> float:
+        return choose_theta(trial.models, held_out)[1]
+
     powers = _SHARPENINGS if free.precision else (1,)
     trials = (best_of([train(rest, size, False) for rest in rests], size, powers) for size in sizes)
     best = next(trials)
@@ -79,14 +90,18 @@ def select(
             break
         best = trial
     if free.precision:
-        unrefined = [islice(train(rest.blind(), sizes[0], False), 1) for rest in rests]
-        blind = best_of(unrefined, sizes[0], (1,))
+        blind = without_features(blinded, sizes[0])
         if assured_gain(blind.row_errors - best.row_errors, weights) <= 0:
-            best, rows = blind, rows.blind()
+            best, prepare = blind, blinded
+            if n_distinct < _FEW_ROWS:
+                smooth = without_features(imagined, sizes_for(N_DRAWS)[0])
+                if top_label_loss(smooth) < top_label_loss(blind):
+                    best, prepare = smooth, imagined
+            rows = prepare(rows, rng)
     model = next(islice(train(rows, best.size, True), best.checkpoint, None))
     model = _sharpened(model, best.sharpening)
     # Training rows would overstate theta, since the centers fit them.
-    return replace(model, theta=choose_theta(best.models, held_out)) if free.theta else model
+    return replace(model, theta=choose_theta(best.models, held_out)[0]) if free.theta else model
 
 
 def _folds(
