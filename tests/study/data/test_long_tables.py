@@ -145,3 +145,13 @@ def test_a_leaderboard_gets_groups_and_the_home_side(contests):
     content = VOTES.format("left", "right", "tie")
     assert contests(content, **SIDES, group="field").groups.tolist() == [0, 0, 1, 1, 0, 0]
     assert contests(content, **SIDES, neutral="field").X["is_left"].tolist() == [1, 0, 0, 0, 1, 0]
+
+
+def test_votes_that_nobody_cast_bring_in_no_item(tmp_path):
+    (path := tmp_path / "votes.csv").write_text("a,b,w,n\nx,y,x,70\nx,y,y,30\nx,z,z,0\n")
+    entry = {"path": str(path), "left": "a", "right": "b", "winner": "w", "count": "n"}
+    assert read_contests(entry).X["item"].cat.categories.tolist() == ["x", "y"]
+
+    path.write_text("a,b,w,n\nx,y,x,70\nx,,x,30\ny,x,y,5\n")
+    with pytest.raises(InputError, match="column 'b'"):
+        read_contests(entry)

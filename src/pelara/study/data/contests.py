@@ -71,6 +71,8 @@ def read_contests(entry: Entry, path: Path | None = None) -> Contests:
     kept = placed & (np.bincount(long.cases, placed)[long.cases] > 1)
     if n_lone := int(np.sum(placed & ~kept)):
         table.notes.left_out(f"{n_lone:,} case{'s' * (n_lone > 1)} with only one item")
+    if weights is not None:
+        kept &= weights > 0
     if n_unplaced := int(np.sum(~placed)):
         table.notes.left_out(f"{n_unplaced:,} row{'s' * (n_unplaced > 1)} without a position")
     names = pd.Categorical.from_codes(long.items.codes[kept], long.items.names)

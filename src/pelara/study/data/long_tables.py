@@ -119,7 +119,9 @@ def _positions(roles: Roles, cases: Ints, entry: Entry, notes: Notes) -> Floats:
 
 def _from_votes(roles: Roles, entry: Entry, notes: Notes) -> Long:
     """Two rows for each vote, the left side first."""
-    both = stacked([roles.one("left"), roles.one("right")])
+    for side in (pair := [roles.one("left"), roles.one("right")]):
+        side.require(read_names(side).codes >= 0)
+    both = stacked(pair)
     items, n_votes = _items(both, entry, notes), len(roles.one("left").rows)
     refuse_repeats(np.tile(np.arange(n_votes), 2), items.codes, both)
     sides = items.codes.reshape(2, n_votes)
