@@ -78,7 +78,7 @@ class Progress:
             names = list(dict.fromkeys(name for name, *_ in self._running.values()))
             done, planned = self._done.total(), self._planned.total()
             seconds = 0 if delay else self._seconds_left()
-        left = f", about {_clock(seconds)} left" if seconds else ""
+        left = f", about {_clock(seconds)} left" if seconds >= 1 else ""
         more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
         count = f"{done:,} of {planned:,} folds{left}. " if planned else ""
         running = delay or f"Running: {', '.join(names[:_MOST_NAMED])}{more}"

@@ -1,0 +1,33 @@
+import subprocess
+import sys
+
+# A script of its own, since a process has only one fork server.
+SCRIPT = """
+import threading, time
+from pelara.pipeline import workers
+
+SLOW_TO_COMPILE = '''
+import os, time, numba
+def waits(): pass
+@numba.extending.overload(waits)
+def _():
+    while not os.path.exists("seen"):
+        time.sleep(0.01)
+    return lambda: None
+numba.njit(lambda: waits())()
+'''
+workers.start_server(lambda: ([], 0))
+assert workers.delay() == ""
+task = threading.Thread(target=workers.call, args=("builtins:exec", SLOW_TO_COMPILE, {}))
+task.start()
+for expected in ("Loading libraries", "Compiling kernels"):
+    while not workers.delay().startswith(expected):
+        time.sleep(0.01)
+open("seen", "w").close()
+task.join()
+assert workers.delay() == ""
+"""
+
+
+def test_loading_and_compiling_are_told_from_work(tmp_path):
+    subprocess.run([sys.executable, "-c", SCRIPT], cwd=tmp_path, check=True, timeout=120)
