@@ -85,7 +85,7 @@ rule check_study:
         touch("results/{study,[^/]+}/.complete"),
     log:
         f"{STORE}/_logs/{{study}}/check.log",
-    localrule: True
     retries: 0
+    localrule: True
     run:
         session.conclude(wildcards.study, input.descriptions)
