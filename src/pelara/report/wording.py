@@ -32,6 +32,8 @@ def p_equals(value: float) -> str:
 
 
 def times(ratio: float, decimals: int = 2) -> str:
+    if 0 < ratio < 0.01:
+        decimals = score_decimals(ratio)
     return f"{ratio:.{decimals}f}\N{MULTIPLICATION SIGN}"
 
 
