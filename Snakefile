@@ -7,7 +7,7 @@ from snakemake.utils import min_version
 
 min_version("9.27")
 
-from pelara.pipeline import console, data_files, own_files
+from pelara.pipeline import console, own_files
 from pelara.pipeline.session import SAVED, Session
 from pelara.study.names import path_name
 from pelara.study.planning import versions

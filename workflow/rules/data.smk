@@ -6,8 +6,7 @@ rule download_file:
     priority: 3
     localrule: True
     run:
-        with console.plain_errors():
-            data_files.download_file(plan.config, plan.dataset(wildcards.dataset), output.file)
+        session.download(plan.dataset(wildcards.dataset), output.file)
 
 
 rule read_dataset:

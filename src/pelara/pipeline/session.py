@@ -18,7 +18,7 @@ from snakemake.logging import logger
 from snakemake.utils import update_config
 
 from pelara.errors import InputError
-from pelara.pipeline import console, messages, own_files, workers
+from pelara.pipeline import console, data_files, messages, own_files, workers
 from pelara.pipeline.console import plain_errors
 from pelara.pipeline.fit_job import fit_batch
 from pelara.pipeline.snakemake_internals import Internals
@@ -145,6 +145,10 @@ class Session:
         with plain_errors():
             workers.start_server(self._workload)
             return workers.call(f"pelara.pipeline.stages:{name}", *args, log=Path(log[0]))
+
+    def download(self, dataset: str, file: str) -> None:
+        with plain_errors():
+            data_files.download_file(self.plan.config, dataset, file)
 
     def read(self, dataset: str, downloads: Any, data: str, log: Any) -> None:
         entry = self.plan.config.datasets[dataset]
