@@ -71,6 +71,14 @@ def test_the_default_methods_suit_the_file(run, capsys, n_classes, methods, reas
     assert reason in capsys.readouterr().err
 
 
+def test_sparse_features_are_not_given_to_the_auto_model(run):
+    rows = [f"{row % 3} {row + 1}:1 {3000 + row}:2\n" for row in range(150)]
+    Path("words.svm").write_text("".join(rows))
+    with pytest.raises(SystemExit, match="0"):
+        cli.main(["compare", "words.svm"])
+    assert run.config["studies"]["comparison"]["methods"] == ["pelara", "pc", "pc-ht", "ovr"]
+
+
 def test_several_files_make_one_study(run):
     run("b1.csv", "--target", "y")
     assert run("a.csv", "b*.csv", "--target", "y", "--metric", "auc", "--folds", "2") == 0

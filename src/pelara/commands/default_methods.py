@@ -27,6 +27,7 @@ def default_methods(
             ("pc", "pc-ht", "rpc"),
             f"{n_labels:,} labels are too many for a model of each pair",
         ),
+        (any(each["sparse"] for each in summaries), ("auto",), "it takes only dense features"),
         (is_large, ("ib-pl", "ib-m"), "their time grows with the square of the rows"),
     ]
     methods, lines = DEFAULT_METHODS[task], []
