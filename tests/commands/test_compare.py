@@ -72,7 +72,7 @@ def test_the_default_methods_suit_the_file(run, capsys, n_classes, methods, reas
 
 
 def test_sparse_features_are_not_given_to_the_auto_model(run):
-    rows = [f"{row % 3} {row + 1}:1 {3000 + row}:2\n" for row in range(150)]
+    rows = [f"{row % 3} {row + 1}:1 {3000 + row}:2\n" for row in range(1500)]
     Path("words.svm").write_text("".join(rows))
     with pytest.raises(SystemExit, match="0"):
         cli.main(["compare", "words.svm"])
