@@ -107,6 +107,7 @@ methods:
     features: raw
     files: [workflow/rivals/fit_autogluon.py]
     conda: workflow/rivals/autogluon.yaml
+    max_folds: 1 # a fit takes minutes
 
   # Long tables of choices, races and votes.
   item-pl:
@@ -240,10 +241,12 @@ studies:
 
   tables:
     title: The self-tuning classifier on raw tables, against boosting and AutoGluon
-    # The recipe of `auto` was developed on the first nine.
     datasets:
       [wa_churn, stackoverflow, hotel_rates, ad_data, Sacramento, Wage, HealthInsurance, BEPS,
        yrbss, lending_club, leaf_id_flavia, ames, pd_speech, Caravan, HMDA, diamonds, HI, Chem97]
+    subsets:
+      Development: # of the recipe of `auto`
+        [wa_churn, stackoverflow, hotel_rates, ad_data, Sacramento, Wage, HealthInsurance, BEPS, yrbss]
     methods: [auto, catboost, bagged-lightgbm, autogluon]
     control: auto
     train_rows: [12000]

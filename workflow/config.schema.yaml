@@ -78,6 +78,7 @@ $defs:
         search: {$ref: "#/$defs/search"}
         supervision: {enum: [class, top-2, top-3, full, deleted, pair, candidates]}
         timeout: {$ref: "#/$defs/seconds"}
+        max_folds: {$ref: "#/$defs/count"}
         threads: {$ref: "#/$defs/count"}
         resources:
           type: object
@@ -114,6 +115,7 @@ $defs:
       train_rows: {type: array, items: {type: integer, minimum: 0}, minItems: 1, uniqueItems: true}
       folds_per_job: {$ref: "#/$defs/count"}
       timeout: {$ref: "#/$defs/seconds"}
+      subsets: {type: object, additionalProperties: {$ref: "#/$defs/names"}}
       companion: {$ref: "#/$defs/name"}
       sections:
         type: array

@@ -47,7 +47,7 @@ def _fill(results: Path, out: Path, with_data: bool) -> None:
         name = path_name(key)
         with reading(data):
             dataset = Dataset.load(data)
-        n_folds = int(rows.fold.max()) + 1
+        n_folds = description["datasets"][title].get("split", study)["folds"]
         folds = [
             Fold(key, study["seed"], n_folds, *numbers)
             for numbers in rows[["repeat", "fold", "missing", "train_rows"]].itertuples(index=False)

@@ -275,6 +275,14 @@ def test_editing_the_config_adds_only_the_new_folds(folder, old, new, count):
     assert len(planned("mine", OWN.replace(old, new)).keys() - planned("mine").keys()) == count
 
 
+def test_max_folds_plans_the_first_folds_of_each_condition_under_the_same_paths(folder):
+    whole = OWN.replace("repeats: 1", "repeats: 2, train_rows: [10, 0]")
+    capped = planned("mine", whole.replace("filed.py,", "filed.py, max_folds: 3,"))
+    assert capped.items() < planned("mine", whole).items()
+    left_out = [job for path, job in planned("mine", whole).items() if path not in capped]
+    assert [(method, fold.repeat, fold.fold) for method, fold in left_out] == [("filed", 1, 1)] * 4
+
+
 def test_unsafe_names_get_distinct_safe_paths():
     names = ["a b", "a/b", "a;b", "..", "-rf", "_store", "{x}", "é", "ü", "x" * 500, "a\n"]
     paths = [path_name(name) for name in names]

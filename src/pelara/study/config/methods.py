@@ -24,7 +24,8 @@ OPTIONAL_MODULES = sorted(
     {f"pelara.study.fitting.{name}" for names in _MODULES.values() for name in names}
 )
 # These keys have no effect on a prediction, or count by the content of the files that they name.
-_COSMETIC = {"title", "citation", "task", "timeout", "resources", "file", "files", "predictions"}
+_COSMETIC = {"title", "citation", "task", "timeout", "resources", "max_folds"}
+_COSMETIC |= {"file", "files", "predictions"}
 _SEEDS = ("random_state", "random_seed", "seed")  # CatBoost refuses more than one
 _MISSPELLING = 0.85  # as similar as num_leavs is to num_leaves, and more so than max_leaves
 

@@ -35,10 +35,10 @@ def make_study(name: str, config: Mapping[str, Any], known: dict[str, Method]) -
     entry["folds_per_job"] = config.get("folds_per_job") or entry.get("folds_per_job", 1)
     if config["metrics"]:
         entry["metrics"] = config["metrics"]
-    _require_known(entry["datasets"], config["datasets"] | config["members"], "data set")
-    names = (key for each in entry["datasets"] for key in config["members"].get(each, [each]))
-    datasets = {key: config["datasets"][key] for key in names}
-    entry["datasets"] = list(datasets)
+    entry["datasets"] = _members(entry["datasets"], config)
+    datasets = {key: config["datasets"][key] for key in entry["datasets"]}
+    if "subsets" in entry:
+        entry["subsets"] = {k: _members(names, config) for k, names in entry["subsets"].items()}
     _require_known(entry.get("defaults", {}), known, "method")
     if "companion" in entry:
         _require_known([entry["companion"]], config["studies"], "study")
@@ -65,6 +65,12 @@ def make_study(name: str, config: Mapping[str, Any], known: dict[str, Method]) -
     methods = {key: _in_study(method, entry, only_task) for key, method in methods.items()}
     splits = {key: _split(data, entry) for key, data in datasets.items()}
     return Study(name, entry, methods, suited, splits)
+
+
+def _members(names: list[str], config: Mapping[str, Any]) -> list[str]:
+    """The data sets that these names stand for."""
+    _require_known(names, config["datasets"] | config["members"], "data set")
+    return list(dict.fromkeys(key for name in names for key in config["members"].get(name, [name])))
 
 
 def _require_known(names: Iterable[str], known: Mapping[str, Any], kind: str) -> None:

@@ -91,7 +91,7 @@ class _Scorer:
         name, n_folds, seed = folds[0].dataset, folds[0].n_folds, folds[0].seed
         for repeat in sorted({fold.repeat for fold in folds}):
             assigned = assign_folds(dataset, name, repeat, n_folds, seed)
-            for number in range(n_folds):
+            for number in sorted({fold.fold for fold in folds if fold.repeat == repeat}):
                 train, test = train_and_test(dataset, assigned, number)
                 arrays = TARGET_KINDS[dataset.task].baseline(dataset, train, test)
                 scores.append(self._scores(arrays | {"rows": test})[0])

@@ -146,13 +146,14 @@ class Plan:
         """Data sets that share a title go by their keys."""
         entries = {key: self.config.datasets[key] for key in study.datasets}
         titles = Counter(entry.get("title", key) for key, entry in entries.items())
-        described = {}
+        subsets, described = study.entry.get("subsets", {}), {}
         for key, entry in entries.items():
             title = entry.get("title", key)
             described[key] = {
                 "title": title if titles[title] == 1 else key,
                 "citation": entry.get("citation"),
                 "split": study.splits[key]._asdict(),
+                "subsets": [name for name, members in subsets.items() if key in members],
             }
             if "path" in entry:
                 described[key]["source"] = Path(entry["path"]).name
@@ -175,7 +176,8 @@ class Plan:
             version = f"{self.folder(dataset)}/fits/{method_version(method, dataset)}"
             for folds in self._conditions(study, dataset):
                 folder = f"{version}/{condition_name(folds[0])}"
-                names = self._batches(folder).cover(folds, size, method.entry.get("timeout"))
+                first = folds[: method.entry.get("max_folds")]
+                names = self._batches(folder).cover(first, size, method.entry.get("timeout"))
                 fits += [Fit(method.id, fold, f"{folder}/{name}") for fold, name in names.items()]
         return fits
 
