@@ -9,6 +9,7 @@ import pandas as pd
 
 from pelara.errors import InputError
 from pelara.study.data.dataset import Dataset
+from pelara.study.data.dates import has_days
 from pelara.study.data.entries import SPLIT_KEYS, Entry
 from pelara.study.data.features import Rule, read_features
 from pelara.study.data.long_tables import SIDE, Long, read_counts, read_long, require_constant
@@ -42,7 +43,8 @@ def assemble(table: Table, entry: Entry) -> tuple[Dataset, dict[str, Rule]]:
         advice = ["Rankings without features are for `pelara leaderboard`."] * ("ranking" in entry)
         left_out = table.notes.summary()["left_out"]
         raise InputError(" ".join(["No column is left to learn from.", *left_out, *advice]))
-    return Dataset(features=features, **target, **fields), rules
+    dates = [name for name, rule in rules.items() if has_days(rule.date_form)]
+    return Dataset(features=features, dates=dates, **target, **fields), rules
 
 
 def _read_target(table: Table, roles: Roles, entry: Entry) -> dict[str, Any] | Long:

@@ -18,7 +18,9 @@ from pelara.study.data.entries import Task
 from pelara.study.storage.atomic import atomic_path
 
 FORMAT_VERSION = 1
+DAY_ZERO = np.datetime64("1899-12-30", "ms")  # as in spreadsheets
 _ARRAYS = ("target", "groups", "folds", "truth", "time", "costs", "cases", "items")
+_FACTS = ("task", "labels", "dates", "summary", "digest")
 # Every fold reads the file again, and measurements hardly compress.
 _FAST_TO_READ = {"compression": "none", "use_dictionary": False, "write_statistics": False}
 # Without a small buffer, the whole file is held beside the table.
@@ -42,6 +44,7 @@ class Dataset:
     costs: what each label costs, shape (n, K), with NaN where that is unknown.
     cases, items: of a long table, each row's case, counted from 0, and its index into `labels`.
         A case lies within one group, one fold and one time.
+    dates: the features that are dates, which they hold as days since `DAY_ZERO`.
     digest: a hash of all but the summary, once loaded from a file that has one.
     """
 
@@ -57,6 +60,7 @@ class Dataset:
     costs: Floats | None = None
     cases: Ints | None = None
     items: Ints | None = None
+    dates: list[str] = field(default_factory=list)
     digest: str = ""
 
     def __len__(self) -> int:
@@ -74,6 +78,7 @@ class Dataset:
             "version": FORMAT_VERSION,
             "task": self.task,
             "labels": self.labels,
+            "dates": self.dates,
         }
         if isinstance(self.features, pd.DataFrame):
             header["names"] = list(self.features.columns)
@@ -116,9 +121,7 @@ class Dataset:
         }
         del table
         pa.default_memory_pool().release_unused()
-        facts = {
-            key: header[key] for key in ("task", "labels", "summary", "digest") if key in header
-        }
+        facts = {key: header[key] for key in _FACTS if key in header}
         return cls(features=features, **facts, **arrays)
 
 

@@ -58,6 +58,10 @@ def read_dates(column: Column, known: str | None = None) -> tuple[Floats, str] |
     return readings[complete[0]][codes], complete[0]
 
 
+def has_days(form: str | None) -> bool:
+    return form not in (None, *_TIMES)
+
+
 def _forms(known: str | None) -> tuple[str, ...]:
     return _FORMS if known is None else _TIMES if known in _TIMES else (known, _ISO)
 

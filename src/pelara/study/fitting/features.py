@@ -1,6 +1,7 @@
 """The features as a method gets them. All is learned from the training rows."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -9,8 +10,23 @@ from scipy.sparse import issparse
 
 from pelara.encoding.encoder import TableEncoder
 from pelara.errors import InputError
+from pelara.study.config.methods import Method
+from pelara.study.data.dataset import DAY_ZERO, Dataset
 
 MAX_SPARSE_CELLS = 200_000_000
+_TAKE_DATES = ("AutoClassifier", "AutoRanker")
+
+
+def with_dates(method: Method, dataset: Dataset) -> Dataset:
+    """Give the auto models dates as such, for the weekday and the season. Others take the days."""
+    estimator = method.entry.get("estimator", "").rpartition(".")[2]
+    if not (dataset.dates and method.is_raw and estimator in _TAKE_DATES):
+        return dataset
+    table = pd.DataFrame(dataset.features).copy(deep=False)
+    for name in dataset.dates:
+        milliseconds = (table[name].to_numpy() * 86_400_000).round()
+        table[name] = DAY_ZERO + milliseconds.astype("timedelta64[ms]")
+    return replace(dataset, features=table)
 
 
 def features_for(raw: bool, train: Any, test: Any, keys: Sequence[str] = ()) -> tuple[Any, Any]:

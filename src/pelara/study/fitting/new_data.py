@@ -12,6 +12,7 @@ from pelara.study.config.metrics import Metric
 from pelara.study.data.dataset import Dataset
 from pelara.study.data.new_rows import NewRows
 from pelara.study.evaluation.measuring import Truth, measure
+from pelara.study.fitting.features import with_dates
 from pelara.study.fitting.run import ready_to_fit
 from pelara.study.folds.fold import Fold
 from pelara.study.folds.splits import assign_folds, train_and_test
@@ -32,6 +33,7 @@ class HeldOut(NamedTuple):
 def predict_new(method: Method, dataset: Dataset, new: NewRows, seed: int, threads: int) -> Arrays:
     """Train on every row, and predict the new ones."""
     kind, unknown = TARGET_KINDS[dataset.task], replace(dataset, features=new.features)
+    dataset, unknown = with_dates(method, dataset), with_dates(method, unknown)
     if new.items is not None:
         dataset = replace(dataset, labels=new.items.categories.tolist())
         unknown = replace(unknown, labels=dataset.labels, cases=new.cases, items=new.items.codes)
@@ -45,7 +47,7 @@ def held_out(
 ) -> HeldOut:
     """Score on the data set's own kind of split, latest fold first."""
     kind, truth = TARGET_KINDS[dataset.task], Truth.of(dataset)
-    dataset = kind.with_keys(dataset)
+    dataset = kind.with_keys(with_dates(method, dataset))
     n_folds = _FOLDS if dataset.folds is None else int(dataset.folds.max()) + 1
     assigned = assign_folds(dataset, "the training file", 0, n_folds, seed)
     scores, size = [], 0
