@@ -170,3 +170,28 @@ def test_arrays_of_text_and_masked_arrays_keep_their_numbers():
     assert TableEncoder().fit_transform(texts).tolist() == [[-1, 1], [1, 1]]
     masked = np.ma.masked_equal([[1], [3], [-999]], -999)
     assert TableEncoder().fit_transform(masked).tolist() == [[-1, 0], [1, 0], [0, 1]]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("code", [-9999, 1e20, np.finfo(float).max, np.finfo(float).min])
+@pytest.mark.parametrize("n_wild", [1, 700])
+def test_a_wild_cell_counts_as_empty(code, n_wild, rng):
+    X = np.c_[rng.normal(size=1000), rng.integers(2, size=1000), rng.lognormal(size=1000)]
+    X[5 : 5 + n_wild] = np.nan
+    coded = np.nan_to_num(X, nan=code)
+    np.testing.assert_allclose(TableEncoder().fit_transform(coded), TableEncoder().fit_transform(X))
+    assert not TableEncoder().fit(X[-200:]).transform(np.full((1, 3), 1e20)).any()
+    ours, expected = (TableEncoder().fit_transform(sparse.csr_array(each)) for each in (coded, X))
+    np.testing.assert_allclose(ours.toarray(), expected.toarray())
+
+
+def test_heavy_tails_and_rare_values_are_not_wild(rng):
+    X = np.c_[rng.lognormal(0, 2.5, 900), 1e9 * (np.arange(900) == 7), rng.poisson(0.01, 900)]
+    expected = StandardScaler().fit_transform(X)
+    for unit in 1, 1e-170, 1e170:
+        np.testing.assert_allclose(TableEncoder().fit_transform(unit * X), expected)
+
+
+def test_many_orders_of_magnitude_stay_apart(rng):
+    exponents = rng.uniform(-40, 0, (500, 1))
+    assert np.corrcoef(TableEncoder().fit_transform(10**exponents).T, exponents.T)[0, 1] > 0.85

@@ -5,6 +5,7 @@ from scipy.sparse import csr_array
 
 from pelara.arrays import Floats, Ints
 from pelara.encoding.columns import Cells
+from pelara.encoding.wild_values import Fences
 from pelara.solver.scaling import Scaling, standardisation
 
 _BLOCK_CELLS = 1 << 17
@@ -15,12 +16,14 @@ class Coding:
     """Turns `Cells` into a matrix, with means, scales and frequent levels from the training cells.
 
     Attributes:
-        incomplete: The numbers that have gaps.
+        incomplete: The numbers that have gaps or wild cells, which count as gaps.
         frequent: For each category, the codes that have a column.
     """
 
     def __init__(self, cells: Cells, most_levels: int) -> None:
-        self.scaling, self.incomplete = _scaling(cells.numbers)
+        self.fences = Fences(cells.numbers)
+        sizes = np.maximum(np.abs(self.fences.middle), self.fences.reach)
+        self.scaling, self.incomplete = _scaling(self.fences.tame(cells.numbers), sizes)
         self.n_numbers = cells.numbers.shape[1]
         counts = [np.bincount(codes) for codes in cells.codes.T]
         self.frequent = [_frequent(own, most_levels) for own in counts]
@@ -35,18 +38,17 @@ class Coding:
             self.width += len(codes)
 
     def dense(self, cells: Cells) -> Floats:
-        result = self._standardised(cells.numbers, self.width)
+        result, places = self._encode(cells, self.width)
         if self.width > self.n_numbers:
-            places = self._indicators(cells)
             rows, slots = np.nonzero(places != _OFF)
             result[rows, places[rows, slots]] = 1
         return result
 
     def sparse(self, cells: Cells) -> csr_array:
         """A row has one slot for each group of indicators, since at most one of them is on."""
-        places, (n_rows, n_numbers) = self._indicators(cells), cells.numbers.shape
-        n_slots = n_numbers + places.shape[1]
-        values = self._standardised(cells.numbers, n_slots)
+        n_rows, n_numbers = cells.numbers.shape
+        n_slots = n_numbers + len(self.incomplete) + len(self.frequent)
+        values, places = self._encode(cells, n_slots)
         indices = np.tile(np.arange(n_slots, dtype=np.int32), (n_rows, 1))
         values[:, n_numbers:], indices[:, n_numbers:] = places != _OFF, np.maximum(places, 0)
         starts = np.arange(n_rows + 1, dtype=np.int32) * n_slots
@@ -54,21 +56,19 @@ class Coding:
         matrix.eliminate_zeros()
         return matrix
 
-    def _standardised(self, numbers: Floats, width: int) -> Floats:
-        """The standardised numbers, followed by zeros up to this width."""
-        result = np.zeros((len(numbers), width))
-        for rows in _blocks(numbers):
-            block = self.scaling.apply(numbers[rows])
+    def _encode(self, cells: Cells, width: int) -> tuple[Floats, Ints]:
+        """Return the standardised numbers, followed by zeros up to this width, and for each
+        incomplete number and each category the column that a row turns on."""
+        numbers = self.fences.tame(cells.numbers)
+        result, step = np.zeros((len(numbers), width)), _BLOCK_CELLS // (self.n_numbers + 1) + 1
+        for start in range(0, len(numbers), step):  # The temporaries stay in the cache.
+            block = self.scaling.apply(numbers[start : start + step])
             block[np.isnan(block)] = 0
-            result[rows, : self.n_numbers] = block
-        return result
-
-    def _indicators(self, cells: Cells) -> Ints:
-        """For each incomplete number and each category, the column that a row turns on."""
+            result[start : start + step, : self.n_numbers] = block
         marks = self.n_numbers + np.arange(len(self.incomplete))
-        gaps = np.where(np.isnan(cells.numbers[:, self.incomplete]), marks, _OFF)
+        gaps = np.where(np.isnan(numbers[:, self.incomplete]), marks, _OFF)
         levels = self.places[self.starts + np.minimum(cells.codes, self.ends)]
-        return np.concatenate([gaps, levels], axis=1)
+        return result, np.concatenate([gaps, levels], axis=1)
 
 
 def _frequent(counts: Ints, most: int) -> Ints:
@@ -76,21 +76,16 @@ def _frequent(counts: Ints, most: int) -> Ints:
     return np.sort(codes[counts[codes] >= 2])
 
 
-def _blocks(numbers: Floats) -> list[slice]:
-    """Slices of rows small enough for their temporaries to stay in the cache."""
-    step = max(1, _BLOCK_CELLS // max(1, numbers.shape[1]))
-    return [slice(start, start + step) for start in range(0, len(numbers), step)]
-
-
-def _scaling(numbers: Floats) -> tuple[Scaling, Ints]:
+def _scaling(numbers: Floats, sizes: Floats) -> tuple[Scaling, Ints]:
     """Return the scaling of the cells that are not empty, and the columns that have empty ones."""
     if not numbers.size:
         return Scaling(np.empty(0), np.empty(0), np.empty(0, bool)), np.empty(0, np.intp)
-    incomplete, filled = np.flatnonzero(np.isnan(numbers.sum(axis=0))), np.ones(numbers.shape[1])
-    numbers = numbers.copy() if len(incomplete) else numbers
+    unit = np.ldexp(0.5, np.frexp(sizes)[1])  # Squares stay in range, and the division is exact.
+    numbers, filled = numbers / unit, np.ones(len(unit))
+    incomplete = np.flatnonzero(np.isnan(numbers.sum(axis=0)))
     for place in incomplete:
         known = ~np.isnan(column := numbers[:, place])
         column[~known], filled[place] = column[known].mean() if known.any() else 0, known.mean()
     mean, scale, varies = standardisation(numbers)
     # Nothing can be learned about a constant column, so it is 0 in later rows too.
-    return Scaling(mean, scale * varies * np.sqrt(filled), varies), incomplete
+    return Scaling(mean * unit, scale / unit * varies * np.sqrt(filled), varies), incomplete

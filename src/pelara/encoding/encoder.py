@@ -8,13 +8,15 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pelara.arrays import Features
+from pelara.arrays import Features, Floats
 from pelara.encoding.coding import Coding
 from pelara.encoding.columns import Columns, as_table
+from pelara.encoding.wild_values import GAP, Fences
 from pelara.errors import InputError
 
 MAX_LEVELS = 100
 MAX_DENSE_INDICATORS = 50_000_000
+_FEW_ENTRIES = 10  # So few in a sparse column cannot show what is ordinary.
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -23,12 +25,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     - A number, boolean or duration is standardised. An empty cell becomes the mean, and is marked
       in an extra column if its column had empty cells in training. Text counts as numbers if all
       of it is written like -2.5, but bare digits are codes.
+    - A wild number, such as 1e20 or -9999 for "unknown", counts as empty: one that lies over 100
+      times as far from its column's median as all ordinary ones. A column that trails off over
+      more than 100,000 median deviations is put on a logarithmic scale.
     - A date becomes four such numbers: the day, the day of the year, the weekday and the hour.
       Text counts as dates if all of it is written like 2024-01-31.
     - Other text, or a category, becomes one 0/1 column for each of its 100 most frequent levels
       that occur at least twice; "empty" counts as a level. Rare and unseen levels are all zeros.
     - A sparse matrix stays sparse: columns are divided by their largest magnitude, and an empty
-      cell becomes 0.
+      or wild cell becomes 0.
 
     A frame's columns are found by name, so their order and further columns do not matter.
     A `ColumnTransformer` could do much the same, but takes over twice as long.
@@ -53,10 +58,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         """Learn the columns' kinds, means, scales and levels from X, (n, features)."""
         self.columns_: Columns | None = None
         if issparse(X):
-            matrix = self._as_sparse(X, reset=True)
-            self.scale_ = np.zeros(X.shape[1])
-            np.fmax.at(self.scale_, matrix.indices, np.abs(matrix.data))
-            self.scale_[self.scale_ == 0] = 1
+            self.scale_, self.limit_ = _sparse_scales(self._as_sparse(X, reset=True))
             return self
         table = as_table(X)
         self.columns_ = Columns(table)
@@ -76,7 +78,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             check_is_fitted(self)
         if self.columns_ is None:
             matrix = self._as_sparse(X, reset=False)
-            values = np.nan_to_num(matrix.data / self.scale_[matrix.indices], copy=False)
+            is_known = np.abs(matrix.data) <= self.limit_[matrix.indices]
+            values = np.where(is_known, matrix.data, 0) / self.scale_[matrix.indices]
             return csr_array((values, matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
         cells = self.columns_.read(self.columns_.select(X, type(self).__name__))
         return self.coding_.sparse(cells) if self.sparse_output_ else self.coding_.dense(cells)
@@ -102,3 +105,18 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _as_sparse(self, X: Any, reset: bool) -> csr_array:
         matrix = check_array(X, "csr", dtype=np.float64, ensure_all_finite="allow-nan")
         return csr_array(validate_data(self, matrix, reset=reset, skip_check_array=True))
+
+
+def _sparse_scales(matrix: csr_array) -> tuple[Floats, Floats]:
+    """Return each column's largest ordinary magnitude, and the one beyond which a cell is wild."""
+    sizes, largest = np.abs(matrix.data), np.zeros(matrix.shape[1])
+    least, limits = np.full((2, matrix.shape[1]), np.inf)
+    np.fmax.at(largest, matrix.indices, sizes)
+    np.fmin.at(least, matrix.indices, np.where(sizes > 0, sizes, np.inf))
+    is_full = np.bincount(matrix.indices, minlength=len(least)) > _FEW_ENTRIES
+    far = np.flatnonzero(is_full & (largest / GAP > least))
+    columns = abs(matrix[:, far]).tocsc()
+    for place, own in zip(far, np.split(columns.data, columns.indptr[1:-1]), strict=False):
+        limits[place] = Fences(np.append(0, own)[:, None]).high[0]
+        largest[place] = own[own <= limits[place]].max()
+    return np.where(largest > 0, largest, 1), limits

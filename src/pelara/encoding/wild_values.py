@@ -1,19 +1,68 @@
-"""The yardstick by which a value counts as wild, such as 1e20 for "unknown"."""
+"""The one guard against huge values, such as 1e20 or -9999 for "unknown".
+
+It judges a column by its distinct values, so that a code counts once however many rows hold it,
+and a rare 1 among zeros is no outlier.
+"""
 
 import numpy as np
 
-from pelara.arrays import Floats
+from pelara.arrays import Floats, Ints
+
+GAP = 100  # The widest among the measurements of 56 public data sets is 28.
+_LONG_TAIL = 1e5  # In deviations. Beyond it, float32 begins to merge the ordinary values.
+_SAMPLE_ROWS = 256
+
+
+class Fences:
+    """The limits of each column's ordinary values, which are most of them.
+
+    A value is wild if it lies over `gap` times as far from the middle as every ordinary one.
+
+    Attributes:
+        middle, deviation: As from `typical_values`.
+        reach: How far from the middle the farthest ordinary value lies.
+        low, high: The fences. They are NaN for a column that holds only NaN.
+    """
+
+    @np.errstate(over="ignore")
+    def __init__(self, X: Floats, gap: float = GAP) -> None:
+        self.middle, self.deviation = typical_values(X[:: len(X) // _SAMPLE_ROWS + 1])
+        self.reach = np.fmax(np.fmax.reduce(X) - self.middle, self.middle - np.fmin.reduce(X))
+        # Only the columns that reach far beyond the sample's deviation need to be sorted.
+        if len(far := np.flatnonzero(~(self.reach <= gap * self.deviation))):
+            self.middle[far], distances, median = _distances(X[:, far])
+            self.deviation[far] = distances[median, np.arange(len(far))]
+            before_gap = distances[1:] > gap * distances[:-1]
+            before_gap &= np.arange(len(before_gap))[:, None] >= median
+            ends = np.fmin.reduce(distances[:-1], initial=np.inf, where=before_gap)
+            self.reach[far] = np.minimum(ends, np.fmax.reduce(distances))
+        self.low, self.high = self.middle - gap * self.reach, self.middle + gap * self.reach
+        self._long = np.flatnonzero(self.reach > _LONG_TAIL * self.deviation)
+
+    def tame(self, X: Floats) -> Floats:
+        """Return X with NaN for wild cells, and with very long tails on a logarithmic scale."""
+        is_wild = ((self.low > X) | (self.high < X)) & (self.reach > 0)
+        if not (len(long := self._long) or is_wild.any()):
+            return X
+        X = np.where(is_wild, np.nan, X)
+        deviation = self.deviation[long]
+        X[:, long] = deviation * np.arcsinh((X[:, long] - self.middle[long]) / deviation)
+        return X
 
 
 def typical_values(X: Floats) -> tuple[Floats, Floats]:
-    """Return each column's median and median deviation, or zeros if it holds only NaN.
+    """Return the median of each column's distinct values, and their median distance from it."""
+    middle, distances, median = _distances(X)
+    return middle, distances[median, np.arange(X.shape[1])]
 
-    They are those of its distinct values, so that a code such as 9999 counts once, and a rare 1
-    among zeros is no outlier.
-    """
-    centres, deviations = np.zeros((2, X.shape[1]))
-    for place, column in enumerate(X.T):
-        if len(values := np.unique(column[~np.isnan(column)])):
-            centres[place] = np.median(values)
-            deviations[place] = np.median(np.abs(values - centres[place]))
-    return centres, deviations
+
+@np.errstate(over="ignore")
+def _distances(X: Floats) -> tuple[Floats, Floats, Ints]:
+    """Return the middles, the rising distances from them followed by NaN, and the median's row."""
+    values = np.sort(X.astype(np.float64, copy=False), axis=0)
+    values[1:][values[1:] == values[:-1]] = np.nan
+    values.sort(axis=0)
+    counts, columns = (~np.isnan(values)).sum(axis=0), np.arange(X.shape[1])
+    lower, upper = values[(counts - 1) // 2, columns], values[counts // 2, columns]
+    middle = np.where(lower + upper > 0, lower, upper)  # The one nearer to 0 is no huge code.
+    return middle, np.sort(np.abs(values[: counts.max(initial=1)] - middle), axis=0), counts // 2

@@ -10,11 +10,13 @@
 
 import math
 from contextlib import nullcontext
+from statistics import median_low
 
 import numpy as np
 
 from pelara.arrays import Floats, Ints
 from pelara.compiled import kernel
+from pelara.encoding.wild_values import typical_values
 from pelara.threads import one_thread
 
 _TREE_ROWS = 64  # A tree is faster from so many rows on, times 2 for each feature.
@@ -45,7 +47,9 @@ class NeighborIndex:
 
     def __init__(self, points: Floats) -> None:
         n_rows, n_features = points.shape
-        middle, self.unit = _middle_and_unit(points)
+        middle, deviations = typical_values(points[:: n_rows // _ROWS_FOR_UNIT + 1])
+        typical = median_low(deviations[deviations > 0].tolist() or [np.abs(middle).max()])
+        self.unit = math.ldexp(0.5, math.frexp(typical)[1])
         points = self._in_units(points)
         is_tall = n_rows >= _TREE_ROWS << max(n_features, _FEATURES_PER_PASS)
         self._search = _Tree(points) if is_tall else _Scan(points, self._in_units(middle))
@@ -61,16 +65,6 @@ class NeighborIndex:
         scaled = points.clip(-farthest, farthest, out=np.empty(points.shape))
         scaled /= self.unit
         return scaled
-
-
-def _middle_and_unit(points: Floats) -> tuple[Floats, float]:
-    """Return a point amid the rows and a typical distance from it. Outliers move neither."""
-    sample = points[:: math.ceil(len(points) / _ROWS_FOR_UNIT)].astype(np.float64)
-    middle = np.sort(sample, axis=0)[len(sample) // 2]
-    # Halves cannot overflow, and without repeats the median is 0 only if all rows are equal.
-    reaches = np.unique(np.abs(sample / 2 - middle / 2).max(axis=1))
-    _, exponent = math.frexp(reaches[len(reaches) // 2])
-    return middle, math.ldexp(0.5, exponent)
 
 
 @kernel(inline="always")

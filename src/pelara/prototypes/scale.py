@@ -3,12 +3,10 @@
 import numpy as np
 
 from pelara.arrays import Floats
-from pelara.encoding.wild_values import typical_values
-from pelara.solver.scaling import standardisation
+from pelara.encoding.wild_values import Fences
 
-_MOST_ROWS = 4096
-_REACH = 20  # in median deviations; 13 standard deviations of a normal feature
-_LEAST_ROWS_TO_TRIM = 20
+_MOST_ROWS, _LEAST_ROWS_TO_TRIM = 4096, 20
+_GAP = 4  # All features share one width, so a far milder cell than in a table would spoil it.
 
 
 class CommonScale:
@@ -16,16 +14,14 @@ class CommonScale:
 
     def __init__(self, X: Floats) -> None:
         sample = X[np.random.default_rng(0).permutation(len(X))[:_MOST_ROWS]].astype(np.float64)
-        ordered = np.sort(sample, axis=0)
-        if len(X) >= _LEAST_ROWS_TO_TRIM:  # A lone cell must not make a constant feature count.
-            ordered = ordered[1:-1]
-        middle, deviations = typical_values(ordered)
-        reach = _REACH * deviations
-        self.low, self.high = middle - reach, middle + reach
-        widest = reach.max() or 1.0  # Division by it keeps the squares in range.
-        scaling = standardisation((sample.clip(self.low, self.high) - middle) / widest)
-        self.origin = middle + widest * scaling.mean
-        self.unit = float(widest * np.sqrt(np.mean(scaling.varies / scaling.scale**2))) or 1.0
+        # A lone cell must not make a constant feature count.
+        trimmed = np.sort(sample, axis=0)[1:-1] if len(X) >= _LEAST_ROWS_TO_TRIM else sample
+        self.fences = fences = Fences(trimmed, _GAP)
+        widest = fences.reach.max() or 1.0  # Division by it keeps the squares in range.
+        sample = (sample.clip(fences.low, fences.high) - fences.middle) / widest
+        self.origin = fences.middle + widest * sample.mean(axis=0)
+        self.unit = float(widest * np.sqrt(sample.var(axis=0).mean())) or 1.0
 
     def __call__(self, X: Floats) -> Floats:
-        return ((X.clip(self.low, self.high) - self.origin) / self.unit).astype(np.float32)
+        held = X.clip(self.fences.low, self.fences.high)
+        return ((held - self.origin) / self.unit).astype(np.float32)
