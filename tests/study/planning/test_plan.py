@@ -194,14 +194,27 @@ def test_whatever_can_alter_a_name_alters_its_digest(folder, addition):
     assert len(found) == 2
 
 
-def test_another_lightgbm_refits_the_methods_that_learn_with_it(folder, monkeypatch):
+@pytest.mark.parametrize(
+    ("module", "least", "most"),
+    [
+        ("lightgbm", {"auto", "item-boosting"}, {"auto", *ITEMS}),
+        *[(module, None, None) for module in ("numpy", "scipy", "sklearn")],
+        ("psutil", set(), set()),
+    ],
+)
+def test_another_version_of_a_library_refits_the_methods_that_compute_with_it(
+    folder, monkeypatch, module, least, most
+):
     before = planned("records") | planned("quick")
     installed = versions.library_versions
-    upgraded = {"lightgbm": {"lightgbm": "99"}}
+    upgraded = {module: {module: "99"}}
     monkeypatch.setattr(versions, "library_versions", lambda m: upgraded.get(m) or installed(m))
     after = planned("records") | planned("quick")
-    refits = {after[path][0] for path in after.keys() - before.keys()}
-    assert {"auto", "item-boosting"} <= refits <= {"auto", *ITEMS}
+    new = after.keys() - before.keys()
+    if least is None:
+        assert new == after.keys()
+    else:
+        assert least <= {after[path][0] for path in new} <= most
 
 
 @pytest.mark.parametrize("file", ["report/build.py", "report/templates/*", "study/published/*.csv"])
@@ -243,7 +256,8 @@ def test_the_libraries_that_own_code_imports_are_reported(folder):
     (folder / "helper.py").write_text("import json\nfrom jinja2 import Template\n")
     plan = Plan(load_config(ROOT, yaml.safe_load(OWN)))
     libraries = plan.describe(plan.study("mine"))["libraries"]
-    assert {name.lower() for name in libraries} == {"jinja2", "scikit-learn"}
+    numerical = {"numpy", "scipy", "scikit-learn", "numba", "pandas"}
+    assert {name.lower() for name in libraries} == {"jinja2", *numerical}
 
 
 def test_editing_a_data_file_refits_only_it(folder):

@@ -13,16 +13,6 @@ from pelara.study.config.code import Code
 from pelara.study.names import nearest, path_name
 
 KINDS = ("estimator", "command", "predictions")
-# What a fold runs only if its method has this key.
-_MODULES = {
-    "grid": ["tuning"],
-    "search": ["tuning", "search"],
-    "command": ["command"],
-    "predictions": ["imported"],
-}
-OPTIONAL_MODULES = sorted(
-    {f"pelara.study.fitting.{name}" for names in _MODULES.values() for name in names}
-)
 # These keys have no effect on a prediction, or count by the content of the files that they name.
 _COSMETIC = {"title", "citation", "task", "timeout", "resources", "max_folds"}
 _COSMETIC |= {"file", "files", "predictions"}
@@ -75,18 +65,10 @@ class Method:
         settings = {key: value for key, value in self.entry.items() if key not in _COSMETIC}
         return settings | ({"tuned_by": self.tuned_by.settings()} if self.tuned_by else {})
 
-    def parts(self) -> list[dict[str, Any]]:
-        """The entry itself and every estimator that is nested in its parameters."""
-        return list(_estimators_in(self.entry))
-
     def code(self) -> list[Code]:
-        """The estimators and the tuning metric."""
-        return [*map(self._code, self.parts()), *(self.tuned_by.code() if self.tuned_by else [])]
-
-    def modules(self) -> list[str]:
-        """Those of `OPTIONAL_MODULES` that its folds run."""
-        names = (name for key in _MODULES if key in self.entry for name in _MODULES[key])
-        return [f"pelara.study.fitting.{name}" for name in names]
+        """The estimator, those that are nested in its parameters, and the tuning metric."""
+        metric = self.tuned_by.code() if self.tuned_by else []
+        return [*map(self._code, _estimators_in(self.entry)), *metric]
 
     def files(self, dataset: str | None = None) -> list[Path]:
         """The files beside its code whose content decides its predictions on a data set."""

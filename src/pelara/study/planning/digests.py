@@ -18,6 +18,9 @@ from typing import NamedTuple
 import pelara
 
 PACKAGE = Path(pelara.__file__).parent
+# Of the libraries that pelara imports, these can alter a prediction. By module, their distribution.
+NUMERICAL = {name: name for name in ("numpy", "scipy", "numba", "pandas", "lightgbm", "optuna")}
+NUMERICAL["sklearn"] = "scikit-learn"
 
 _HOMES: dict[str, str] = vars(pelara)["_HOMES"]  # the module of each estimator
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -92,7 +95,7 @@ def read_source(file: Path) -> bytes:
 
 @cache
 def imported_modules(source: bytes) -> list[str]:
-    return [found.module for found in _imports(source) if not found.dots]
+    return [found.module.partition(".")[0] for found in _imports(source) if not found.dots]
 
 
 @cache
@@ -122,13 +125,18 @@ def locate(module: str, name: str | None = None, *folders: Path) -> list[Referen
 
 
 @cache
-def library_versions(module: str) -> dict[str, str]:
-    """The installed distributions that provide a module of someone else's."""
-    top = module.partition(".")[0]
-    providers = [] if top == "pelara" else _distributions().get(top, [])
-    return {name: importlib.metadata.version(name) for name in providers}
+def library_versions(top: str) -> dict[str, str]:
+    """The installed distributions that provide a top-level module of someone else's."""
+    if top == "pelara":
+        return {}
+    providers = [NUMERICAL[top]] if top in NUMERICAL else _distributions().get(top, [])
+    try:
+        return {name: importlib.metadata.version(name) for name in providers}
+    except importlib.metadata.PackageNotFoundError:  # Optuna is an extra
+        return {}
 
 
+# This reads a file of every distribution, which the built-in studies can do without.
 _distributions = cache(importlib.metadata.packages_distributions)
 
 

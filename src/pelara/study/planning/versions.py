@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from pelara.study.config.code import Code
 from pelara.study.config.loading import Entry
-from pelara.study.config.methods import OPTIONAL_MODULES, Method
+from pelara.study.config.methods import Method
 from pelara.study.config.metrics import metrics_of
 from pelara.study.names import path_name
 from pelara.study.planning.digests import (
+    NUMERICAL,
     PACKAGE,
     Reference,
     current_digest,
@@ -29,11 +30,17 @@ from pelara.study.storage import FORMAT_VERSION
 
 # These keys of a data set's entry have no effect on a prediction. A file counts by its content.
 _COSMETIC = {"title", "citation", "path", "mirror_name"}
-# The modules in study/data that run only for an entry with this key.
-_SOURCES = {"embedded": "embedded", "synthetic": "synthetic", "openml_task": "openml_tasks"}
-
-# The libraries that count when pelara's own code imports them, since they do the learning.
-_LEARNERS = ("lightgbm", "optuna")
+# Modules that a job imports, but runs only for an entry with one of these keys.
+_RUNS_ONLY_FOR = {
+    "data.download": (),
+    "data.embedded": ("embedded",),
+    "data.synthetic": ("synthetic",),
+    "data.openml_tasks": ("openml_task",),
+    "fitting.tuning": ("grid", "search"),
+    "fitting.search": ("search",),
+    "fitting.command": ("command",),
+    "fitting.imported": ("predictions",),
+}
 
 _first_digest = cache(current_digest)
 
@@ -41,18 +48,14 @@ _first_digest = cache(current_digest)
 class _Traced(NamedTuple):
     digest: str
     own_files: dict[Path, str]  # the user's source files, with the hashes of their bytes
-    libraries: dict[str, str]  # those that the code comes from, or that the user's files import
+    libraries: dict[str, str]  # with their versions
 
 
 def dataset_version(name: str, entry: Entry) -> str:
     content = current_digest(Path(entry["path"])) if "path" in entry else None
     ignored = _COSMETIC | ({"url"} if "sha256" in entry else set())
-    unused = ["download", *(module for key, module in _SOURCES.items() if key not in entry)]
-    code = code_digest(
-        "pelara.study.data.sources.read_dataset",
-        "pelara.study.folds.splits.assign_folds",
-        skip=tuple(f"pelara.study.data.{module}" for module in unused),
-    )
+    read, split = "pelara.study.data.sources.read_dataset", "pelara.study.folds.splits.assign_folds"
+    code = code_digest(read, split, skip=_unused_by(entry))
     return digest(name, {key: entry[key] for key in entry.keys() - ignored}, content, code)
 
 
@@ -78,7 +81,7 @@ def is_outdated(method: Method, dataset: str) -> bool:
 
 
 def libraries_of(method: Method) -> dict[str, str]:
-    """The versions of the libraries that a method's entry names, or that its own files import."""
+    """Those that its entry names or its own files import, and the numerical ones that it runs."""
     return _trace_method(method).libraries
 
 
@@ -109,8 +112,12 @@ def report_digest() -> str:
 def _trace_method(method: Method) -> _Traced:
     code = (Code("pelara.study.fitting.run.run_fold"), *method.code())
     folders = filter(None, [method.folder, method.tuned_by and method.tuned_by.folder])
-    unused = tuple(module for module in OPTIONAL_MODULES if module not in method.modules())
-    return _trace(code, tuple(folders), unused)
+    return _trace(code, tuple(folders), _unused_by(method.entry))
+
+
+def _unused_by(entry: Entry) -> tuple[str, ...]:
+    unused = (name for name, keys in _RUNS_ONLY_FOR.items() if entry.keys().isdisjoint(keys))
+    return tuple(f"pelara.study.{name}" for name in unused)
 
 
 @cache
@@ -124,9 +131,9 @@ def _trace(
     traced = trace([*roots, *map(Reference, files)], folders, skip)
     sources = {file: read_source(file) for file, _ in traced}
     own = {file: source for file, source in sources.items() if not is_ours(file)}
-    modules = [module for module, *_ in named]
+    modules = [module.partition(".")[0] for module, *_ in named]
     for file, source in sources.items():
-        modules += [name for name in imported_modules(source) if file in own or name in _LEARNERS]
+        modules += [name for name in imported_modules(source) if file in own or name in NUMERICAL]
     return _Traced(
         source_digest(traced),
         {file: hashlib.sha256(source).hexdigest() for file, source in own.items()},
