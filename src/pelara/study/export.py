@@ -16,7 +16,7 @@ from pelara.study.aggregate import COMPANION, companion_folder, read_scores, sav
 from pelara.study.data.dataset import Dataset
 from pelara.study.fitting.exchange import TARGET_COLUMN, prediction_table
 from pelara.study.folds.fold import Fold
-from pelara.study.folds.splits import train_and_test
+from pelara.study.folds.splits import load_splits, train_and_test
 from pelara.study.names import inert, path_name
 from pelara.study.planning.batches import fold_name
 from pelara.study.planning.plan import splits_name
@@ -81,7 +81,7 @@ def _export_predictions(
         tables = []
         for row in rows.itertuples():
             arrays, facts = load_predictions(results / row.predictions, dataset.digest)
-            facts.pop("data", None)  # the digest covers the features, which the copy lacks
+            # Without the data's digest, which covers the features that the copy lacks.
             save_predictions(out / copies[row.Index], arrays, facts)
             tables.append(prediction_table(dataset, row.cell, arrays))
         _write_csv(pd.concat(tables), out / "predictions" / path_name(method) / f"{name}.csv")
@@ -94,8 +94,7 @@ def _fold_table(dataset: Dataset, folds: list[Fold], stored: Path, out: Path) ->
     columns |= TARGET_KINDS[dataset.task].columns(dataset.target, dataset.labels, TARGET_COLUMN)
     for name, fold in {fold_name(fold): fold for fold in folds}.items():
         splits = splits_name(fold.n_folds, fold.seed, fold.repeat)
-        with reading(stored / splits):
-            train, test = train_and_test(dataset, np.load(stored / splits), fold.fold)
+        train, test = train_and_test(dataset, load_splits(stored / splits), fold.fold)
         codes = np.full(len(dataset), -1, np.int8)
         codes[train], codes[test] = 0, 1
         columns[name] = pd.Categorical.from_codes(codes, ["train", "test"])

@@ -15,8 +15,12 @@ def path_name(name: str) -> str:
 
 
 def inert(cell: object) -> object:
-    """Put an apostrophe before text such as =1+1, which a spreadsheet would run as a formula."""
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    """Put an apostrophe before text that a spreadsheet would run as a formula.
+
+    >>> [inert(cell) for cell in ("=1+1", " -A1", "-1+1", "-0.5", "++")]
+    ["'=1+1", "' -A1", "'-1+1", '-0.5', '++']
+    """
+    is_formula = isinstance(cell, str) and re.match(r"\s*([=@]|[-+](?![\d.]*$|[-+]*$))", cell)
     return f"'{cell}" if is_formula else cell
 
 

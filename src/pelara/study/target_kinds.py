@@ -14,10 +14,18 @@ import pandas as pd
 from pelara.arrays import Floats, Ints
 from pelara.rankings import from_scores
 from pelara.study.data.dataset import Dataset
-from pelara.study.fitting import predict
 from pelara.study.fitting.features import free_names
+from pelara.study.fitting.predict import (
+    InvalidPredictionError,
+    check_class_order,
+    finite,
+    probabilities,
+    require,
+)
 
 Arrays: TypeAlias = dict[str, np.ndarray]  # predictions by name, such as `proba`, a row per row
+
+_WRITTEN_TOLERANCE = 0.011  # for the sum of a file's rounded probabilities
 
 
 class TargetKind(ABC):
@@ -63,8 +71,8 @@ class TargetKind(ABC):
     def checked(self, key: str, values: Floats, source: str) -> Floats:
         """Predictions from such a table, unless they cannot be right."""
         if key == "proba":
-            return predict.written_probabilities(values, source)
-        return predict.finite(values, values.shape, source)
+            return probabilities(values, values.shape, source, _WRITTEN_TOLERANCE)
+        return finite(values, values.shape, source)
 
 
 class Classes(TargetKind):
@@ -76,7 +84,14 @@ class Classes(TargetKind):
         return target
 
     def ask(self, model: Any, X: Any, n_labels: int) -> Floats:
-        return predict.predict_classes(model, X, n_labels)
+        """A class absent from training gets 0."""
+        require(model, "predict_proba", "classes_")
+        classes = np.asarray(model.classes_)
+        if np.isin(np.arange(n_labels), classes).sum() != len(classes):
+            raise InvalidPredictionError("classes_ must list the values of y, each of them once.")
+        proba, shape = np.zeros((X.shape[0], n_labels)), (X.shape[0], len(classes))
+        proba[:, classes.astype(int)] = probabilities(model.predict_proba(X), shape)
+        return proba
 
     def baseline(self, dataset: Dataset, train: Ints, test: Ints) -> Arrays:
         shares = np.bincount(dataset.target[train], minlength=len(dataset.labels)) / len(train)
@@ -86,7 +101,7 @@ class Classes(TargetKind):
         return {"target": np.array(labels, dtype=object)[target]}
 
     def ask_further(self, model: Any, X: Any, answer: Floats) -> Arrays:
-        predict.check_class_order(model, X, answer)
+        check_class_order(model, X, answer)
         return {}
 
     def decisions(self, arrays: Arrays) -> np.ndarray:
@@ -112,7 +127,7 @@ class Rankings(TargetKind):
         return np.nan_to_num(target, nan=np.inf).argmin(axis=1)
 
     def ask(self, model: Any, X: Any, n_labels: int) -> Floats:
-        return predict.predict_rankings(model, X, n_labels)
+        return finite(model.predict(X), (X.shape[0], n_labels), "predict")
 
     def baseline(self, dataset: Dataset, train: Ints, test: Ints) -> Arrays:
         """The order of the mean costs or positions, and each label's share of the first places."""
@@ -128,7 +143,13 @@ class Rankings(TargetKind):
         return dict(zip(map(name.format, labels), target.T, strict=True))
 
     def ask_further(self, model: Any, X: Any, answer: Floats) -> Arrays:
-        return predict.ranker_extras(model, X, answer.shape[1])
+        extras = {}
+        if hasattr(model, "predict_proba"):
+            extras["proba"] = probabilities(model.predict_proba(X), answer.shape)
+        if hasattr(model, "predict_reliability"):
+            reliability = model.predict_reliability(X)
+            extras["reliability"] = finite(reliability, (len(answer),), "predict_reliability")
+        return extras
 
     def completed(self, arrays: Arrays, cases: Ints | None) -> Arrays:
         if "positions" in arrays or "proba" not in arrays:
@@ -146,7 +167,8 @@ class Items(TargetKind):
         return np.zeros(len(target), np.intp)
 
     def ask(self, model: Any, X: Any, n_labels: int) -> Floats:
-        return predict.predict_items(model, X)
+        require(model, "predict_proba")
+        return finite(model.predict_proba(X), (len(X),), "predict_proba")
 
     def baseline(self, dataset: Dataset, train: Ints, test: Ints) -> Arrays:
         """Each item's first places over those that chance would give it, with one added to both."""
@@ -176,7 +198,10 @@ class Items(TargetKind):
         assert cases is not None
         if "proba" not in arrays:
             return arrays
-        proba = predict.shares_of_cases(arrays["proba"], cases)
+        totals = np.bincount(cases, arrays["proba"])[cases]
+        if arrays["proba"].min() < 0 or not totals.all():
+            raise InvalidPredictionError("The probabilities of a case are negative, or all 0.")
+        proba = arrays["proba"] / totals  # as if a draw could not happen
         positions = pd.Series(-proba).groupby(cases).rank(method="dense").to_numpy()
         return arrays | {"proba": proba, "positions": positions}
 
@@ -184,7 +209,7 @@ class Items(TargetKind):
         return ["first"]
 
     def checked(self, key: str, values: Floats, source: str) -> Floats:
-        return predict.finite(values[:, 0], (len(values),), source)
+        return finite(values[:, 0], (len(values),), source)
 
 
 TARGET_KINDS: dict[str, TargetKind] = {

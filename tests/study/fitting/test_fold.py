@@ -16,6 +16,7 @@ from pelara.study.fitting import predict
 from pelara.study.fitting.run import run_fold
 from pelara.study.folds.fold import Fold
 from pelara.study.storage import predictions as store
+from pelara.study.target_kinds import Classes
 
 LOGISTIC = "sklearn.linear_model.LogisticRegression"
 
@@ -106,7 +107,7 @@ def classifier(proba, classes=(0, 1), **more):
 
 
 def test_columns_follow_the_classes_attribute():
-    proba = predict.predict_classes(classifier([[0.9, 0.1]], (2, 0)), np.zeros((1, 1)), 3)
+    proba = Classes().ask(classifier([[0.9, 0.1]], (2, 0)), np.zeros((1, 1)), 3)
     assert proba.tolist() == [[0.1, 0, 0.9]]
 
 
@@ -124,7 +125,7 @@ def test_columns_follow_the_classes_attribute():
 )
 def test_impossible_probabilities_are_refused(model, message):
     with pytest.raises(predict.InvalidPredictionError, match=message):
-        predict.predict_classes(model, np.zeros((1, 1)), 2)
+        Classes().ask(model, np.zeros((1, 1)), 2)
 
 
 def test_swapped_columns_are_refused():

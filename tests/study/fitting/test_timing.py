@@ -4,7 +4,7 @@ import time
 
 from joblib.externals.loky import ProcessPoolExecutor
 
-from pelara.study.fitting.timing import Stopwatch
+from pelara.study.fitting.timing import stopwatch
 
 SPIN = "import time\nstart = time.process_time()\nwhile time.process_time() < start + 0.1: pass"
 SLOW_START = """
@@ -22,16 +22,16 @@ class Model(GaussianNB):
 
 
 def test_cpu_time_counts_children_dead_or_alive_but_no_waiting():
-    waiting, ended, alive = Stopwatch(), Stopwatch(), Stopwatch()
     with ProcessPoolExecutor(1) as pool:
         pool.submit(int).result()
-        with alive.running():
+        with stopwatch("fit") as alive:
             pool.submit(exec, SPIN, {}).result()
-        with waiting.running():
+        with stopwatch("fit") as waiting:
             time.sleep(0.1)
-    with ended.running():
+    with stopwatch("fit") as ended:
         subprocess.run([sys.executable, "-c", SPIN], check=True)
-    assert waiting.cpu < 0.05 < min(waiting.wall, ended.cpu, alive.cpu)
+    assert waiting["fit_cpu_seconds"] < 0.05 < waiting["fit_seconds"]
+    assert min(ended["fit_cpu_seconds"], alive["fit_cpu_seconds"]) > 0.05
 
 
 def test_only_a_quick_method_is_timed_again(run, table, tmp_path):

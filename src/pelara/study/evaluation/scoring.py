@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pelara.errors import InputError
 from pelara.study.config.metrics import DEFAULT_METRICS, deciding_metric, metrics_of
 from pelara.study.data.dataset import Dataset
 from pelara.study.evaluation.measuring import Truth, applies, measure
@@ -45,7 +44,7 @@ def score_folds(
             "fold": fold.fold,
             "missing": fold.missing,
             "train_rows": fold.train_rows,
-            **scorer.outcome(fold, path),
+            **scorer.outcome(path),
             "predictions": str(path),
         }
         for method, fold, path in folds
@@ -69,15 +68,10 @@ class _Scorer:
         self.deciding = deciding_metric(study, dataset.task)
         self._have_failed: set[str] = set()
 
-    def outcome(self, fold: Fold, path: Path) -> dict[str, Any]:
+    def outcome(self, path: Path) -> dict[str, Any]:
         if not path.exists() and (failure := failures.latest(path)):
             return {**failure, "converged": False, "environment": None}
-        arrays, facts = load_predictions(path)
-        if facts.pop("data", self.dataset.digest) != self.dataset.digest:
-            raise InputError(
-                f"{path} holds predictions for other data than {fold.dataset!r} has now. "
-                f"Delete the folder {path.parent}, and the next run will fit its folds again."
-            )
+        arrays, facts = load_predictions(path, self.dataset.digest)
         facts["environment"] = json.dumps(facts["environment"])
         scores, problems = self._scores(arrays)
         if (name := self.deciding.name) not in scores:

@@ -21,7 +21,7 @@ from pelara.study.data.dataset import Dataset
 from pelara.study.fitting import exchange
 from pelara.study.fitting.features import frames_for
 from pelara.study.fitting.predict import InvalidPredictionError
-from pelara.study.fitting.timing import Stopwatch
+from pelara.study.fitting.timing import stopwatch
 from pelara.study.target_kinds import TARGET_KINDS, Arrays
 
 _LINES_IN_MESSAGE = 5
@@ -36,7 +36,7 @@ def run_command(
     method: Method, training: Dataset, X_test: Any, seed: int, threads: int
 ) -> tuple[Arrays, dict[str, Any]]:
     """The program's predictions for the test rows, and the time that it ran."""
-    kind, watch = TARGET_KINDS[training.task], Stopwatch()
+    kind = TARGET_KINDS[training.task]
     target = kind.columns(training.target, training.labels, "{}")
     X, X_test = frames_for(method.is_raw, training.features, X_test, kind.keys, target)
     with tempfile.TemporaryDirectory(prefix="pelara-") as folder:
@@ -44,7 +44,7 @@ def run_command(
         _write(dict(X.items()) | target, files["train"])
         _write(dict(X_test.items()), files["test"])
         values = method.entry.get("params", {}) | files | {"seed": seed, "threads": threads}
-        with watch.running():
+        with stopwatch("fit") as times:
             _run(fill(method.entry["command"], values), method.folder)
         if not files["predictions"].exists():
             raise InvalidPredictionError("The command ended without writing {predictions}.")
@@ -55,8 +55,7 @@ def run_command(
             "below its first line."
         )
     values = _by_label(table, kind.predicted_labels(training.labels), training)
-    facts = {"converged": True, "fit_seconds": watch.wall, "fit_cpu_seconds": watch.cpu}
-    return {kind.answer: kind.checked(kind.answer, values, _SOURCE)}, facts
+    return {kind.answer: kind.checked(kind.answer, values, _SOURCE)}, {"converged": True, **times}
 
 
 def _write(columns: dict[str, Any], path: Path) -> None:

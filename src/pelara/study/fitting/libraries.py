@@ -38,7 +38,7 @@ class Booster:
     def __init__(self, model: Any) -> None:
         self.model = model
 
-    def fit(self, X: Any, y: Ints) -> Self:
+    def fit(self, X: Any, y: Ints, **params: Any) -> Self:
         library, categories = library_of(self.model), _categories(X)
         if categories and library == "xgboost":
             self.model.set_params(enable_categorical=True)
@@ -46,7 +46,7 @@ class Booster:
             self.model.set_params(cat_features=categories)
         # XGBoost refuses the gap that a class leaves when the training fold lacks it.
         self.classes_, codes = np.unique(y, return_inverse=True)
-        self.model.fit(self._frame(X), codes if library == "xgboost" else y)
+        self.model.fit(self._frame(X), codes if library == "xgboost" else y, **params)
         return self
 
     def predict_proba(self, X: Any) -> Floats:

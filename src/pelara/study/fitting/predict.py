@@ -1,13 +1,11 @@
-"""Asking a fitted method for its predictions, and refusing those that cannot be right."""
+"""Refusing predictions that cannot be right."""
 
 from typing import Any
 
 import numpy as np
 
-from pelara.arrays import Features, Floats, Ints
+from pelara.arrays import Features, Floats
 
-_SUM_TOLERANCE = 1e-4  # leaves room for float32
-_WRITTEN_TOLERANCE = 0.011  # and for a file's rounded decimals
 # The order of the columns is checked on a few rows, and near-ties among classes do not count.
 _MOST_CHECKED_ROWS = 64
 _FEWEST_CHECKED_ROWS = 10
@@ -18,19 +16,10 @@ class InvalidPredictionError(ValueError):
     """A method returned something that must not be scored."""
 
 
-def predict_classes(model: Any, X: Features, n_labels: int) -> Floats:
-    """Probabilities with one column per label. A class absent from training gets 0."""
-    for needed in ("predict_proba", "classes_"):
-        if not hasattr(model, needed):
-            raise InvalidPredictionError(f"A classifier needs `{needed}` once it is fitted.")
-    classes = np.asarray(model.classes_)
-    if not np.isin(classes, np.arange(n_labels)).all() or len(np.unique(classes)) != len(classes):
-        raise InvalidPredictionError("classes_ must list the values of y, each of them once.")
-    proba = np.zeros((X.shape[0], n_labels))
-    proba[:, classes.astype(int)] = _probabilities(
-        model.predict_proba(X), (len(proba), len(classes))
-    )
-    return proba
+def require(model: Any, *attributes: str) -> None:
+    for name in attributes:
+        if not hasattr(model, name):
+            raise InvalidPredictionError(f"The method needs `{name}` once it is fitted.")
 
 
 def check_class_order(model: Any, X: Features, proba: Floats) -> None:
@@ -47,35 +36,6 @@ def check_class_order(model: Any, X: Features, proba: Floats) -> None:
         )
 
 
-def predict_rankings(model: Any, X: Features, n_labels: int) -> Floats:
-    return finite(model.predict(X), (X.shape[0], n_labels), "predict")
-
-
-def ranker_extras(model: Any, X: Features, n_labels: int) -> dict[str, Floats]:
-    """What some rankers offer besides the ranking."""
-    extras, n_rows = {}, X.shape[0]
-    if hasattr(model, "predict_proba"):
-        extras["proba"] = _probabilities(model.predict_proba(X), (n_rows, n_labels))
-    if hasattr(model, "predict_reliability"):
-        reliability = model.predict_reliability(X)
-        extras["reliability"] = finite(reliability, (n_rows,), "predict_reliability")
-    return extras
-
-
-def predict_items(model: Any, X: Any) -> Floats:
-    if not hasattr(model, "predict_proba"):
-        raise InvalidPredictionError("A method for items needs `predict_proba`.")
-    return finite(model.predict_proba(X), (len(X),), "predict_proba")
-
-
-def shares_of_cases(values: Floats, cases: Ints) -> Floats:
-    """Scale each case to a sum of 1, as if a draw could not happen."""
-    totals = np.bincount(cases, values)[cases]
-    if values.min() < 0 or not totals.all():
-        raise InvalidPredictionError("The probabilities of a case are negative, or all 0.")
-    return values / totals
-
-
 def finite(values: Any, shape: tuple[int, ...], source: str) -> Floats:
     array = np.asarray(values, dtype=np.float64)
     if array.shape != shape:
@@ -85,16 +45,10 @@ def finite(values: Any, shape: tuple[int, ...], source: str) -> Floats:
     return array
 
 
-def written_probabilities(values: Floats, source: str) -> Floats:
-    return _probabilities(values, values.shape, source, _WRITTEN_TOLERANCE)
-
-
-def _probabilities(
-    values: Any,
-    shape: tuple[int, ...],
-    source: str = "predict_proba",
-    tolerance: float = _SUM_TOLERANCE,
+def probabilities(
+    values: Any, shape: tuple[int, ...], source: str = "predict_proba", tolerance: float = 1e-4
 ) -> Floats:
+    """Rows that sum to 1 exactly. The default `tolerance` leaves room for float32."""
     proba = finite(values, shape, source)
     if proba.min() < 0:
         raise InvalidPredictionError(f"{source} returned the negative value {proba.min():g}.")

@@ -18,12 +18,12 @@ from sklearn.exceptions import ConvergenceWarning
 from pelara.arrays import Floats
 from pelara.study.config.methods import Method
 from pelara.study.data.dataset import Dataset
-from pelara.study.fitting.features import features_for
+from pelara.study.fitting.features import features_for, with_dates
 from pelara.study.fitting.libraries import prepare
-from pelara.study.fitting.timing import Stopwatch
+from pelara.study.fitting.timing import stopwatch
 from pelara.study.folds.fold import Fold
 from pelara.study.folds.seeds import seed_from
-from pelara.study.folds.splits import train_and_test
+from pelara.study.folds.splits import load_splits, train_and_test
 from pelara.study.folds.supervision import training_set
 from pelara.study.target_kinds import TARGET_KINDS, Arrays
 
@@ -41,10 +41,10 @@ def run_fold(data: Path, splits: Path, fold: Fold, method: Method, threads: int 
     `threads` is what the job was granted.
     """
     seed = seed_from(fold.dataset, fold.repeat, fold.fold, fold.seed)
-    dataset = Dataset.load(data)
+    dataset = with_dates(method, Dataset.load(data))
     kind = TARGET_KINDS[dataset.task]
     dataset = kind.with_keys(dataset)
-    train, test = train_and_test(dataset, np.load(splits), fold.fold)
+    train, test = train_and_test(dataset, load_splits(splits), fold.fold)
     training = training_set(dataset, train, seed, fold, method.entry.get("supervision"))
     facts = {"data": dataset.digest, "n_train": len(training), "n_test": len(test)}
 
@@ -64,7 +64,7 @@ def run_fold(data: Path, splits: Path, fold: Fold, method: Method, threads: int 
 
 
 def ready_to_fit(
-    method: Method, training: Dataset, X_test: Any, seed: int, threads: int
+    method: Method, training: Dataset, X_test: Any, seed: int, threads: int, **fit_params: Any
 ) -> Callable[[], Outcome]:
     """Tune and encode. The returned call fits and predicts, and holds only the rows it needs."""
     if method.kind == "command":
@@ -74,23 +74,30 @@ def ready_to_fit(
 
     random.seed(seed)  # for methods that draw from the global generators
     np.random.seed(seed)  # noqa: NPY002
-    chosen, tuning = {}, Stopwatch()
+    chosen: dict[str, Any] = {}
+    tuning: dict[str, float] = {}
     if method.tunes:
         from pelara.study.fitting.tuning import best_setting
 
-        with tuning.running():
+        with stopwatch("fit") as tuning:
             chosen = best_setting(method, training, seed, threads)
 
     shown, y, n_labels = TARGET_KINDS[training.task], training.target, len(training.labels)
     X, X_test = features_for(method.is_raw, training.features, X_test, shown.keys)
 
+    def build() -> Any:
+        return prepare(method.build(seed, chosen), threads)
+
     def fit_and_predict(model: Any) -> tuple[Floats, dict[str, float]]:
-        return _timed(lambda: model.fit(X, y), lambda: shown.ask(model, X_test, n_labels))
+        with stopwatch("fit") as fitting:
+            model.fit(X, y, **fit_params)
+        with stopwatch("predict") as asking:
+            answer = shown.ask(model, X_test, n_labels)
+        return answer, fitting | asking
 
     def measured() -> Outcome:
         facts: dict[str, Any] = {"chosen": json.dumps(chosen, default=str)} if chosen else {}
-        model = prepare(method.build(seed, chosen), threads)
-        n_modules = len(sys.modules)
+        model, n_modules = build(), len(sys.modules)
         with _watching_convergence(facts):
             answer, times = fit_and_predict(model)
         quick = _QUICK_SECONDS if len(sys.modules) == n_modules else _QUICK_WITH_IMPORTS
@@ -98,27 +105,11 @@ def ready_to_fit(
         facts["model_bytes"] = _pickled_size(model)
         if _is_within(times, quick):
             with suppress(Exception), warnings.catch_warnings(action="ignore"):
-                _, again = fit_and_predict(prepare(method.build(seed, chosen), threads))
+                _, again = fit_and_predict(build())
                 times = {key: min(times[key], again[key]) for key in times}
-        times["fit_seconds"] += tuning.wall
-        times["fit_cpu_seconds"] += tuning.cpu
-        return arrays, facts | times
+        return arrays, facts | {key: times[key] + tuning.get(key, 0) for key in times}
 
     return measured
-
-
-def _timed(fit: Callable[[], Any], ask: Callable[[], Floats]) -> tuple[Floats, dict[str, float]]:
-    fitting, asking = Stopwatch(), Stopwatch()
-    with fitting.running():
-        fit()
-    with asking.running():
-        answer = ask()
-    return answer, {
-        "fit_seconds": fitting.wall,
-        "predict_seconds": asking.wall,
-        "fit_cpu_seconds": fitting.cpu,
-        "predict_cpu_seconds": asking.cpu,
-    }
 
 
 def _is_within(times: dict[str, float], seconds: float) -> bool:

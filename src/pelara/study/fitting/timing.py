@@ -3,44 +3,51 @@
 import multiprocessing
 import resource
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 import psutil
 from numba.core import event
 
 
-class Stopwatch(event.Listener):
-    """Adds up the blocks that run under `running()`."""
+@contextmanager
+def stopwatch(name: str) -> Iterator[dict[str, float]]:
+    """Yield a dict that holds NAME_seconds and NAME_cpu_seconds once the block has ended."""
+    times = {f"{name}_seconds": 0.0, f"{name}_cpu_seconds": 0.0}
 
-    def __init__(self) -> None:
-        self.wall = self.cpu = 0.0
+    def stop() -> None:
+        times[f"{name}_seconds"] += time.perf_counter()
+        times[f"{name}_cpu_seconds"] += time.process_time() + _children_seconds()
+
+    def start() -> None:
+        times[f"{name}_cpu_seconds"] -= _children_seconds() + time.process_time()
+        times[f"{name}_seconds"] -= time.perf_counter()
+
+    with watching_compiler(lambda is_busy: stop() if is_busy else start()):
+        start()
+        yield times
+        stop()
+
+
+def watching_compiler(tell: Callable[[bool], None]) -> AbstractContextManager[None]:
+    """Tell True as numba begins to compile or load a kernel, and False once it has it."""
+    return event.install_listener("numba:compiler_lock", _Listener(tell))
+
+
+class _Listener(event.Listener):
+    def __init__(self, tell: Callable[[bool], None]) -> None:
+        self._tell = tell
         self._locks = 0  # the compiler takes its lock again while it holds it
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        with event.install_listener("numba:compiler_lock", self):
-            self._start()
-            yield
-            self._stop()
 
     def on_start(self, _: event.Event) -> None:
         self._locks += 1
         if self._locks == 1:
-            self._stop()
+            self._tell(True)
 
     def on_end(self, _: event.Event) -> None:
         self._locks -= 1
         if self._locks == 0:
-            self._start()
-
-    def _start(self) -> None:
-        self._since_cpu = _children_seconds() + time.process_time()
-        self._since_wall = time.perf_counter()
-
-    def _stop(self) -> None:
-        self.wall += time.perf_counter() - self._since_wall
-        self.cpu += time.process_time() + _children_seconds() - self._since_cpu
+            self._tell(False)
 
 
 def _children_seconds() -> float:

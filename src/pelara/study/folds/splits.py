@@ -1,5 +1,7 @@
 """Which rows each fold trains and tests on. All methods share them."""
 
+from pathlib import Path
+
 import numpy as np
 
 from pelara.arrays import Ints
@@ -7,6 +9,7 @@ from pelara.dealing import deal
 from pelara.errors import InputError
 from pelara.study.data.dataset import Dataset
 from pelara.study.folds.seeds import seed_from
+from pelara.study.storage.damage import reading
 from pelara.study.target_kinds import TARGET_KINDS
 
 
@@ -33,6 +36,12 @@ def assign_folds(dataset: Dataset, name: str, repeat: int, n_folds: int, seed: i
         _require_enough(len(np.unique(dataset.groups)), "groups", name, n_folds)
     rng = np.random.default_rng(seed_from("folds", name, repeat, seed))
     return deal(TARGET_KINDS[dataset.task].strata(dataset.target), n_folds, rng, dataset.groups)
+
+
+def load_splits(file: Path) -> Ints:
+    """What `assign_folds` returned, as it was stored."""
+    with reading(file):
+        return np.load(file)
 
 
 def train_and_test(dataset: Dataset, assigned: Ints, fold: int) -> tuple[Ints, Ints]:

@@ -7,6 +7,10 @@ from pathlib import Path
 from pelara.errors import InputError
 
 
+class DamagedFileError(InputError):
+    """No method is to blame for this."""
+
+
 @contextmanager
 def reading(path: str | Path) -> Iterator[None]:
     """Readers raise all kinds of errors for a file that was cut off or overwritten."""
@@ -15,8 +19,8 @@ def reading(path: str | Path) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except FileNotFoundError:
-        raise InputError(f"{path} is missing. Running the study makes it again.") from None
+        raise DamagedFileError(f"{path} is missing. Running the study makes it again.") from None
     except Exception as error:
-        raise InputError(
+        raise DamagedFileError(
             f"{path} cannot be read ({error}). Delete it, and the next run makes it again."
         ) from None

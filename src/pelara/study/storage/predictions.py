@@ -20,13 +20,17 @@ def save_predictions(path: Path, arrays: dict[str, Any], facts: dict[str, Any]) 
 
 
 def load_predictions(path: Path, data: str = "") -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """`data`, if given, is the digest of the data set to which the predictions must belong."""
+    """`data`, if given, is the digest of the data set to which the predictions must belong.
+
+    The facts come without that digest and the format.
+    """
     with reading(path), path.open("rb") as file, np.load(file) as stored:
         arrays = dict(stored)
         facts = json.loads(arrays.pop("facts").item())
     if (version := facts.pop("format")) != FORMAT_VERSION:
         raise InputError(f"{path} has format {version}. Open it with the release that wrote it.")
-    if data and facts.get("data", data) != data:
+    fitted_to = facts.pop("data", data)
+    if data and fitted_to != data:
         raise InputError(
             f"{path} holds predictions for other data than is stored now. "
             f"Delete the folder {path.parent}, and the next run will fit its folds again."
