@@ -86,6 +86,25 @@ def test_a_few_kinds_that_recur_unevenly_are_evidence(rng):
     assert worth(rng.normal(size=kinds.shape)[rows], rows) < 26
 
 
+def test_counts_with_a_row_for_each_class_are_no_survey_weights(rng):
+    X, counts = rng.integers(4, size=(30, 6)).astype(float), rng.integers(40, 80, 30)
+    assert worth(X, np.arange(30), counts) == pytest.approx(counts.sum())
+    assert worth(X, np.arange(30) % 3, counts) < 90
+
+
+def test_a_full_table_whose_features_fix_the_class_is_worth_what_its_rows_are(rng):
+    X = np.indices((4, 4, 4)).reshape(3, -1).T.astype(float)
+    y, counts = (X @ [1, 2, -1] // 4).astype(int) % 3, rng.integers(4, 15, 64)
+    assert worth(X, y, counts) == pytest.approx(worth(X.repeat(counts, 0), y.repeat(counts)))
+
+
+def test_measurements_that_recur_with_other_targets_are_no_copies(rng):
+    X, y = rng.normal(size=(3000, 5)), rng.integers(4, size=3000)
+    rows = np.r_[:3000, :600]
+    assert worth(X[rows], y[rows]) < 3000
+    assert worth(X[rows], np.r_[y, (y[:600] + (np.arange(600) < 100)) % 4]) > 3500
+
+
 def test_a_class_that_follows_from_a_category_is_evidence(rng):
     levels = rng.integers(4, size=400)
     assert worth(np.eye(4)[levels], levels) > 250

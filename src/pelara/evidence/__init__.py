@@ -72,8 +72,10 @@ def weigh_evidence(
     if not all_differ or counts.max() > 1:
         rows = np.flatnonzero(counts)
         present, first, pattern = np.unique(patterns[rows], return_index=True, return_inverse=True)
-        found = rows[first], cells, target, pattern, counts[rows]
-        draws[present] = count_draws(X, *found, n_categories)
+        own = rows[first]
+        draws[present] = count_draws(
+            X[own], cells[own], target[own], pattern, counts[rows], n_categories
+        )
 
     each = totals / totals.max() / draws
     most = max(np.sqrt(np.count_nonzero(each)), _ALWAYS_ALLOWED_RATIO)
