@@ -46,7 +46,8 @@ def predictions(task, method, rng):
     proba = np.exp(skills) / np.exp(skills).sum(axis=1, keepdims=True)
     drawn = skills + rng.gumbel(size=skills.shape)
     if task == "classification":
-        return Predictions(drawn.argmax(axis=1), proba, repeat=np.arange(1500) // 750)
+        rows = np.arange(1500)
+        return Predictions(drawn.argmax(axis=1), proba, repeat=rows // 750, fold=rows % 5)
     target, positions = ((-values).argsort().argsort() + 1.0 for values in (drawn, skills))
     return Predictions(target, proba, positions, proba.max(axis=1) if method == "lr-gmm" else None)
 

@@ -10,7 +10,7 @@ import pytest
 from matplotlib.font_manager import get_font_names
 
 from pelara.report.build import OPTIONAL_SECTIONS, compose, write_report
-from pelara.report.document import ReportTable
+from pelara.report.document import Chart, ReportTable
 from pelara.report.exports import to_csv, to_latex
 
 NAMES = ["<b>&50%_x", "=1+1", "a b;$(c)", r"_$\frac$/../<script>"]
@@ -111,12 +111,12 @@ def test_figures_take_chinese_and_japanese_from_an_installed_font(study, tmp_pat
 def test_every_section_copes_with_mixed_tasks_and_failures(study, fail, failing):
     means = pd.DataFrame(EVERY_METHOD, ["iris"]), pd.DataFrame(EVERY_RANKER, ["stock", "synthetic"])
     sections = compose(fail(study(*means, sections=SECTIONS), failing))
-    tables = [
-        block for part in sections for block in part.contents if isinstance(block, ReportTable)
-    ]
+    blocks = [block for part in sections for block in part.contents]
+    assert all(block.draw().axes for block in blocks if isinstance(block, Chart))
+    tables = [block for block in blocks if isinstance(block, ReportTable)]
     assert len({table.name for table in tables}) == len(tables)
     findings = [text for part in sections for finding in part.findings for text in finding[:2]]
-    words = " ".join([*findings, *map(to_latex, tables), *map(to_csv, tables)])
+    words = " ".join([*findings, *(to_latex(table)[0] for table in tables), *map(to_csv, tables)])
     assert not re.search(r"\b(nan|NA)\b", words)
     assert (sections[0].title == "Failures") == (failing != "fold < 0")
 

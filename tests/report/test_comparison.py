@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pelara.report.comparison import best_cells, comparisons, learning_curves
-from pelara.report.tables import score_table
+from pelara.report.comparison import comparisons, learning_curves
+from pelara.report.tables import best_cells, score_table
 from pelara.study.evaluation.results import Predictions
 
 MEANS = pd.DataFrame(
@@ -20,7 +20,8 @@ def test_lower_brier_and_higher_tau_come_first(study):
 
 
 def test_a_difference_in_the_sixth_digit_is_a_tie(study):
-    assert comparisons(study(MEANS))[0].tally("a", "b") == (1, 1, 1)
+    losses = comparisons(study(MEANS))[0].losses
+    assert np.sign(losses["a"] - losses["b"]).tolist() == [-1, 0, 1]
 
 
 def test_one_failed_fold_removes_the_mean_and_nothing_else(study, fail):
@@ -79,6 +80,18 @@ def test_calibration_error_pools_each_repeat(study):
     made = Predictions(target, np.tile([0.75, 0.25], (8, 1)), repeat=repeat)
     (comparison,) = comparisons(replace(study(MEANS), predictions=lambda *_: made))
     np.testing.assert_allclose(comparison.summarise("calibration_error"), (0 + 0.25) / 2)
+
+
+def test_methods_are_compared_on_the_folds_that_they_share(study):
+    results = study(MEANS)
+    results = replace(results, scores=results.scores.query("method != 'c' or fold < 2"))
+    (comparison,) = comparisons(results)
+    shared = results.scores.query("fold < 2").pivot_table("brier", "dataset", "method")
+    np.testing.assert_allclose(comparison.means, shared)
+    np.testing.assert_allclose(comparison.among(["a", "b"]).means, MEANS[["a", "b"]])
+    made = comparison.predictions("x", "a")
+    assert (set(made.fold), len(made.proba)) == ({0, 1}, 300)
+    assert "c ran on only 2 of 5 folds" in score_table(comparison, "t", comparison.metric).caption
 
 
 def test_times_are_cpu_times_where_the_results_have_them(study):

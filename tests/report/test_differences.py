@@ -34,7 +34,7 @@ def opening(results):
 
 
 def bars(chart):
-    return [tuple(line.get_xdata()) for line in chart.figure.axes[0].lines if line.get_lw() > 1.5]
+    return [tuple(line.get_xdata()) for line in chart.draw().axes[0].lines if line.get_lw() > 1.5]
 
 
 def test_a_sweep_against_four_dummies_is_significant_in_headline_and_diagram(study):
@@ -89,7 +89,7 @@ def test_ratings_keep_a_method_that_failed_on_some_data_sets(study, fail):
 
 
 def test_two_methods_share_a_bar_exactly_if_they_do_not_differ(rng):
-    pairs = list(map(set, combinations("abcdefg", 2)))
+    pairs = list(map(frozenset, combinations("abcdefg", 2)))
     for _ in range(30):
         close = [pair for pair in pairs if rng.random() < 0.6]
         groups = indistinct_groups("abcdefg", close)

@@ -40,7 +40,7 @@ def typeset(table, folder):
     if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
         pytest.skip("needs pdflatex and pdftotext")
     preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
-    (folder / "t.tex").write_text(f"{preamble}\n{to_latex(table)}\\end{{document}}", "utf-8")
+    (folder / "t.tex").write_text(f"{preamble}\n{to_latex(table)[0]}\\end{{document}}", "utf-8")
     subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], cwd=folder, check=True, input=b"")
     return subprocess.check_output(["pdftotext", "t.pdf", "-"], cwd=folder, encoding="utf-8")
 
@@ -64,7 +64,7 @@ def test_seven_methods_span_two_columns_and_names_stay_whole(tmp_path):
     assert "HistGradientBoostingClassifier2" in text
     for n_methods, kind in (2, "table"), (7, "table*"):
         cells = pd.DataFrame("0.123±0.012", pd.Index(["iris"], name="Set"), range(n_methods))
-        assert rf"\begin{{{kind}}}" in to_latex(ReportTable.of("t", "", cells))
+        assert rf"\begin{{{kind}}}" in to_latex(ReportTable.of("t", "", cells))[0]
 
 
 def test_zero_has_no_minus():

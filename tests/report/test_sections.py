@@ -141,8 +141,8 @@ def test_records_give_ratios_counts_and_times(study):
     means = pd.DataFrame({"auto": auto, "svc": auto * [0.5, 2, 8], "mlp": auto * 3})
     section = OPTIONAL_SECTIONS["records"](study(means.assign(pelara=auto - [0.005, -1, -1])))
     summary = table(section, "records-summary").values
-    assert summary.loc["Paper's best"].dropna().tolist() == pytest.approx([6, 4, 3, 0, 0])
-    assert summary.loc["svc"].tolist() == pytest.approx([2, 2, 2, 0, 1, 2, 1])
+    assert summary.loc["Paper's best"].tolist()[:7] == pytest.approx([6, 4, 3, 0, 0, 2, "iris"])
+    assert summary.loc["svc"].tolist() == pytest.approx([2, 2, 2, 0, 1, 0.5, "iris", 2, 1, 3, 5])
     assert "strongest peer, svc," in said(section)
     assert "150 ms against 900 ms" in said(section)
     assert "iris (0.0050)" in said(section)
@@ -154,6 +154,27 @@ def test_records_on_other_data_do_not_speak_of_the_paper(study):
     assert list(table(section, "records").text) == ["auto", "catboost"]
     assert "paper" not in said(section) + table(section, "records").caption
     assert table(section, "records-summary").text.at["catboost", "Fit time"].startswith("2.00")
+
+
+def test_records_pair_the_control_with_each_peer_on_shared_folds_and_by_subset(study, fail):
+    means = pd.DataFrame({"mine": 0.2, "slow": 0.2, "quick": [0.4, 0.1, 0.6]}, ["x", "y", "z"])
+    results = fail(study(means, control="mine"), "method == 'slow' and dataset == 'z'")
+    scores = results.scores.query("method != 'slow' or fold == 0").copy()
+    scores.loc[scores["method"] == "slow", "predict_seconds"] = np.nan  # as for a command
+    results.datasets["x"]["subsets"] = ["Development"]
+    section = OPTIONAL_SECTIONS["records"](replace(results, scores=scores))
+
+    first = scores.query("fold == 0").pivot(index="dataset", columns="method", values="brier")
+    slow = (first["slow"] / first["mine"]).dropna()
+    summary = table(section, "records-summary").values
+    expected = [slow["x"], 2, slow["y"], 1.5**0.5, slow.prod() ** 0.5, 3 ** (1 / 3)]
+    assert summary["Geometric mean"].tolist() == pytest.approx(expected)
+    assert summary.index.unique("Subset").tolist() == ["Development", "Others", "All"]
+    assert summary.loc["All", ["Data sets", "Folds"]].to_numpy().tolist() == [[2, 1], [3, 5]]
+    assert summary.loc["All", "Fit time"].tolist() == pytest.approx([0.02 / 0.011, 4])
+    behind = table(section, "records-ratios").values["mine over best peer"]
+    assert behind.tolist() == pytest.approx([1 / slow["x"], 2, 1 / 3])
+    assert "Others: the Brier score of the strongest peer" in said(section)
 
 
 def test_a_perfect_score_keeps_the_records_finite(study):

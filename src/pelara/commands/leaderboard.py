@@ -71,8 +71,8 @@ def main(options: dict[str, Any]) -> int:
         with warnings.catch_warnings():  # The findings say this.
             warnings.filterwarnings("ignore", "The items form .* groups that never meet")
             table = model.leaderboard(*data, groups=contests.groups)
-        board = Leaderboard(file.name, contests, model, table, elo)
-        board.write(staged / _TABLE, staged / _PAGE)
+        board = Leaderboard(contests, model, table, elo)
+        board.write(f"Leaderboard of {file.name}", staged / _TABLE, staged / _PAGE)
         _deliver(staged, out, local)
     print(f"{board.summary()}\n\nThe table is {out / _TABLE}, and the page {out / _PAGE}")
     return 0

@@ -1,6 +1,5 @@
 """Turn a study's results into report.html, tables/ and figures/."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from pelara.report.document import Section
@@ -14,7 +13,6 @@ from pelara.report.sections import (
     inputs,
     paper,
     published_tau,
-    ranking_records,
     records,
     sensitivity,
     simulation,
@@ -22,7 +20,7 @@ from pelara.report.sections import (
 )
 from pelara.study.evaluation.results import StudyResults
 
-OPTIONAL_SECTIONS: dict[str, Callable[[StudyResults], Section]] = {
+OPTIONAL_SECTIONS = {
     "paper": paper.section,
     "simulation": simulation.section,
     "published-tau": published_tau.section,
@@ -31,14 +29,14 @@ OPTIONAL_SECTIONS: dict[str, Callable[[StudyResults], Section]] = {
     "supervision": supervision.section,
     "calibration": calibration.section,
     "records": records.section,
-    "ranking-records": ranking_records.section,
+    "ranking-records": published_tau.records_section,
 }
 
 
 def write_report(results: StudyResults, folder: Path) -> None:
     """Write every table and figure into `folder`, and last of all the page that shows them."""
     title = results.study.get("title") or f"Study {results.name}"
-    write_page(folder / "report.html", title, inputs.design(results), lambda: compose(results))
+    write_page(folder / "report.html", title, inputs.design(results), compose(results))
 
 
 def compose(results: StudyResults) -> list[Section]:

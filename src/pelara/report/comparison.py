@@ -1,22 +1,22 @@
 """The folds of one setting, and the means and ranks that may be drawn from them.
 
-One rule holds throughout: a method has a mean on a data set only if every fold gave a score.
+Two rules hold throughout. Methods are compared only on folds that all of them were given, and a
+method has a mean on a data set only if each of those folds gave a score.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from pelara.arrays import Bools, Floats, Ints
-from pelara.metrics.probabilities import ReliabilityCurve, calibration_error
+from pelara.metrics.probabilities import calibration_error
 from pelara.report import wording
 from pelara.report.plots.reliability import Curves, top_label_curve
 from pelara.study import statistics
 from pelara.study.config.metrics import Metric, deciding_metric, metrics_of
-from pelara.study.evaluation.results import StudyResults
+from pelara.study.evaluation.results import Predictions, StudyResults
 
 TIE_DIGITS = 4
 """Means that agree to this many significant digits tie, so that solver noise wins nothing."""
@@ -37,9 +37,16 @@ class Comparison:
     missing: float
     train_rows: int
     metric: Metric
-    datasets: Sequence[str]
-    methods: Sequence[str]
-    folds: pd.DataFrame
+    datasets: list[str]
+    methods: list[str]
+    given: pd.DataFrame  # The scores of every fold that one of these methods was given.
+    alpha: float = statistics.ALPHA
+    rope: float = statistics.ROPE
+    on_failure: str = "drop-method"
+
+    def among(self, methods: list[str]) -> "Comparison":
+        """Only these methods, which may share more folds."""
+        return replace(self, methods=methods, given=self.given[self.given["method"].isin(methods)])
 
     @property
     def stem(self) -> str:
@@ -48,20 +55,9 @@ class Comparison:
 
     @property
     def title(self) -> str:
-        parts = [_TASK_TITLES[self.task]]
-        if self.missing:
-            parts.append(f"{wording.percent(self.missing)} of training labels deleted")
-        if self.train_rows:
-            parts.append(f"at most {self.train_rows:,} training rows")
-        return ", ".join(parts)
-
-    @property
-    def alpha(self) -> float:
-        return self.results.study.get("alpha", statistics.ALPHA)
-
-    @property
-    def rope(self) -> float:
-        return self.results.study.get("rope", statistics.ROPE)
+        deleted = f", {wording.percent(self.missing)} of training labels deleted"
+        size = f", at most {self.train_rows:,} training rows"
+        return _TASK_TITLES[self.task] + deleted * bool(self.missing) + size * bool(self.train_rows)
 
     @property
     def control(self) -> str | None:
@@ -69,39 +65,52 @@ class Comparison:
         control = self.results.study.get("control")
         return control if control in self.ranks else None
 
-    @property
-    def on_failure(self) -> str:
-        return self.results.study.get("on_failure", "drop-method")
-
     @cached_property
     def clock(self) -> str:
         """CPU time does not depend on what else the machine did, but old results lack it."""
-        wall, cpu = self.folds.reindex(columns=["fit_seconds", "fit_cpu_seconds"]).count()
+        wall, cpu = self.given.reindex(columns=["fit_seconds", "fit_cpu_seconds"]).count()
         return "CPU" if cpu >= wall else "wall-clock"
 
     @cached_property
+    def folds(self) -> pd.DataFrame:
+        """The scores of the folds that all methods of a data set were given."""
+        takers = self.given.groupby(["dataset", "repeat", "fold"])["method"].transform("size")
+        return self.given[takers == takers.groupby(self.given["dataset"]).transform("max")]
+
+    @cached_property
+    def fewer_folds(self) -> str:
+        """A sentence to append if `folds` leaves some out."""
+        if len(self.folds) == len(self.given):
+            return ""
+        n_given = self.given.groupby(["dataset", "method"], sort=False).size()
+        lacking = n_given[n_given < n_given.groupby("dataset").transform("max")]
+        return (
+            f" Since {wording.listing(lacking.index.unique('method'))} ran on only "
+            f"{lacking.min()} of {n_given.max()} folds, all methods are compared on just the folds "
+            "that they share."
+        )
+
+    @cached_property
     def planned(self) -> pd.DataFrame:
-        """How many folds each method was given on each data set."""
-        return self._per_cell(np.ones(len(self.folds)), "sum").fillna(0).astype(int)
+        """How many of those folds each method has on each data set."""
+        return self._table(self._by_cell(self.folds["status"]).size()).fillna(0).astype(int)
 
     @cached_property
     def failed(self) -> pd.DataFrame:
-        return self._per_cell(~self._succeeded, "sum").fillna(0).astype(int)
+        return self._table(self._by_cell(self.folds["status"] != "ok").sum()).fillna(0).astype(int)
 
     def summarise(self, column: str, how: str = "mean") -> pd.DataFrame:
-        """A statistic of a column over folds: data sets by methods, NaN if a fold is lacking."""
+        """A column's "mean" or "std" over folds: data sets by methods, NaN if a fold is lacking."""
         if column == POOLED and self.train_rows == training_sizes(self.results)[-1]:
-            by_repeat = self._pooled.groupby(level=["dataset", "method"]).agg(how)
-            return by_repeat.unstack().reindex_like(self.planned)
+            return self._table(self._calibration[how])
         if self.clock == "CPU":
             column = _CPU_TIMES.get(column, column)
-        values = np.asarray(self.folds.get(column, np.nan), dtype=float)
-        return self._per_cell(np.where(self._succeeded & np.isfinite(values), values, np.nan), how)
+        return self._table(self._statistics[how].get(column, pd.Series(np.nan, self._cells)))
 
     def baseline(self, metric: str) -> pd.Series:
         """Each data set's score without its features. Old results have none."""
         scores = [self.results.datasets[name].get("baseline", {}) for name in self.datasets]
-        return pd.Series([each.get(metric) for each in scores], self.planned.index, float)
+        return pd.Series([each.get(metric) for each in scores], self.means.index, float)
 
     @cached_property
     def means(self) -> pd.DataFrame:
@@ -136,72 +145,60 @@ class Comparison:
         """The means of a column, on just the data sets and methods that are ranked."""
         return self.summarise(column).loc[self.ranks.index, self.mean_ranks.index]
 
-    def tally(self, method: str, rival: str) -> statistics.Tally:
-        return statistics.tally(self.losses[method] - self.losses[rival])
+    def predictions(self, dataset: str, method: str) -> Predictions | None:
+        """Those of the shared folds."""
+        made = self.results.predictions(dataset, method, self.missing)
+        if made is None or not self.fewer_folds:
+            return made
+        shared = self.folds[self.folds["dataset"] == dataset].set_index(["repeat", "fold"]).index
+        kept = pd.MultiIndex.from_arrays([made.repeat, made.fold]).isin(shared)
+        return replace(made, **{k: v[kept] for k, v in vars(made).items() if v is not None})
 
     def reliability_curves(self, methods: Iterable[str]) -> Curves:
         """The curves of some methods, on the data sets where they finished all folds."""
-        curves: Curves = {}
-        for dataset, method in self.means[list(methods)].stack().dropna().index:
-            if curve := self._calibration[dataset, method][0]:
-                curves.setdefault(dataset, {})[method] = curve
-        return curves
+        curves = self._calibration["curve"].dropna()
+        curves = curves[curves.index.isin(list(methods), level=1)]
+        return {name: curves[name].to_dict() for name in curves.index.unique(0)}
 
     @cached_property
-    def _calibration(self) -> dict[tuple[str, str], tuple[ReliabilityCurve | None, list[float]]]:
-        """Each finished cell's curve and its error in each repeat, from one reading."""
-        found = {}
-        finished = ((self.planned > 0) & (self.failed == 0)).stack()
-        for dataset, method in finished.index[finished]:
-            made, errors = self.results.predictions(dataset, method, self.missing), []
-            if made and made.proba is not None and self.task in metrics_of({})[POOLED].tasks:
+    def _calibration(self) -> pd.DataFrame:
+        """Each finished cell's `curve`, and the `mean` and `std` of its error over repeats."""
+        rows = []
+        finished = np.ravel((self.planned > 0) & (self.failed == 0))
+        for cell in self._cells[finished]:
+            made, errors = self.predictions(*cell), []
+            if made and made.proba is not None and self.task == "classification":
                 assert made.repeat is not None
                 for own in (made.repeat == repeat for repeat in np.unique(made.repeat)):
                     errors.append(calibration_error(made.target[own], made.proba[own]))
-            found[dataset, method] = top_label_curve(made), errors
-        return found
+            errors = pd.Series(errors, dtype=float)
+            rows.append((top_label_curve(made), errors.mean(), errors.std()))
+        return pd.DataFrame(rows, self._cells[finished], ["curve", "mean", "std"])
 
     @cached_property
-    def _pooled(self) -> pd.Series:
-        rows = [(*cell, e) for cell, (_, errors) in self._calibration.items() for e in errors]
-        table = pd.DataFrame(rows, columns=["dataset", "method", POOLED])
-        return table.set_index(["dataset", "method"])[POOLED].astype(float)
+    def _statistics(self) -> dict[str, pd.DataFrame]:
+        values = self.folds.select_dtypes("number").astype(float)
+        values = values.where(np.isfinite(values)).where(self.folds["status"] == "ok", axis=0)
+        cells = self._by_cell(values)
+        is_whole = cells.count().eq(cells.size(), axis=0)
+        return {how: cells.agg(how).where(is_whole).reindex(self._cells) for how in ("mean", "std")}
 
     @cached_property
-    def _succeeded(self) -> Bools:
-        return (self.folds["status"] == "ok").to_numpy()
+    def _cells(self) -> pd.MultiIndex:
+        return pd.MultiIndex.from_product([self.datasets, self.methods])
 
-    @cached_property
-    def _cell_of_fold(self) -> Ints:
-        """Each fold's place in the flattened table of data sets by methods."""
-        cells = pd.MultiIndex.from_product([self.datasets, self.methods])
-        return cells.get_indexer(pd.MultiIndex.from_frame(self.folds[["dataset", "method"]]))
+    def _by_cell(self, values: pd.Series | pd.DataFrame) -> "pd.api.typing.DataFrameGroupBy":
+        return values.groupby([self.folds["dataset"], self.folds["method"]])
 
-    def _per_cell(self, values: Floats | Bools, how: str) -> pd.DataFrame:
-        """A statistic of the folds in each cell, or NaN if one of their values is."""
-        cell = self._cell_of_fold
-        found = pd.Series(values, dtype=float).groupby(cell).agg(how)
-        found[np.unique(cell[np.isnan(values)])] = np.nan
-        shape = len(self.datasets), len(self.methods)
-        table = found.reindex(range(shape[0] * shape[1])).to_numpy(float).reshape(shape)
-        return pd.DataFrame(table, pd.Index(self.datasets, name="Data set"), self.methods)
+    def _table(self, by_cell: pd.Series) -> pd.DataFrame:
+        values = by_cell.reindex(self._cells).to_numpy(float).reshape(len(self.datasets), -1)
+        return pd.DataFrame(values, pd.Index(self.datasets, name="Data set"), self.methods)
 
 
-def as_losses(means: pd.DataFrame, higher_is_better: bool = False) -> pd.DataFrame:
+def as_losses(means: pd.DataFrame | pd.Series, higher_is_better: bool = False) -> pd.DataFrame:
     """Means rounded for ties and signed so that lower is better."""
     rounded = means.map(lambda value: float(f"{value:.{TIE_DIGITS}g}"))
     return -rounded if higher_is_better else rounded
-
-
-def best_cells(
-    means: pd.DataFrame,
-    higher_is_better: bool = False,
-    show: Callable[[float], str] = wording.score,
-) -> pd.DataFrame:
-    """In each row that has a contest, the cells that `show` prints like the best one."""
-    best = (means.max if higher_is_better else means.min)(axis=1).where(means.count(axis=1) > 1)
-    printed = means.map(show, na_action="ignore").astype(object)
-    return printed.eq(best.map(show, na_action="ignore").astype(object), axis=0) & means.notna()
 
 
 def training_sizes(results: StudyResults) -> list[int]:
@@ -216,19 +213,19 @@ def comparisons(
     train_rows: int | None = None,
 ) -> list[Comparison]:
     """One for each task and deletion rate, at the largest training size unless one is given."""
-    size = training_sizes(results)[-1] if train_rows is None else train_rows
+    size, study = training_sizes(results)[-1] if train_rows is None else train_rows, results.study
     scores = results.scores[results.scores["train_rows"] == size]
     scores = scores.astype({"dataset": str, "method": str})
     tasks = scores["dataset"].map({name: read["task"] for name, read in results.datasets.items()})
+    keys = {key: study[key] for key in ("alpha", "rope", "on_failure") if key in study}
     found = []
-    for (own_task, missing), folds in scores.groupby([tasks, "missing"]):
+    for (own_task, missing), given in scores.groupby([tasks, "missing"]):
         if task in (None, own_task):
-            datasets = _occurring(results.datasets, folds["dataset"])
-            methods = _occurring(results.methods, folds["method"])
-            study = results.study
+            datasets = _occurring(results.datasets, given["dataset"])
+            methods = _occurring(results.methods, given["method"])
             judge = metrics_of(study)[metric] if metric else deciding_metric(study, own_task)
             setting = own_task, missing, size
-            found.append(Comparison(results, *setting, judge, datasets, methods, folds))
+            found.append(Comparison(results, *setting, judge, datasets, methods, given, **keys))
     return found
 
 

@@ -1,8 +1,8 @@
 """By how much methods differ, and whether by more than chance.
 
-Each function gives a row per pair: `method`, `rival`, the `difference` of their means with its
-interval from `lower` to `upper`, the corrected p-value `p_holm`, and `better`, which says whether
-the test favours the method.
+A table of tests has a row per pair: `method`, which is the control or ranks better, `rival`, the
+`difference` of their means with its interval from `lower` to `upper`, the corrected p-value
+`p_holm`, and the `outcome`: 1 for a significant lead, -1 for a significant deficit, or else 0.
 """
 
 from collections.abc import Callable, Iterable
@@ -35,43 +35,40 @@ def pairs(comparison: Comparison, methods: Iterable[str]) -> list[tuple[str, str
 
 def across_datasets(comparison: Comparison) -> pd.DataFrame:
     """The ranked methods, with the data set as the unit, and the columns of a `Posterior`."""
-    means, order = comparison.ranked_means, comparison.mean_ranks.index
-    losses = as_losses(means, comparison.metric.higher_is_better)
-    tested = pairs(comparison, order)
-    p_values, signs = statistics.pairwise_tests(
-        losses[order], [(order.get_loc(method), order.get_loc(rival)) for method, rival in tested]
+    methods, means = comparison.ranks.columns, comparison.ranked_means.to_numpy()
+    losses = as_losses(comparison.ranked_means, comparison.metric.higher_is_better).to_numpy()
+    named = pairs(comparison, comparison.mean_ranks.index)
+    tested = [(methods.get_loc(a), methods.get_loc(b)) for a, b in named]
+    rows = []
+    for a, b in tested:
+        estimate = statistics.mean_difference(means[:, a] - means[:, b], alpha=comparison.alpha)
+        posterior = statistics.bayesian_signed_rank(losses[:, a] - losses[:, b], comparison.rope)
+        rows.append((methods[a], methods[b], *estimate[:3], *posterior))
+    tests = pd.DataFrame(
+        rows, columns=["method", "rival", *Estimate._fields[:3], *Posterior._fields]
     )
-    rows = [
-        (
-            method,
-            rival,
-            *statistics.mean_difference(means[method] - means[rival], alpha=comparison.alpha)[:3],
-            *statistics.bayesian_signed_rank(losses[method] - losses[rival], comparison.rope),
-        )
-        for method, rival in tested
-    ]
-    columns = ["method", "rival", *Estimate._fields[:3], *(f"p_{f}" for f in Posterior._fields)]
-    return pd.DataFrame(rows, columns=columns).assign(p_holm=p_values, better=signs < 0)
+    p_holm, signs = statistics.pairwise_tests(losses, tested)
+    return tests.assign(p_holm=p_holm, outcome=-signs.astype(int) * (p_holm < comparison.alpha))
 
 
 def within_datasets(comparison: Comparison) -> pd.DataFrame:
     """Each `dataset` alone, as one family for Holm, with its number of `folds` and plain `p`."""
-    rows = []
+    rows, order = [], comparison.mean_ranks.reindex(comparison.methods).sort_values(kind="stable")
     for dataset in comparison.datasets:
-        losses = comparison.losses.loc[dataset].dropna()
+        losses = comparison.losses.loc[dataset, order.index].dropna().to_dict()
         if len(losses) < 2:
             continue
         prepare = _row_test if rests_on_rows(comparison, dataset) else _fold_test
-        test = prepare(comparison, dataset, losses.index)
-        for method, rival in pairs(comparison, losses.index):
-            estimate = test(method, rival)
-            if losses[method] == losses[rival]:
-                estimate = estimate._replace(p=1.0)
-            n_folds, better = comparison.planned.at[dataset, method], losses[method] < losses[rival]
-            rows.append((dataset, method, rival, n_folds, *estimate, better))
-    columns = ["dataset", "method", "rival", "folds", *Estimate._fields, "better"]
+        test = prepare(comparison, dataset, list(losses))
+        n_folds = comparison.planned.loc[dataset].max()
+        for method, rival in pairs(comparison, losses):
+            *interval, p = test(method, rival)
+            sign = int(np.sign(losses[rival] - losses[method]))
+            rows.append((dataset, method, rival, n_folds, *interval, p if sign else 1.0, sign))
+    columns = ["dataset", "method", "rival", "folds", *Estimate._fields, "outcome"]
     tests = pd.DataFrame(rows, columns=columns)
-    return tests.assign(p_holm=tests.groupby("dataset")["p"].transform(statistics.holm))
+    p_holm = tests.groupby("dataset")["p"].transform(statistics.holm)
+    return tests.assign(p_holm=p_holm, outcome=tests["outcome"] * (p_holm < comparison.alpha))
 
 
 def rests_on_rows(comparison: Comparison, dataset: str) -> bool:
@@ -79,9 +76,10 @@ def rests_on_rows(comparison: Comparison, dataset: str) -> bool:
     return comparison.planned.loc[dataset].max() == 1 or comparison.metric.name == POOLED
 
 
-def _fold_test(comparison: Comparison, dataset: str, methods: pd.Index) -> PairTest:
+def _fold_test(comparison: Comparison, dataset: str, methods: list[str]) -> PairTest:
     folds = comparison.folds[comparison.folds["dataset"] == dataset]
-    scores = folds.pivot(index=["repeat", "fold"], columns="method", values=comparison.metric.name)
+    table = folds.pivot(index=["repeat", "fold"], columns="method", values=comparison.metric.name)
+    scores = {method: table[method].to_numpy() for method in methods}
     # Folds that train on the past differ in size, and the early, small ones vary most.
     ratios = (folds["n_test"] / folds["n_train"]).groupby(folds["method"]).mean()
     return lambda method, rival: statistics.mean_difference(
@@ -89,7 +87,7 @@ def _fold_test(comparison: Comparison, dataset: str, methods: pd.Index) -> PairT
     )
 
 
-def _row_test(comparison: Comparison, dataset: str, methods: pd.Index) -> PairTest:
+def _row_test(comparison: Comparison, dataset: str, methods: list[str]) -> PairTest:
     """Tukey's jackknife, which for a mean over single rows is the paired t-test."""
     means = comparison.means.loc[dataset]
     left_out = {method: _jackknife(comparison, dataset, method) for method in methods}
@@ -106,7 +104,7 @@ def _row_test(comparison: Comparison, dataset: str, methods: pd.Index) -> PairTe
 def _jackknife(comparison: Comparison, name: str, method: str) -> Floats:
     """A method's score with each block of the test rows left out in turn."""
     results, metric = comparison.results, comparison.metric
-    made = results.predictions(name, method, comparison.missing)
+    made = comparison.predictions(name, method)
     assert made and made.rows is not None and made.repeat is not None and results.dataset
     dataset, rows = results.dataset(name), made.rows
     blocks = _blocks(dataset, rows, len(rows) if metric.per_row else _MOST_BLOCKS)

@@ -1,7 +1,7 @@
 """What a report is made of. All text here is plain: each output format does its own escaping."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pelara.report.wording import ABSENT
+from pelara.report.wording import Format, as_text
+from pelara.study.evaluation.results import StudyResults
 
 
 class Verdict(StrEnum):
@@ -20,11 +21,9 @@ class Verdict(StrEnum):
     UNTESTED = "not tested"
 
     @classmethod
-    def of(cls, checks: Sequence[bool]) -> "Verdict":
+    def of(cls, checks: pd.Series) -> "Verdict":
         """The verdict on a claim that consists of these checks."""
-        if not checks:
-            return cls.UNTESTED
-        return cls.HOLDS if all(checks) else cls.PARTLY if any(checks) else cls.FAILS
+        return cls.HOLDS if checks.all() else cls.PARTLY if checks.any() else cls.FAILS
 
 
 class Finding(NamedTuple):
@@ -37,7 +36,8 @@ class Finding(NamedTuple):
 
 class Cell(NamedTuple):
     text: str
-    best: bool = False
+    best: bool
+    kind: str
 
 
 @dataclass(frozen=True)
@@ -60,58 +60,57 @@ class ReportTable:
         name: str,
         caption: str,
         values: pd.DataFrame,
-        formats: Callable[[Any], str] | Mapping[str, Callable[[Any], str]] = str,
+        formats: Format | Mapping[str, Format] = str,
         **options: Any,
     ) -> "ReportTable":
         """Show `values` through one format, or one for each column that is not plain text."""
-        text = values.astype(object)
-        for column in values:
-            show = formats if callable(formats) else formats.get(column, str)
-            text[column] = [ABSENT if pd.isna(value) else show(value) for value in values[column]]
-        return cls(name, caption, text, values, **options)
-
-    @property
-    def header(self) -> list[str]:
-        return [str(name) for name in (*self.text.index.names, *self.text.columns)]
+        return cls(name, caption, as_text(values, formats), values, **options)
 
     @cached_property
-    def kinds(self) -> list[str]:
-        """For each column: "key", "prose", "quoted" or "number"."""
-        special = dict.fromkeys(self.prose, "prose") | dict.fromkeys(self.quoted, "quoted")
-        return ["key"] * self.text.index.nlevels + [special.get(c, "number") for c in self.text]
+    def header(self) -> list[Cell]:
+        """A column's kind is "key", "prose", "quoted" or "number"."""
+        kinds = dict.fromkeys(self.prose, "prose") | dict.fromkeys(self.quoted, "quoted")
+        keys = [Cell(str(name), False, "key") for name in self.text.index.names]
+        return keys + [Cell(str(name), False, kinds.get(name, "number")) for name in self.text]
+
+    @cached_property
+    def rows(self) -> list[list[Cell]]:
+        texts = np.c_[self.text.index.to_frame().to_numpy(object), self.text.to_numpy(object)]
+        bold, kinds = np.zeros(texts.shape, bool), [cell.kind for cell in self.header]
+        if self.best is not None:
+            best = self.best.reindex(columns=self.text.columns, fill_value=False)
+            bold[: len(best), self.text.index.nlevels :] = best
+        return [list(map(Cell, map(str, t), b, kinds)) for t, b in zip(texts, bold, strict=True)]
 
     @property
     def letters(self) -> int:
         """The length of the longest row, gaps included. Prose wraps, so such a table has none."""
-        lengths = (sum(len(cell.text) + 3 for cell in row) for row in self.rows())
+        lengths = (sum(len(cell.text) + 3 for cell in row) for row in self.rows)
         return 0 if self.prose else max(lengths, default=0)
 
-    def rows(self) -> Iterator[list[Cell]]:
-        best = np.zeros(self.text.shape, dtype=bool)
-        if self.best is not None:
-            best[: len(self.best)] = self.best.reindex(columns=self.text.columns, fill_value=False)
-        keys = self.text.index.to_frame().to_numpy()
-        for key, texts, bold in zip(keys, self.text.to_numpy(), best, strict=True):
-            yield [*(Cell(str(part)) for part in key), *map(Cell, texts, bold)]
 
-
-@dataclass(frozen=True)
-class Chart:
+class Chart(NamedTuple):
     name: str  # The file's stem. Never made from a user's text.
     caption: str
-    figure: Figure
-    redraw: Callable[[], Figure] | None = None  # Called once more, for the width of a column.
-
-    @classmethod
-    def in_two_widths(cls, name: str, caption: str, draw: Callable[[], Figure]) -> "Chart":
-        return cls(name, caption, draw(), draw)
+    draw: Callable[[], Figure]
+    for_column: bool = False  # Whether it is drawn once more, at the width of a column.
 
 
-Content = str | ReportTable | Chart
+Block = str | ReportTable | Chart | Finding
+Blocks = Iterator[Block]
 
 
-@dataclass
 class Section:
-    title: str
-    contents: list[Content] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    """Its findings go to the top of the page, and its other blocks under its title."""
+
+    def __init__(self, title: str, blocks: Iterable[Block]) -> None:
+        self.title, blocks = title, list(blocks)
+        self.findings = [block for block in blocks if isinstance(block, Finding)]
+        self.contents = [block for block in blocks if not isinstance(block, Finding)]
+
+
+def titled(
+    title: str,
+) -> Callable[[Callable[[StudyResults], Blocks]], Callable[[StudyResults], Section]]:
+    """Make a section of a function that yields blocks."""
+    return lambda blocks: lambda results: Section(title, blocks(results))

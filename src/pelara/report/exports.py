@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 from textwrap import wrap
 
 from pelara.report.document import Cell, ReportTable
@@ -32,6 +33,7 @@ _BREAKS = re.compile(r"\S{3,}?[./_](?=[^\s\d]\S{2})|[0-9a-f]{16}(?=[0-9a-f]{8})"
 # In digits of \small type: a two-column paper's column and page, and the gap between two cells.
 _COLUMN, _PAGE, _GAP = 52, 104, 1.8
 _SHORT_HEADING = 10  # So many letters stay on one line.
+_WORDS = ("key", "prose")  # Kinds of column that align left.
 
 
 def to_csv(table: ReportTable) -> str:
@@ -44,15 +46,18 @@ def to_markdown(table: ReportTable) -> str:
     def show(cell: Cell) -> str:
         return f"**{_markdown(cell.text)}**" if cell.best else _markdown(cell.text)
 
-    rule = [":--" if kind in ("key", "prose") else "--:" for kind in table.kinds]
-    rows = [map(_markdown, table.header), rule, *(map(show, row) for row in table.rows())]
-    lines = [f"| {' | '.join(row)} |" for row in rows]
-    return "\n".join([*lines, "", _markdown(table.caption), ""])
+    head, *body = (f"| {' | '.join(map(show, row))} |" for row in [table.header, *table.rows])
+    rule = " | ".join(":--" if cell.kind in _WORDS else "--:" for cell in table.header)
+    return "\n".join([head, f"| {rule} |", *body, "", _markdown(table.caption), ""])
 
 
-def to_latex(table: ReportTable) -> str:
-    """A float to \\input. It spans both columns if it needs to, and shrinks as a last resort."""
-    kind = "table*" if _total(_widths(table)) > _COLUMN else "table"
+def to_latex(table: ReportTable) -> tuple[str, str]:
+    """A float to \\input, and its bare `tabular`, for a float with a caption of one's own.
+
+    The float spans both columns if it needs to, and shrinks as a last resort.
+    """
+    width = _total(_widths(table, stacked=False))
+    kind, tabular = "table*" if width > _COLUMN else "table", _tabular(table, width > _PAGE)
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
         rf"\begin{{{kind}}}",
@@ -61,22 +66,18 @@ def to_latex(table: ReportTable) -> str:
         rf"\label{{tab:{table.name}}}\smallskip",
         r"\resizebox*{!}{\ifdim\totalheight>.8\textheight.8\textheight\else\totalheight\fi}{%",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        to_tabular(table).rstrip() + "}}",
+        tabular + "}}",
         rf"\end{{{kind}}}",
     ]
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines) + "\n", tabular + "\n"
 
 
-def to_tabular(table: ReportTable) -> str:
-    """The bare `tabular`, for a float with a caption of one's own."""
-    stacked = _total(_widths(table)) > _PAGE
-    widths = _widths(table, stacked)
+def _tabular(table: ReportTable, stacked: bool) -> str:
+    """If `stacked`, each deviation stands under its mean."""
 
-    def show(cell: Cell, kind: str, width: int) -> str:
-        if kind == "prose":
-            return _latex_paragraph(cell.text, width)
-        if kind == "key":
-            return _latex(cell.text)
+    def show(cell: Cell, width: int) -> str:
+        if cell.kind in _WORDS:
+            return _latex(cell.text) if cell.kind == "key" else _latex_paragraph(cell.text, width)
         mean, sign, spread = cell.text.partition("±")
         mean = re.sub(r"(?<![\w}])-(?=\d)", "$-$", _latex(mean))
         mean = rf"\textbf{{{mean}}}" if cell.best else mean
@@ -84,41 +85,31 @@ def to_tabular(table: ReportTable) -> str:
             return _latex_lines([mean, rf"\scriptsize{_latex(sign + spread)}"], "t")
         return mean + _latex(sign + spread)
 
-    def heading(text: str, kind: str, width: int) -> str:
-        lines = [text] if kind in ("key", "prose") else _heading_lines(text, width)
-        return _latex_lines(list(map(_latex, lines)), "b")
+    def heading(cell: Cell, width: int) -> str:
+        return _latex_lines(list(map(_latex, _heading_lines(cell, width))), "b")
 
-    rows = [" & ".join(map(show, row, table.kinds, widths)) + r" \\" for row in table.rows()]
+    widths = _widths(table, stacked)
+    rows = [" & ".join(map(show, row, widths)) + r" \\" for row in table.rows]
     if table.footer:
         rows.insert(-table.footer, r"\midrule")
-    columns = "".join("l" if kind in ("key", "prose") else "r" for kind in table.kinds)
-    lines = [
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\toprule",
-        " & ".join(map(heading, table.header, table.kinds, widths)) + r" \\",
-        r"\midrule",
-        *rows,
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
-    return "\n".join(lines) + "\n"
+    columns = "".join("l" if cell.kind in _WORDS else "r" for cell in table.header)
+    head = " & ".join(map(heading, table.header, widths)) + r" \\"
+    lines = [r"\toprule", head, r"\midrule", *rows, r"\bottomrule"]
+    return "\n".join([rf"\begin{{tabular}}{{{columns}}}", *lines, r"\end{tabular}"])
 
 
-def _widths(table: ReportTable, stacked: bool = False) -> list[int]:
+def _widths(table: ReportTable, stacked: bool) -> list[int]:
     """About how many letters wide each column is. Prose shares what the others leave of a page."""
     needed, wanted = [], []
-    for name, kind, *cells in zip(table.header, table.kinds, *table.rows(), strict=True):
-        texts = [cell.text for cell in cells]
-        if kind == "prose":
-            pieces = [word for text in texts for word in " ".join(_pieces(text)).split()]
-        elif kind == "key":
-            pieces = texts
-        else:
-            pieces = [text.partition("±")[0] if stacked else text for text in texts]
-        headings = [name] if kind in ("key", "prose") else _heading_lines(name, 1)
-        needed.append(max(map(len, [*headings, *pieces])))
-        lines = [line for text in texts if kind == "prose" for line in text.splitlines()]
-        wanted.append(max([0, *(len(line) - needed[-1] for line in lines)]))
+    for head, *cells in zip(table.header, *table.rows, strict=True):
+        pieces = lines = [cell.text for cell in cells]
+        if head.kind == "prose":
+            lines = "\n".join(lines).splitlines()
+            pieces = [word for line in lines for word in " ".join(_pieces(line)).split()]
+        elif stacked and head.kind != "key":
+            pieces = lines = [text.partition("±")[0] for text in lines]
+        needed.append(max(map(len, [*_heading_lines(head, 1), *pieces])))
+        wanted.append(max([needed[-1], *map(len, lines)]) - needed[-1])
     share = min(1, max(0, _PAGE - _total(needed)) / max(1, sum(wanted)))
     return [least + int(share * more) for least, more in zip(needed, wanted, strict=True)]
 
@@ -131,9 +122,11 @@ def _markdown(text: str) -> str:
     return _MARKDOWN_SPECIALS.sub(r"\\\g<0>", _one_line(text))
 
 
-def _heading_lines(text: str, width: int) -> list[str]:
-    """A heading breaks between words, and after a hyphen or a variant's slash."""
-    lines = wrap(text.replace("/", "/ "), max(width, _SHORT_HEADING), break_long_words=False)
+def _heading_lines(head: Cell, width: int) -> list[str]:
+    """A heading over numbers breaks between words, and after a hyphen or a variant's slash."""
+    if head.kind in _WORDS:
+        return [head.text]
+    lines = wrap(head.text.replace("/", "/ "), max(width, _SHORT_HEADING), break_long_words=False)
     return [line.replace("/ ", "/") for line in lines] or [""]
 
 
@@ -158,6 +151,7 @@ def _latex(text: str) -> str:
     return re.sub("-(?=-)", "-{}", escaped)  # Two hyphens would merge into a dash.
 
 
+@cache
 def _latex_character(char: str) -> str:
     if char in _LATEX_SPECIALS:
         return _LATEX_SPECIALS[char]

@@ -1,7 +1,6 @@
 """Write sections as one page, with a file for each of their tables and figures."""
 
 from base64 import b64encode
-from collections.abc import Callable
 from pathlib import Path
 
 import jinja2
@@ -10,67 +9,57 @@ from matplotlib.figure import Figure
 
 from pelara.report import exports
 from pelara.report.document import Chart, ReportTable, Section
-from pelara.report.plots.style import COLUMN_SETTINGS, SETTINGS
+from pelara.report.plots import fonts, style
 from pelara.study.storage.atomic import atomic_path
 
-_TABLE_FORMATS = {
-    "csv": exports.to_csv,
-    "md": exports.to_markdown,
-    "tex": exports.to_latex,
-    "tabular.tex": exports.to_tabular,
-}
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("pelara.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.tests["table"] = lambda block: isinstance(block, ReportTable)
 
 
-def write_page(page: Path, title: str, subtitle: str, compose: Callable[[], list[Section]]) -> None:
-    """Write tables/ and figures/ beside `page`, then the page. `compose` draws in its style."""
-    folder = page.parent
-    for part in ("tables", "figures"):
-        (folder / part).mkdir(parents=True, exist_ok=True)
+def write_page(page: Path, title: str, subtitle: str, sections: list[Section]) -> None:
+    """Write tables/ and figures/ beside `page`, then the page."""
+    tables, figures = page.parent / "tables", page.parent / "figures"
+    for folder in tables, figures:
+        folder.mkdir(parents=True, exist_ok=True)
     images = {}
-    with matplotlib.style.context(["default", SETTINGS]):
-        sections = compose()
+    with matplotlib.style.context(["default", style.SETTINGS, {"font.family": fonts.families()}]):
         for block in (block for section in sections for block in section.contents):
             if isinstance(block, ReportTable):
-                _save_table(block, folder / "tables")
+                _save_table(block, tables)
             elif isinstance(block, Chart):
-                images[block.name] = b64encode(_save_chart(block, folder / "figures")).decode()
+                images[block.name] = b64encode(_save_chart(block, figures)).decode()
+    parts = {"title": title, "subtitle": subtitle, "sections": sections, "images": images}
     with atomic_path(page) as path:
-        path.write_text(_html(title, subtitle, sections, images), encoding="utf-8")
+        path.write_text(_TEMPLATES.get_template("page.html").render(parts), encoding="utf-8")
 
 
 def _save_table(table: ReportTable, folder: Path) -> None:
-    for suffix, export in _TABLE_FORMATS.items():
-        (folder / f"{table.name}.{suffix}").write_text(export(table), encoding="utf-8")
+    texts = exports.to_csv(table), exports.to_markdown(table), *exports.to_latex(table)
+    for suffix, text in zip(("csv", "md", "tex", "tabular.tex"), texts, strict=True):
+        (folder / f"{table.name}.{suffix}").write_text(text, encoding="utf-8")
 
 
 def _save_chart(chart: Chart, folder: Path) -> bytes:
     """Save every format and return the PNG."""
     png = folder / f"{chart.name}.png"
-    _save_figure(chart.figure, folder / f"{chart.name}.pdf")
-    chart.figure.savefig(png)
-    if chart.redraw:
-        with matplotlib.style.context(COLUMN_SETTINGS):
-            _save_figure(chart.redraw(), folder / f"{chart.name}.column.pdf")
+    _save_pdf(chart, folder / f"{chart.name}.pdf").savefig(png)
+    if chart.for_column:
+        with matplotlib.style.context(style.COLUMN_SETTINGS):
+            _save_pdf(chart, folder / f"{chart.name}.column.pdf")
     return png.read_bytes()
 
 
-def _save_figure(figure: Figure, pdf: Path) -> None:
+def _save_pdf(chart: Chart, pdf: Path) -> Figure:
+    figure = chart.draw()
     # Laying out once, here, saves the extra drawing pass that each savefig would make for it.
     if engine := figure.get_layout_engine():
         engine.execute(figure)
         figure.set_layout_engine(None)
     figure.savefig(pdf, metadata={"CreationDate": None})
-
-
-def _html(title: str, subtitle: str, sections: list[Section], images: dict[str, str]) -> str:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("pelara.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.tests["table"] = lambda block: isinstance(block, ReportTable)
-    return templates.get_template("page.html").render(
-        title=title, subtitle=subtitle, sections=sections, images=images
-    )
+    return figure

@@ -1,9 +1,23 @@
 """Numbers, names and lists as a reader sees them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
-ABSENT = "\N{EN DASH}"
+import numpy as np
+import pandas as pd
+
+Format = Callable[[Any], str]
+
+
+def as_text(values: pd.DataFrame, formats: Format | Mapping[str, Format]) -> pd.DataFrame:
+    """Each value in its column's format, by default `str`. An absent one is a dash."""
+    cells = np.full(values.shape, "\N{EN DASH}", object)
+    shows = [formats if callable(formats) else formats.get(column, str) for column in values]
+    given = values.to_numpy(object)
+    for row, column in np.argwhere(pd.notna(given)).tolist():
+        cells[row, column] = shows[column](given[row, column])
+    return pd.DataFrame(cells, values.index, values.columns, object)
 
 
 def score(value: float) -> str:
@@ -32,9 +46,13 @@ def p_equals(value: float) -> str:
 
 
 def times(ratio: float, decimals: int = 2) -> str:
-    if 0 < ratio < 0.01:
-        decimals = score_decimals(ratio)
+    decimals = score_decimals(ratio) if 0 < ratio < 0.01 else decimals
     return f"{ratio:.{decimals}f}\N{MULTIPLICATION SIGN}"
+
+
+def fine_times(ratio: float) -> str:
+    """For scores, which often differ by less than 1%."""
+    return times(ratio, decimals=3)
 
 
 def duration(seconds: float) -> str:
@@ -54,10 +72,18 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listing(names: Iterable[object]) -> str:
-    """Names joined as in a sentence: a, b and c."""
+def listing(names: Iterable[object], most: int = 30) -> str:
+    """Names joined as in a sentence: a, b and c. A long list is cut short."""
     *others, last = [str(name) for name in names] or ["none"]
+    if len(others) > most:
+        others, last = others[:most], f"{len(others) + 1 - most:,} more"
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def short(text: str, letters: int = 26) -> str:
+    """Cut out the middle, since variants' names differ at the end."""
+    half = letters // 2
+    return text if len(text) <= letters else f"{text[:half]}…{text[1 - half :]}"
 
 
 def naming(lead: str, names: Iterable[object]) -> str:

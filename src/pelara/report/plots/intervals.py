@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from pelara.report.plots.style import GOOD, GREY, letters_across, line_height, short, width
+from pelara.report.plots.style import GOOD, GREY, label_rows, letters_across, line_height, width
 
 MOST_GROUPS = 4
 _ALL_NAMED, _BEST_NAMED = 60, 30  # A group with more than the first names only the second.
@@ -43,11 +43,8 @@ def _named(axes: Axes, items: pd.DataFrame, scale: str, average: float) -> None:
     axes.plot(items["rating"], places, "o", color=GOOD)
     if items["lower"].min() < average:
         axes.axvline(average, color=GREY, linewidth=0.6, zorder=0.9)
-    names = [short(" ".join(str(name).split()), letters_across() // 3) for name in items.index]
-    axes.set_yticks(places, names)
-    axes.set(ylim=(len(items) - 0.4, -0.6), xlabel=scale)
-    axes.tick_params(axis="y", length=0)
-    axes.spines["left"].set_visible(False)
+    label_rows(axes, [" ".join(str(name).split()) for name in items.index], letters_across() // 3)
+    axes.set_xlabel(scale)
     axes.grid(axis="y")
 
 

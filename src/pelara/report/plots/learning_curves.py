@@ -3,36 +3,29 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pelara.report.plots.style import (
-    add_legend,
-    in_column,
-    looks,
-    panels,
-    title_panel,
-    use_log_scale,
-)
+from pelara.report.plots import style
 
 
 def draw_learning_curves(curves: pd.DataFrame, score_title: str, log: bool = True) -> Figure:
     """One panel per data set and one line per column; the index is (data set, training rows)."""
     datasets = curves.index.unique(0)
-    few = len(datasets) <= (1 if in_column() else 3)
-    columns = min(len(datasets), 2 if in_column() else 4)
-    figure, grid = panels(len(datasets), 2.8 if few else 1.55, columns)
-    look = looks(curves.columns) if few else looks(curves.columns, linewidth=1, markersize=2.5)
+    few = len(datasets) <= (1 if style.in_column() else 3)
+    columns = min(len(datasets), 2 if style.in_column() else 4)
+    figure, grid = style.panels(len(datasets), 2.8 if few else 1.55, columns)
+    look = style.looks(curves.columns, **{} if few else {"linewidth": 1, "markersize": 2.5})
     for axes, dataset in zip(grid, datasets, strict=True):
         points = curves.loc[dataset]
         for name, scores in points.items():
             axes.plot(scores, **look[name])
-        title_panel(axes, dataset, columns)
-        use_log_scale(axes, "x")
+        axes.set_title(style.panel_title(dataset, columns))
+        style.use_log_scale(axes, "x")
         marked = points.index if few else points.index[[0, -1]]
         axes.set_xticks(marked.unique())
         if log and (points > 0).any(axis=None):
-            use_log_scale(axes, "y")
-        axes.tick_params(labelsize="medium" if few or in_column() else "small")
+            style.use_log_scale(axes, "y")
+        axes.tick_params(labelsize="medium" if few or style.in_column() else "small")
         axes.grid(axis="y")
     figure.supxlabel("Training rows", fontsize="medium")
     figure.supylabel(score_title, fontsize="medium")
-    add_legend(figure, look)
+    style.add_legend(figure, look)
     return figure

@@ -1,12 +1,13 @@
 """Reliability diagrams: is a label given 80% right 80% of the time?"""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from pelara.metrics.probabilities import ReliabilityCurve, reliability_curve
-from pelara.report.plots.style import FAINT, Look, add_legend, in_column, panels, title_panel, width
+from pelara.report.plots import style
 from pelara.study.evaluation.results import Predictions
 
 Curves = dict[str, dict[str, ReliabilityCurve]]
@@ -45,28 +46,35 @@ def merge_sparse_bins(curve: ReliabilityCurve) -> ReliabilityCurve:
     return ReliabilityCurve(confidence / merged, accuracy / merged, merged)
 
 
-def draw_reliability(curves: Curves, looks: dict[str, Look]) -> Figure:
-    few = len(curves) <= (1 if in_column() else 3)
-    columns = max(3 if few else 4, math.ceil(math.sqrt(1.5 * len(curves))))
-    if in_column():
-        columns = min(len(curves), 3 if len(curves) > 4 else 2)
-    figure, grid = panels(len(curves), min(2.6, width() / columns), columns)
-    for index, (axes, (title, lines)) in enumerate(zip(grid, curves.items(), strict=True)):
-        axes.plot([0, 1], [0, 1], color=FAINT, linewidth=2)
-        for name, curve in lines.items():
-            look: Look = {**looks[name], "linewidth": 1.1, "markersize": 4 if few else 2.5}
-            axes.plot(curve.confidence, curve.accuracy, clip_on=False, **look)
-        # Ticks take most of the drawing time, so only the outer panels have them.
-        ticks = np.linspace(0, 1, 3)
-        axes.set_xticks(ticks if index >= len(curves) - columns else [])
-        axes.set_yticks(ticks if index % columns == 0 else [])
-        axes.set(xlim=(0, 1), ylim=(0, 1), box_aspect=1)
-        title_panel(axes, title, columns)
-    figure.supxlabel("Probability given to the top label", fontsize="medium")
-    if few:  # Square panels leave the figure's edge far away.
-        grid[0].set_ylabel("Share of hits")
-    else:
-        figure.supylabel("Share of hits", fontsize="medium")
-    drawn_names = {name for lines in curves.values() for name in lines}
-    add_legend(figure, {name: look for name, look in looks.items() if name in drawn_names})
+def draw_reliability(curves: Curves, looks: dict[str, style.Look]) -> Figure:
+    """The panels are unit squares on one axes, since an axes for each takes most of the time."""
+    most = max(2 if style.in_column() else 4, round(math.sqrt(1.5 * len(curves))))
+    rows = math.ceil(len(curves) / most)
+    columns = math.ceil(len(curves) / rows)
+    side = min(2.0, 0.8 * style.width() / columns)  # in inches
+    step = 1 + 1.3 * style.line_height() / side
+    figure, (axes,) = style.panels(1, side * step * rows + 0.2)
+    lefts, bottoms = step * np.arange(columns), -step * np.arange(rows)
+    corners = {name: (lefts[i % columns], bottoms[i // columns]) for i, name in enumerate(curves)}
+
+    def plot(lines: dict[str, Any], **look: Any) -> None:
+        """One (2, n) line in each of these panels."""
+        moved = [np.c_[line, [np.nan] * 2].T + corners[name] for name, line in lines.items()]
+        axes.plot(*np.concatenate(moved).T, clip_on=False, **look)
+
+    plot(dict.fromkeys(curves, ((0, 1), (0, 1))), color=style.FAINT, linewidth=2)
+    plot(dict.fromkeys(curves, ((0, 0, 1), (1, 0, 0))), color=style.GREY, linewidth=0.6)
+    looks = {m: look for m, look in looks.items() if any(m in own for own in curves.values())}
+    for method, look in looks.items():
+        lines = {name: own[method][:2] for name, own in curves.items() if method in own}
+        plot(lines, linewidth=1.1, markersize=min(4, 1.7 * side), **look)
+    for name, (left, bottom) in corners.items():
+        axes.text(left, bottom + 1.03, style.panel_title(name, columns), va="bottom")
+    ticks = [0, 0.5, 1] if side > 0.7 else [0, 1]
+    in_last_row = len(curves) - (rows - 1) * columns
+    for axis, starts in (axes.xaxis, lefts[:in_last_row]), (axes.yaxis, bottoms):
+        axis.set_ticks(np.add.outer(starts, ticks).ravel(), list(map(str, ticks)) * len(starts))
+    axes.set(xlim=(0, lefts[-1] + 1), ylim=(bottoms[-1], step), aspect=1, frame_on=False)
+    axes.set(xlabel="Probability given to the top label", ylabel="Share of hits")
+    style.add_legend(figure, looks)
     return figure

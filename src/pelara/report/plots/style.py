@@ -1,30 +1,26 @@
 """The look that all figures share."""
 
 import math
-from collections.abc import Iterable, Mapping
-from typing import Any, Final
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import cycle
+from typing import Any
 
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import get_font_names
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from pelara.report.wording import short
+
 INK, GREY, FAINT = "#1c2530", "#66717e", "#dde2e8"
 GOOD, BAD = "#0b6fae", "#cf5a13"
-# DejaVu Sans has no Chinese, Japanese or Korean. These come with Linux, macOS and Windows.
-_CJK_FONTS = (
-    "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Droid Sans Fallback", "NanumGothic",
-    "Arial Unicode MS", "Microsoft YaHei", "Yu Gothic", "Malgun Gothic",
-)  # fmt: skip
 SETTINGS = {
     "figure.figsize": (8, 3),  # One width for all, so that a page has all lettering at one size.
-    "font.family": ["DejaVu Sans", *(font for font in _CJK_FONTS if font in get_font_names())],
     "text.parse_math": False,  # A name with dollar signs is a name.
     "font.size": 9,
     "text.color": INK,
-    "axes.titlesize": 10,  # Not bold: embedding a second font would double the time of a PDF.
+    "axes.titlesize": 10,  # Not bold, since each PDF would have to embed a second font.
     "axes.titlelocation": "left",
     "axes.titley": 1.0,  # A fixed place spares matplotlib a search on every panel.
     "axes.labelcolor": INK,
@@ -69,12 +65,8 @@ Look = dict[str, Any]
 def looks(names: Iterable[str], **common: Any) -> dict[str, Look]:
     """A colour and a marker for each name, along with line properties that all share."""
     return {
-        name: {
-            "color": _COLOURS[i % len(_COLOURS)],
-            "marker": _MARKERS[i % len(_MARKERS)],
-            **common,
-        }
-        for i, name in enumerate(names)
+        name: {"color": colour, "marker": marker, **common}
+        for name, colour, marker in zip(names, cycle(_COLOURS), cycle(_MARKERS))
     }
 
 
@@ -96,14 +88,16 @@ def line_height() -> float:
     return rcParams["font.size"] / 40
 
 
-def short(name: str, letters: int = 26) -> str:
-    """A name that fits a figure. Variants differ at the end, so the middle goes."""
-    half = letters // 2
-    return name if len(name) <= letters else f"{name[:half]}…{name[1 - half :]}"
+def panel_title(name: str, columns: int) -> str:
+    return short(name, int(0.8 * letters_across() / columns))
 
 
-def title_panel(axes: Axes, name: str, columns: int) -> None:
-    axes.set_title(short(name, int(0.8 * letters_across() / columns)))
+def label_rows(axes: Axes, names: Sequence[str], letters: int = 26) -> None:
+    """Name the rows from the top down."""
+    axes.set_yticks(range(len(names)), [short(name, letters) for name in names])
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
 
 
 def panels(
@@ -118,13 +112,12 @@ def panels(
     return figure, grid[:n_panels]
 
 
-def add_legend(figure: Figure, entries: Mapping[str, Look], on_right: bool = False) -> None:
+def add_legend(figure: Figure, entries: Mapping[str, Look]) -> None:
     labels = [short(name) for name in entries]
     fitting = max(1, letters_across() // (max(map(len, labels)) + _HANDLE_LETTERS))
     columns = math.ceil(len(labels) / math.ceil(len(labels) / fitting))
     handles = [Line2D([], [], **look) for look in entries.values()]
-    place: Final = "outside upper right" if on_right else "outside upper center"
-    figure.legend(handles, labels, loc=place, ncols=columns)
+    figure.legend(handles, labels, loc="outside upper center", ncols=columns)
     further_rows = math.ceil(len(labels) / columns) - 1
     figure.set_figheight(figure.get_figheight() + 0.8 * line_height() * further_rows)
 

@@ -1,40 +1,51 @@
 """Tau against coverage: does a method know which of its rankings to trust?"""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from pelara.arrays import Floats
 from pelara.metrics import kendall_tau
 from pelara.report.comparison import main_comparison
-from pelara.report.document import Chart, Finding, ReportTable, Section
+from pelara.report.document import Blocks, Chart, Finding, ReportTable, titled
 from pelara.report.plots.style import GREY, add_legend, looks, panels
+from pelara.report.tables import keyed
 from pelara.report.wording import count, naming, percent, score
 from pelara.study.evaluation.results import StudyResults
 
 COVERAGES = np.arange(10, 0, -1) / 10
 
 
-def section(results: StudyResults) -> Section:
-    part = Section("Tau against coverage")
+@titled("Tau against coverage")
+def section(results: StudyResults) -> Blocks:
     curves = {}
     if comparison := main_comparison(results, "ranking", "tau"):
         for dataset, method in comparison.means.stack().dropna().index:
-            made = results.predictions(dataset, method, comparison.missing)
-            if made and made.reliability is not None:
+            if (made := comparison.predictions(dataset, method)) and made.reliability is not None:
                 taus = kendall_tau(made.target, made.positions, per_row=True)
                 curves[method, dataset] = tau_by_coverage(taus, made.reliability)
-    if curves:
-        index = pd.MultiIndex.from_tuples(list(curves), names=["Method", "Data set"])
-        taus = pd.DataFrame(list(curves.values()), index, COVERAGES)
-        by_method = dict(iter(taus.groupby(level="Method", sort=False)))
-        caption = "Kendall's tau of the most reliable share of the test predictions."
-        values = taus.rename(columns=percent)
-        part.contents += [
-            _chart(by_method),
-            ReportTable.of("coverage", caption, values, score, folded="Tau at each coverage"),
-        ]
-        part.findings += [_finding(method, rows) for method, rows in by_method.items()]
-    return part
+    if not curves:
+        return
+    table = keyed(curves, ["Method", "Data set"], COVERAGES)
+    by_method = {method: table.xs(method) for method in table.index.unique("Method")}
+    caption = (
+        "Predictions are dropped from the least reliable up, pooled over the test folds of a data "
+        "set. Thin lines are data sets, and the thick line is their mean."
+    )
+    yield Chart("coverage", caption, partial(_draw, by_method))
+    caption = "Kendall's tau of the most reliable share of the test predictions."
+    values = table.rename(columns=percent)
+    yield ReportTable.of("coverage", caption, values, score, folded="Tau at each coverage")
+    for method, taus in by_method.items():
+        gains = taus[0.5] - taus[1.0]
+        yield Finding(
+            f"Keeping the more reliable half of {method}'s predictions takes its mean tau from "
+            f"{score(taus[1.0].mean())} to {score(taus[0.5].mean())}.",
+            f"Tau rises on {(gains > 0).sum()} of {count(len(gains), 'data set')}."
+            + naming("It falls on:", gains.index[gains < 0]),
+        )
 
 
 def tau_by_coverage(taus: Floats, reliability: Floats) -> Floats:
@@ -50,7 +61,7 @@ def tau_by_coverage(taus: Floats, reliability: Floats) -> Floats:
     return np.interp(wanted, rows_kept, tau_kept) / wanted
 
 
-def _chart(by_method: dict[str, pd.DataFrame]) -> Chart:
+def _draw(by_method: dict[str, pd.DataFrame]) -> Figure:
     figure, (absolute, gains) = panels(2, 2.8, sharex=True)
     look = looks(by_method)
     for method, taus in by_method.items():
@@ -65,18 +76,4 @@ def _chart(by_method: dict[str, pd.DataFrame]) -> Chart:
         axes.set(xlim=(1.03, 0.07), xlabel="Share of predictions kept")
         axes.grid()
     add_legend(figure, look)
-    caption = (
-        "Predictions are dropped from the least reliable up, pooled over the test folds of a data "
-        "set. Thin lines are data sets, and the thick line is their mean."
-    )
-    return Chart("coverage", caption, figure)
-
-
-def _finding(method: str, taus: pd.DataFrame) -> Finding:
-    gains = (taus[0.5] - taus[1.0]).droplevel("Method")
-    return Finding(
-        f"Keeping the more reliable half of {method}'s predictions takes its mean tau from "
-        f"{score(taus[1.0].mean())} to {score(taus[0.5].mean())}.",
-        f"Tau rises on {(gains > 0).sum()} of {count(len(gains), 'data set')}."
-        + naming("It falls on:", gains.index[gains < 0]),
-    )
+    return figure

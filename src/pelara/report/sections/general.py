@@ -1,34 +1,24 @@
 """The comparison that every study gets, once for each task and deletion rate."""
 
-from collections import Counter
-from collections.abc import Callable
 from functools import partial
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from pelara.report import tables, wording
-from pelara.report.comparison import (
-    POOLED,
-    Comparison,
-    as_losses,
-    best_cells,
-    comparisons,
-    learning_curves,
-    training_sizes,
-)
-from pelara.report.document import Chart, Content, Finding, ReportTable, Section
-from pelara.report.plots import reliability
+from pelara.report.comparison import POOLED, Comparison, as_losses, comparisons, learning_curves
+from pelara.report.document import Blocks, Chart, Finding, ReportTable, Section
+from pelara.report.plots import reliability, style
 from pelara.report.plots.learning_curves import draw_learning_curves
-from pelara.report.plots.style import add_legend, in_column, looks, panels, use_log_scale
-from pelara.report.sections import ratings, significance
+from pelara.report.ratios import geometric_mean
+from pelara.report.sections import significance
 from pelara.report.wording import count, listing, naming
 from pelara.study.config.metrics import Metric, metrics_of
 from pelara.study.evaluation.results import StudyResults
 from pelara.study.names import path_name
 
 _MOST_CURVES = 8
-_MOST_PANELS_IN_COLUMN = 6
+_COLUMN_PANELS = 6  # More do not fit a column.
 _COSTS = {
     "fit_seconds": ("Fit time", wording.duration),
     "predict_seconds": ("Prediction time", wording.duration),
@@ -37,34 +27,31 @@ _COSTS = {
 
 
 def sections(results: StudyResults) -> list[Section]:
-    metric = "brier" if _studies_supervision(results) and "metric" not in results.study else None
-    return [_section(results, comparison) for comparison in comparisons(results, metric=metric)]
+    # Such a study judges rankers by their probabilities, and draws its own learning curves.
+    of_supervision = "supervision" in results.study.get("sections", ())
+    metric = "brier" if of_supervision and "metric" not in results.study else None
+    with_curves = results.scores["train_rows"].nunique() > 1 and not of_supervision
+    return [Section(c.title, _blocks(c, with_curves)) for c in comparisons(results, metric=metric)]
 
 
-def _studies_supervision(results: StudyResults) -> bool:
-    """Such a study judges rankers by their probabilities, and draws its own learning curves."""
-    return "supervision" in results.study.get("sections", ())
-
-
-def _section(results: StudyResults, comparison: Comparison) -> Section:
-    contents: list[Content] = [
-        tables.score_table(comparison, f"{comparison.stem}-scores", comparison.metric)
-    ]
-    if omissions := _omissions(comparison):
-        contents.append(omissions)
-    if not comparison.ranks.empty:
-        contents.append(_summary(comparison))
-    verdict, evidence = significance.assess(comparison)
-    contents += evidence + ratings.contents(comparison) + _score_against_time(comparison)
-    lowest_rate = results.scores["missing"].min()
-    if comparison.missing == lowest_rate:
-        contents += _reliability(comparison)
-        if not _studies_supervision(results):
-            contents += _learning_curves(results, comparison)
-    contents += _further_tables(comparison)
+def _blocks(comparison: Comparison, with_curves: bool) -> Blocks:
     lead, standing = _winner(comparison)
+    verdict, evidence = significance.assess(comparison)
+    omissions = _omissions(comparison)
     sentences = [standing, verdict, _against_baseline(comparison), omissions]
-    return Section(comparison.title, contents, [Finding(lead, " ".join(filter(None, sentences)))])
+    yield Finding(lead, " ".join(filter(None, sentences)) + comparison.fewer_folds)
+    yield tables.score_table(comparison, f"{comparison.stem}-scores", comparison.metric)
+    if omissions:
+        yield omissions
+    if not comparison.ranks.empty:
+        yield _summary(comparison)
+    yield from evidence
+    yield from _score_against_time(comparison)
+    if comparison.missing == comparison.results.scores["missing"].min():
+        yield from _reliability(comparison)
+        if with_curves:
+            yield from _learning_curves(comparison)
+    yield from _further_tables(comparison)
 
 
 def _winner(comparison: Comparison) -> tuple[str, str]:
@@ -95,7 +82,7 @@ def _against_baseline(comparison: Comparison) -> str:
     baseline = comparison.baseline(metric.name).loc[comparison.ranks.index]
     if baseline.empty or baseline.hasnans or metric.name == POOLED:
         return ""
-    losses = as_losses(baseline.to_frame(), metric.higher_is_better).iloc[:, 0]
+    losses = as_losses(baseline, metric.higher_is_better)
     unbeaten = losses.index[losses <= comparison.losses.min(axis=1)[losses.index]]
     mean = wording.score(baseline.mean())
     return f"Without features, the mean score is {mean}." + naming(
@@ -134,101 +121,84 @@ def _metrics(comparison: Comparison) -> list[Metric]:
 
 
 def _summary(comparison: Comparison) -> ReportTable:
-    metrics = {metric.name: metric for metric in _metrics(comparison)}
-    shown = {name: (metric.title, wording.score) for name, metric in metrics.items()} | _COSTS
-    means = {name: comparison.over_ranked(name).mean(skipna=False) for name in shown}
-    # No metric can be called "method".
-    shown["method"] = "Mean rank", wording.two_decimals
-    values = pd.DataFrame({"method": comparison.mean_ranks} | means).dropna(axis=1, how="all")
-    best = {
-        name: best_cells(
-            values[[name]].T, name in metrics and metrics[name].higher_is_better, shown[name][1]
-        ).iloc[0]
-        for name in values
-    }
-    titles = {name: shown[name][0] for name in values}
-    uses = Counter(titles.values())
-    titles = {name: t if uses[t] == 1 else f"{t} ({name})" for name, t in titles.items()}
+    shown: list[tuple[str, str, wording.Format, bool]]
+    shown = [(m.name, m.title, wording.score, m.higher_is_better) for m in _metrics(comparison)]
+    shown += [(name, title, show, False) for name, (title, show) in _COSTS.items()]
+    values, formats = {"Mean rank": comparison.mean_ranks}, {"Mean rank": wording.two_decimals}
+    best = {"Mean rank": tables.best_of(comparison.mean_ranks, show=wording.two_decimals)}
+    for name, title, show, higher_is_better in shown:
+        title = f"{title} ({name})" if title in values else title
+        values[title], formats[title] = comparison.over_ranked(name).mean(skipna=False), show
+        best[title] = tables.best_of(values[title], higher_is_better, show)
     return ReportTable.of(
         f"{comparison.stem}-summary",
         f"Means over {count(len(comparison.ranks), 'data set')}, in the order of the ranks by "
         f"{comparison.metric.title}. Sizes and {comparison.clock} times are per fold.",
-        values.rename(columns=titles).rename_axis("Method"),
-        {title: shown[name][1] for name, title in titles.items()},
-        best=pd.DataFrame(best).rename(columns=titles),
+        pd.DataFrame(values).dropna(axis=1, how="all").rename_axis("Method"),
+        formats,
+        best=pd.DataFrame(best),
     )
 
 
-def _score_against_time(comparison: Comparison) -> list[Content]:
+def _score_against_time(comparison: Comparison) -> Blocks:
     # A command has one time for both steps, and imported predictions have none.
     seconds = comparison.over_ranked("predict_seconds").fillna(0)
-    typical = tables.geometric_mean(seconds + comparison.over_ranked("fit_seconds"))
+    seconds += comparison.over_ranked("fit_seconds")
     scores = comparison.over_ranked(comparison.metric.name).mean(skipna=False)
-    timed = (typical > 0) & scores.notna()
-    if timed.sum() < 2:
-        return []
-    all_looks = looks(comparison.methods, linestyle="", markersize=7, alpha=0.9)
-    look = {method: style for method, style in all_looks.items() if timed.get(method)}
+    points = pd.concat([geometric_mean(seconds[seconds > 0]), scores], axis=1).dropna()
+    looks = style.looks(comparison.methods, linestyle="", markersize=7, alpha=0.9)
+    looks = {method: look for method, look in looks.items() if method in points.index}
 
     def draw() -> Figure:
-        figure, (axes,) = panels(1, 1.6 if in_column() else 2.4)
-        for method, style in look.items():
-            axes.plot(typical[method], scores[method], **style)
+        figure, (axes,) = style.panels(1, 1.6 if style.in_column() else 2.4)
+        for method, look in looks.items():
+            axes.plot(*points.loc[method], **look)
         axes.set_xlabel(f"Seconds to fit and predict one fold ({comparison.clock})")
-        axes.set_ylabel(comparison.metric.title)
-        axes.set_xscale("log")
-        axes.margins(0.12)
+        axes.set(ylabel=comparison.metric.title, xmargin=0.12, ymargin=0.12)
         axes.grid()
-        use_log_scale(axes, "x")
-        add_legend(figure, look)
+        style.use_log_scale(axes, "x")
+        style.add_legend(figure, looks)
         return figure
 
-    caption = (
-        "Mean score against time (geometric mean over data sets). The best place is the "
-        f"{'top' if comparison.metric.higher_is_better else 'bottom'} left."
-    )
-    return [Chart.in_two_widths(f"{comparison.stem}-score-against-time", caption, draw)]
+    if len(points) > 1:
+        caption = (
+            "Mean score against time (geometric mean over data sets). The best place is the "
+            f"{'top' if comparison.metric.higher_is_better else 'bottom'} left."
+        )
+        yield Chart(f"{comparison.stem}-score-against-time", caption, draw, for_column=True)
 
 
-def _reliability(comparison: Comparison) -> list[Content]:
+def _reliability(comparison: Comparison) -> Blocks:
     methods = comparison.losses.rank(axis=1).mean().nsmallest(_MOST_CURVES).index
-    curves = comparison.reliability_curves(methods)
-    if not curves:
-        return []
-    which = f" of the {_MOST_CURVES} best methods" if len(comparison.methods) > _MOST_CURVES else ""
-    caption = f"Reliability{which}. {reliability.CAPTION}"
-    if comparison.task == "ranking":
-        caption += " Only complete rankings with a single first label count."
-    draw = partial(reliability.draw_reliability, curves, looks(comparison.methods))
-    return [_panel_chart(f"{comparison.stem}-reliability", caption, draw, len(curves))]
+    if curves := comparison.reliability_curves(methods):
+        which = f" of the {_MOST_CURVES} best methods" * (len(comparison.methods) > _MOST_CURVES)
+        caption = f"Reliability{which}. {reliability.CAPTION}"
+        if comparison.task == "ranking":
+            caption += " Only complete rankings with a single first label count."
+        draw = partial(reliability.draw_reliability, curves, style.looks(comparison.methods))
+        yield Chart(f"{comparison.stem}-reliability", caption, draw, len(curves) <= _COLUMN_PANELS)
 
 
-def _panel_chart(name: str, caption: str, draw: Callable[[], Figure], n_panels: int) -> Chart:
-    return Chart(name, caption, draw(), draw if n_panels <= _MOST_PANELS_IN_COLUMN else None)
+def _learning_curves(comparison: Comparison) -> Blocks:
+    if len(curves := learning_curves(comparison.results, comparison.task, comparison.metric.name)):
+        name, title = f"{comparison.stem}-learning-curves", comparison.metric.title
+        caption = f"{title} as the training set grows."
+        draw = partial(draw_learning_curves, curves, title, log=False)
+        yield Chart(name, caption, draw, len(curves.index.unique(0)) <= _COLUMN_PANELS)
+        yield ReportTable.of(name, caption, curves, wording.score, folded="The curves as a table")
 
 
-def _learning_curves(results: StudyResults, comparison: Comparison) -> list[Content]:
-    if len(training_sizes(results)) == 1:
-        return []
-    curves = learning_curves(results, comparison.task, comparison.metric.name)
-    if curves.empty:
-        return []
-    name, title = f"{comparison.stem}-learning-curves", comparison.metric.title
-    caption = f"{title} as the training set grows."
-    draw = partial(draw_learning_curves, curves, title, log=False)
-    table = ReportTable.of(name, caption, curves, wording.score, folded="The curves as a table")
-    return [_panel_chart(name, caption, draw, len(curves.index.unique(0))), table]
-
-
-def _further_tables(comparison: Comparison) -> list[ReportTable]:
+def _further_tables(comparison: Comparison) -> Blocks:
     name, title = f"{comparison.stem}-means", f"{comparison.metric.title}, means alone"
-    found = [tables.score_table(comparison, name, comparison.metric, spread=False, folded=title)]
+    yield tables.score_table(comparison, name, comparison.metric, spread=False, folded=title)
     for metric in _metrics(comparison)[1:]:
         # A user's metric may have any name, even that of another table.
         own = f"metric-{path_name(metric.name)}"
         name = f"{comparison.stem}-{own if metric.folder else metric.name.replace('_', '-')}"
-        found.append(tables.score_table(comparison, name, metric, folded=metric.title))
+        yield tables.score_table(comparison, name, metric, folded=metric.title)
     for column, (title, show) in _COSTS.items():
-        name = f"{comparison.stem}-{column.replace('_', '-')}"
-        found.append(tables.cost_table(comparison, column, name, title, show))
-    return found
+        name, means = f"{comparison.stem}-{column.replace('_', '-')}", comparison.summarise(column)
+        unit = "bytes" if column == "model_bytes" else f"{comparison.clock} seconds"
+        caption = f"{title} per fold, mean over folds. The CSV file is in {unit}."
+        text, best = tables.cell_text(comparison, means, show), tables.best_cells(means, show=show)
+        yield ReportTable(name, caption, text, means, best, folded=title)

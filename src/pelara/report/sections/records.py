@@ -1,173 +1,198 @@
-"""`AutoClassifier` against the study's other methods, and the PELARA paper's best cell."""
+"""The control, or else `AutoClassifier`, against each other method and the paper's best cell.
+
+Each pair is compared on all the folds that the two share, and on the data sets that both finished.
+"""
+
+from functools import partial
+from typing import Any
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from pelara.report import tables, wording
-from pelara.report.comparison import Comparison, best_cells, main_comparison
-from pelara.report.document import Chart, Finding, ReportTable, Section
+from pelara.report.comparison import Comparison, main_comparison
+from pelara.report.document import Blocks, Chart, Finding, ReportTable, titled
 from pelara.report.methods import find
-from pelara.report.plots.margins import draw_margins, label_rows
-from pelara.report.plots.style import BAD, INK, add_legend, looks, panels, use_log_scale
-from pelara.report.wording import count, duration, listing, naming, times
+from pelara.report.plots import style
+from pelara.report.plots.margins import draw_margins
+from pelara.report.ratios import duel, geometric_mean, ratio
+from pelara.report.wording import count, duration, fine_times, listing, naming, times
 from pelara.study.evaluation.results import StudyResults
 from pelara.study.published.tables import paper_results
-from pelara.study.statistics import tally
 
-PAPER = "Paper's best"
-_TIMES = {"fit_seconds": "Fit time", "predict_seconds": "Prediction time"}
+PAPER, ALL = "Paper's best", "All"
+_TIMES = ["Fit time", "Prediction time"]
 
 
-def section(results: StudyResults) -> Section:
-    part = Section("The auto model against its rivals")
+@titled("Against each rival")
+def section(results: StudyResults) -> Blocks:
     comparison = main_comparison(results, "classification", "brier")
-    contender, linear = find(results, "AutoClassifier"), find(results, "PlackettLuceClassifier")
-    if comparison is None or contender is None or contender not in comparison.methods:
-        return part
-    paper = paper_results().groupby("dataset")["brier"].min()
-    published = paper.reindex(comparison.means.index).to_frame(PAPER).dropna(axis=1, how="all")
-    brier = comparison.means.join(published)
-    ratios = tables.relative_to(brier, contender).drop(columns=contender)
-    ratios = ratios.dropna(how="all").dropna(axis=1, how="all")
-    if ratios.empty:
-        return part
+    own = results.study.get("control") or find(results, "AutoClassifier")
+    if comparison is None or own not in comparison.methods:
+        return
+    published = paper_results().groupby("dataset")["brier"].min().reindex(comparison.means.index)
+    published = published.to_frame(PAPER).dropna(axis=1, how="all")
+    pairs = {rival: _pair(comparison, own, rival) for rival in comparison.methods if rival != own}
+    if PAPER in published:
+        pairs[PAPER] = _pair(comparison, own, own).assign(rival=published[PAPER])[["own", "rival"]]
+    ratios = pd.DataFrame({name: ratio(pair["rival"], pair["own"]) for name, pair in pairs.items()})
+    if (ratios := ratios.dropna(how="all").dropna(axis=1, how="all")).empty:
+        return
+    linear = find(results, "PlackettLuceClassifier")
     peers = ratios.columns.drop([linear, PAPER], errors="ignore").tolist()
-    summary = _summary(contender, comparison, brier, ratios)
-    part.contents += [
-        _chart(contender, ratios, peers),
-        _score_table(comparison, brier),
-        _summary_table(contender, comparison.clock, summary),
-    ]
-    if PAPER in summary.index:
-        part.findings.append(_against_paper(contender, summary.loc[PAPER], ratios[PAPER]))
+    subsets = _subsets(comparison)
+    rows = {(s, r): _sum_up(pair.loc[subsets[s]]) for s in subsets for r, pair in pairs.items()}
+    summary = tables.keyed(rows, ["Subset", "Rival"])
+
+    caption = f"How many times lower the Brier score of {own} is."
+    yield Chart("records", caption, partial(_draw, own, ratios, peers))
+    yield _summary_table(comparison, own, summary if len(subsets) > 1 else summary.loc[ALL])
+    if PAPER in ratios:
+        row = summary.loc[ALL, PAPER]
+        yield Finding(
+            f"The paper's best Brier score is {times(row['Geometric mean'])} that of {own}.",
+            f"Geometric mean {_record(row)}." + naming("Lost:", ratios.index[ratios[PAPER] < 1]),
+        )
     if peers:
-        part.findings += [
-            _against_peers(contender, summary.loc[peers]),
-            *_time(contender, comparison, peers),
-        ]
+        for subset in subsets:
+            prefix = f"{subset}: the" if len(subsets) > 1 else "The"
+            yield from _against_peers(prefix, own, summary.loc[subset].loc[peers])
+        yield from _against_best_peer(own, ratios, peers)
+        yield from _total_time(comparison.among([own, *peers]), own, peers)
     if linear and linear in ratios:
-        part.findings.append(_against_linear(contender, linear, brier))
-    return part
-
-
-def _summary(
-    contender: str, comparison: Comparison, brier: pd.DataFrame, ratios: pd.DataFrame
-) -> pd.DataFrame:
-    losses = comparison.losses.join(brier.filter([PAPER]))
-    tallies = [tally(losses[contender] - losses[rival]) for rival in ratios]
-    averages = {"Geometric mean": tables.geometric_mean(ratios), "Median": ratios.median()}
-    counts = pd.DataFrame(tallies, ratios.columns).rename(columns=str.capitalize)
-    costs = {
-        title: tables.geometric_mean(tables.relative_to(comparison.summarise(column), contender))
-        for column, title in _TIMES.items()
-    }
-    return pd.DataFrame(averages).join(counts).join(pd.DataFrame(costs))
-
-
-def _score_table(comparison: Comparison, brier: pd.DataFrame) -> ReportTable:
-    text = tables.cell_text(comparison, comparison.means, wording.score)
+        yield _against_linear(own, linear, pairs[linear])
     beside = ", beside the lowest of the four cells in the PELARA paper's Table 2"
-    return ReportTable(
-        "records",
-        f"Mean Brier score{beside if PAPER in brier else ''}. The best is bold.",
-        text.join(tables.as_text(brier.filter([PAPER]), wording.score)),
-        brier,
-        best_cells(brier),
-        quoted=[PAPER],
-    )
+    caption = f"Mean Brier score{beside * (PAPER in published)}. This run's best is bold."
+    yield tables.beside_quoted(comparison, "records", caption, published, {})
 
 
-def _summary_table(contender: str, clock: str, summary: pd.DataFrame) -> ReportTable:
+def _subsets(comparison: Comparison) -> dict[str, list[str]]:
+    """The data sets of each of the study's `subsets`, those that are in none, and all."""
+    subsets: dict[str, list[str]] = {}
+    for name in comparison.datasets:
+        for title in comparison.results.datasets[name].get("subsets") or ["Others"]:
+            subsets.setdefault(title, []).append(name)
+    return (subsets if len(subsets) > 1 else {}) | {ALL: comparison.datasets}
+
+
+def _pair(comparison: Comparison, own: str, rival: str) -> pd.DataFrame:
+    """For each data set, both Brier scores, the number of folds, and the ratios of the times."""
+    pair = comparison.among(list({own, rival}))
+    fit, predict = pair.summarise("fit_seconds"), pair.summarise("predict_seconds")
+    # A command has one time for both steps, so the other side's two are added too.
+    fit = fit.where(predict.notna().all(axis=1), fit + predict.fillna(0), axis=0)
+    columns = {"own": pair.means[own], "rival": pair.means[rival], "Folds": pair.planned[rival]}
+    costs = [ratio(seconds[rival], seconds[own]) for seconds in (fit, predict)]
+    return pd.DataFrame(columns | dict(zip(_TIMES, costs, strict=True)))
+
+
+def _sum_up(pair: pd.DataFrame) -> dict[str, Any]:
+    pair = pair.dropna(subset=["own", "rival"])
+    ratios, record = ratio(pair["rival"], pair["own"]), duel(pair["own"], pair["rival"])
+    found = {"Geometric mean": 1 / record.ratio, "Median": ratios.median()}
+    found |= {"Wins": record.wins, "Ties": record.ties, "Losses": record.losses}
+    found |= {"Worst": ratios.min(), "Worst on": ratios.idxmin() if len(ratios) else None}
+    found |= dict(geometric_mean(pair.reindex(columns=_TIMES)))
+    return found | {"Data sets": len(pair), "Folds": pair.reindex(columns=["Folds"]).max(axis=None)}
+
+
+def _summary_table(comparison: Comparison, own: str, summary: pd.DataFrame) -> ReportTable:
     caption = (
-        f"Each rival's Brier score divided by that of {contender}, and the wins, ties and losses "
-        f"of {contender}, over the data sets where both have a result. One very easy data set can "
-        "carry a geometric mean, but not a median. The last two columns are geometric means of the "
-        f"same ratio of {clock} times."
+        f"Each rival's Brier score divided by that of {own}, so above 1 {own} wins; its wins, ties "
+        "and losses; and its worst data set. One very easy data set can carry a geometric mean, "
+        f"but not a median. The times are geometric means of the same ratio of {comparison.clock} "
+        "seconds; where a command has one time for both steps, both sides' fit includes "
+        "prediction. A row rests on the data sets that both finished and the folds that both ran."
     )
-    formats = dict.fromkeys(["Geometric mean", "Median", *_TIMES.values()], times)
-    return ReportTable.of("records-summary", caption, summary.rename_axis("Rival"), formats)
+    formats = dict.fromkeys(["Geometric mean", "Median", "Worst"], fine_times)
+    formats |= dict.fromkeys(_TIMES, times) | {"Folds": "{:.0f}".format}
+    return ReportTable.of("records-summary", caption, summary, formats, prose=["Worst on"])
 
 
 def _record(row: pd.Series) -> str:
-    n_datasets = int(row["Wins"] + row["Ties"] + row["Losses"])
-    return f"median {times(row['Median'])}, {int(row['Wins'])} of {n_datasets} won"
-
-
-def _against_paper(contender: str, row: pd.Series, ratios: pd.Series) -> Finding:
-    return Finding(
-        f"The paper's best Brier score is {times(row['Geometric mean'])} that of {contender}.",
-        f"Geometric mean over {count(ratios.count(), 'data set')}; {_record(row)}."
-        + naming("Lost:", ratios.index[ratios < 1]),
+    return (
+        f"over {count(row['Data sets'], 'data set')}, with {row['Wins']} won, a median of "
+        f"{fine_times(row['Median'])} and at worst {fine_times(row['Worst'])} on {row['Worst on']}"
     )
 
 
-def _against_peers(contender: str, summary: pd.DataFrame) -> Finding:
-    summary = summary.sort_values("Geometric mean")
-    records = [
-        f"{peer} {times(row['Geometric mean'])} ({_record(row)})"
-        for peer, row in summary.iterrows()
-    ]
-    return Finding(
-        f"The Brier score of the strongest peer, {summary.index[0]}, is "
-        f"{times(summary['Geometric mean'].iloc[0])} that of {contender}.",
-        f"Geometric means: {'; '.join(records)}.",
+def _against_peers(prefix: str, own: str, summary: pd.DataFrame) -> Blocks:
+    means = summary["Geometric mean"].dropna().sort_values().map(fine_times)
+    if len(means):
+        records = (f"{peer} {mean} {_record(summary.loc[peer])}" for peer, mean in means.items())
+        yield Finding(
+            f"{prefix} Brier score of the strongest peer, {means.index[0]}, is {means.iloc[0]} "
+            f"that of {own}.",
+            f"Geometric means: {'; '.join(records)}.",
+        )
+
+
+def _against_best_peer(own: str, ratios: pd.DataFrame, peers: list[str]) -> Blocks:
+    of_peers, title = ratios[peers].dropna(how="all"), f"{own} over best peer"
+    behind = 1 / of_peers.min(axis=1)
+    yield ReportTable.of(
+        "records-ratios",
+        f"Each rival's Brier score divided by that of {own}, on the folds that both ran. The last "
+        f"column is the reverse for the peer that does best, so above 1 {own} loses.",
+        ratios.assign(**{"Best peer": of_peers.idxmin(axis=1), title: behind}),
+        dict.fromkeys([*ratios, title], fine_times),
+        prose=["Best peer"],
+    )
+    lost = behind[behind > 1].sort_values(ascending=False).map(fine_times)
+    yield Finding(
+        f"A peer beats {own} on {len(lost)} of {count(len(behind), 'data set')}.",
+        "Its Brier score over the best peer's there: "
+        f"{listing(f'{name} ({by})' for name, by in lost.items())}.",
     )
 
 
-def _time(contender: str, comparison: Comparison, peers: list[str]) -> list[Finding]:
-    totals = comparison.summarise("fit_seconds", "sum")[[contender, *peers]].dropna()
-    if totals.empty:
-        return []
-    seconds = totals.sum()
-    return [
-        Finding(
-            f"{contender} takes {times(seconds[contender] / seconds[peers].sum())} the fit time "
-            f"of its {count(len(peers), 'peer')} together.",
-            f"The {comparison.clock} time of all folds of {count(len(totals), 'data set')}: "
-            f"{duration(seconds[contender])} against {duration(seconds[peers].sum())} "
+def _total_time(comparison: Comparison, own: str, peers: list[str]) -> Blocks:
+    if len(totals := (comparison.summarise("fit_seconds") * comparison.planned).dropna()):
+        seconds = totals.sum()
+        yield Finding(
+            f"{own} takes {times(seconds[own] / seconds[peers].sum())} the fit time of its "
+            f"{count(len(peers), 'peer')} together.",
+            f"The {comparison.clock} time of all shared folds of {count(len(totals), 'data set')}: "
+            f"{duration(seconds[own])} against {duration(seconds[peers].sum())} "
             f"({', '.join(f'{peer} {duration(seconds[peer])}' for peer in peers)}).",
         )
-    ]
 
 
-def _against_linear(contender: str, linear: str, brier: pd.DataFrame) -> Finding:
-    gaps = (brier[contender] - brier[linear]).dropna()
+def _against_linear(own: str, linear: str, pair: pd.DataFrame) -> Finding:
+    gaps = (pair["own"] - pair["rival"]).dropna()
     behind = gaps[gaps > 0].sort_values(ascending=False)
     return Finding(
-        f"{contender} trails the linear model on {len(behind)} of {count(len(gaps), 'data set')}.",
+        f"{own} trails the linear model on {len(behind)} of {count(len(gaps), 'data set')}.",
         f"Where its Brier score is above that of {linear}, and by how much: "
         f"{listing(f'{name} ({wording.score(gap)})' for name, gap in behind.items())}.",
     )
 
 
-def _chart(contender: str, ratios: pd.DataFrame, peers: list[str]) -> Chart:
-    ratios = ratios.sort_values(PAPER if PAPER in ratios else ratios.columns[0], ascending=False)
+def _draw(own: str, ratios: pd.DataFrame, peers: list[str]) -> Figure:
     rivals = peers or ratios.columns.drop(PAPER, errors="ignore").tolist()
-    typical = tables.geometric_mean(ratios)
+    order = ratios[PAPER] if PAPER in ratios else ratios[rivals].min(axis=1)
+    ratios, typical = ratios.loc[order.sort_values(ascending=False).index], geometric_mean(ratios)
     n_panels = (PAPER in ratios) + bool(rivals)
-    figure, grid = panels(n_panels, 0.23 * len(ratios) + 0.8, sharey=True)
+    figure, grid = style.panels(n_panels, 0.23 * len(ratios) + 0.8, sharey=True)
     if PAPER in ratios:
         draw_margins(grid[0], ratios[PAPER], 1, times)
         grid[0].set_title(f"Against the paper's best cell: {times(typical[PAPER])}")
         grid[0].margins(x=0.17)
     if rivals:
-        axes = grid[-1]
-        look = looks(rivals, linestyle="", alpha=0.85)
-        for rival in rivals:
-            axes.plot(ratios[rival].to_numpy(), range(len(ratios)), **look[rival])
-        axes.axvline(1, color=INK, linewidth=0.8)
+        axes, looks = grid[-1], style.looks(rivals, linestyle="", alpha=0.85)
+        for rival, look in looks.items():
+            axes.plot(ratios[rival].to_numpy(), range(len(ratios)), **look)
+        axes.axvline(1, color=style.INK, linewidth=0.8)
         low, high = typical[rivals].min(), typical[rivals].max()
         axes.set_title(f"Against each peer: {times(low)} to {times(high)}")
         axes.grid()
-        add_legend(figure, look, on_right=True)
+        style.add_legend(figure, looks)
     for axes in grid:
-        label_rows(axes, ratios.index)
-        use_log_scale(axes, "x", "\N{MULTIPLICATION SIGN}")
+        style.label_rows(axes, ratios.index)
+        style.use_log_scale(axes, "x", "\N{MULTIPLICATION SIGN}")
         low, high = axes.get_xlim()
-        axes.axvspan(low, 1, color=BAD, alpha=0.08, linewidth=0)
+        axes.axvspan(low, 1, color=style.BAD, alpha=0.08, linewidth=0)
         axes.set_xlim(low, high)
-    figure.supxlabel(
-        f"Rival's Brier score divided by that of {contender} (titles: geometric means). "
-        f"In the shade, {contender} loses.",
-        fontsize="medium",
-    )
-    return Chart("records", f"How many times lower the Brier score of {contender} is.", figure)
+    label = f"Rival's Brier score divided by that of {own} (titles: geometric means)."
+    figure.supxlabel(f"{label} In the shade, {own} loses.", fontsize="medium")
+    return figure

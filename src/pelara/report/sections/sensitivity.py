@@ -1,16 +1,17 @@
 """How LR-GMM's tau depends on its initial centres, its widths and its clusterer."""
 
 from collections import defaultdict
+from functools import partial
 
 import pandas as pd
+from matplotlib.figure import Figure
 
-from pelara.report import tables
 from pelara.report.comparison import Comparison, main_comparison
-from pelara.report.document import Chart, Finding, Section
+from pelara.report.document import Blocks, Chart, Finding, titled
 from pelara.report.methods import find, variants
-from pelara.report.plots.margins import label_rows
-from pelara.report.plots.style import GREY, INK, Look, add_legend, looks, panels
+from pelara.report.plots.style import GREY, INK, Look, add_legend, label_rows, looks, panels
 from pelara.report.sections.inputs import design
+from pelara.report.tables import score_table
 from pelara.report.wording import count, signed
 from pelara.study.evaluation.results import StudyResults
 
@@ -26,53 +27,50 @@ _ASPECTS = {
 }
 
 
-def section(results: StudyResults) -> Section:
-    part = Section("Sensitivity of LR-GMM")
+@titled("Sensitivity of LR-GMM")
+def section(results: StudyResults) -> Blocks:
     study = results.companion or results
     comparison = main_comparison(study, "ranking", "tau")
     method = find(study, "GaussianMixtureRanker")
     if comparison is None or method is None or not (changes := _changes(comparison, method)):
-        return part
-    part.contents += [
+        return
+    yield (
         f"Each variant changes one choice of {method} and keeps the rest; the table of methods "
-        f"gives its settings. {design(study)}",
-        _chart(changes, method),
-        tables.score_table(
-            comparison, "sensitivity", comparison.metric, folded="Tau of each variant"
-        ),
+        f"gives its settings. {design(study)}"
+    )
+    caption = "Left of the line, a variant is worse than the default."
+    yield Chart("sensitivity", caption, partial(_draw, changes, method))
+    yield score_table(comparison, "sensitivity", comparison.metric, folded="Tau of each variant")
+    strongest = max(changes, key=lambda title: changes[title].mean().abs().max())
+    details = [
+        f"{title}, on {count(len(change), 'set')}: "
+        + ", ".join(f"{value} ({signed(gap)})" for value, gap in change.mean().items())
+        for title, change in changes.items()
     ]
-    part.findings.append(_finding(changes))
-    return part
+    yield Finding(
+        f"Among the variants tried, LR-GMM is most sensitive to its {strongest.lower()}.",
+        f"Mean change of tau from the default. {'. '.join(details)}.",
+    )
 
 
 def _changes(comparison: Comparison, method: str) -> dict[str, pd.DataFrame]:
     """Per aspect, each value's tau minus the default's, on the sets that all values finished."""
-    gaps = comparison.means.sub(comparison.means[method], axis=0)
-    entries, aspects = comparison.results.methods, defaultdict[str, dict[str, str]](dict)
+    entries, aspects = comparison.results.methods, defaultdict[str, dict[str, pd.Series]](dict)
     default = entries[method].get("params", {}).items()
     for name, key in variants(comparison.results, method).items():
-        changed = (
-            p for p, value in entries[name].get("params", {}).items() if (p, value) not in default
-        )
-        parameter = next(changed, "Other choices")
-        aspects[_ASPECTS.get(parameter, parameter)][name] = key
-    changes = {}
-    for title, values in aspects.items():
-        change = gaps[list(values)].rename(columns=values).dropna(axis=1, how="all").dropna()
-        if not change.empty:
-            changes[title] = change
-    return changes
+        changed = [
+            item[0] for item in entries[name].get("params", {}).items() if item not in default
+        ]
+        aspect = _ASPECTS.get(changed[0], changed[0]) if changed else "Other choices"
+        aspects[aspect][key] = comparison.means[name] - comparison.means[method]
+    found = {k: pd.DataFrame(v).dropna(axis=1, how="all").dropna() for k, v in aspects.items()}
+    return {title: change for title, change in found.items() if not change.empty}
 
 
-def _chart(changes: dict[str, pd.DataFrame], method: str) -> Chart:
-    n_values = [change.shape[1] for change in changes.values()]
-    figure, grid = panels(
-        len(changes),
-        0.24 * sum(n_values) / len(changes) + 0.4,
-        columns=1,
-        sharex=True,
-        height_ratios=[n + 0.2 for n in n_values],
-    )
+def _draw(changes: dict[str, pd.DataFrame], method: str) -> Figure:
+    heights = [change.shape[1] + 0.2 for change in changes.values()]
+    height = 0.24 * sum(heights) / len(heights) + 0.35
+    figure, grid = panels(len(changes), height, columns=1, sharex=True, height_ratios=heights)
     datasets = dict.fromkeys(name for change in changes.values() for name in change.index)
     look = looks(datasets, linestyle="", alpha=0.8)
     mean_look: Look = {"color": INK, "marker": "|", "markersize": 13, "mew": 2.2, "linestyle": ""}
@@ -87,18 +85,4 @@ def _chart(changes: dict[str, pd.DataFrame], method: str) -> Chart:
         axes.grid(axis="y")
     grid[-1].set_xlabel(f"Kendall's tau minus that of {method} at its defaults")
     add_legend(figure, look | {"mean": mean_look})
-    return Chart("sensitivity", "Left of the line, a variant is worse than the default.", figure)
-
-
-def _finding(changes: dict[str, pd.DataFrame]) -> Finding:
-    means = {title: change.mean() for title, change in changes.items()}
-    strongest = max(means, key=lambda title: means[title].abs().max())
-    details = [
-        f"{title}, on {count(len(changes[title]), 'set')}: "
-        + ", ".join(f"{value} ({signed(gap)})" for value, gap in gaps.items())
-        for title, gaps in means.items()
-    ]
-    return Finding(
-        f"Among the variants tried, LR-GMM is most sensitive to its {strongest.lower()}.",
-        f"Mean change of tau from the default. {'. '.join(details)}.",
-    )
+    return figure

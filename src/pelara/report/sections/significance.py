@@ -3,106 +3,87 @@
 The headline, the diagram of ranks and the figure of differences all read the same tests.
 """
 
+from functools import partial
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 
+from pelara.estimators.items import ItemRanker
 from pelara.report import differences, wording
 from pelara.report.comparison import TIE_DIGITS, Comparison
-from pelara.report.document import Chart, Content, ReportTable
+from pelara.report.document import Block, Blocks, Chart, ReportTable
 from pelara.report.plots.critical_difference import draw_critical_difference, indistinct_groups
 from pelara.report.plots.margins import draw_intervals
 from pelara.report.plots.style import looks
-from pelara.report.wording import count, listing, p_value, percent
+from pelara.report.tables import keyed
+from pelara.report.wording import count, listing, p_value, percent, two_decimals
 from pelara.study import statistics
 
 _MOST_TESTED_ALONE = 5  # With more data sets, tests on each are made only if none across can be.
 _MOST_OPEN_ROWS = 20
+_KEYS = {"dataset": "Data set", "method": "Method", "rival": "Rival"}
 _INTERVAL = {"difference": "Difference", "lower": "Lower", "upper": "Upper"}
+_CHANCES = {outcome: f"P({outcome})" for outcome in statistics.Posterior._fields}
 
 
-def assess(comparison: Comparison) -> tuple[str, list[Content]]:
+def assess(comparison: Comparison) -> tuple[str, list[Block]]:
     """Say how the control, or else the best method, stands against the others, and show why."""
     n_datasets, n_methods = comparison.ranks.shape
-    order = comparison.mean_ranks.index
-    hero = comparison.control or next(iter(order), "")
+    hero = comparison.control or next(iter(comparison.mean_ranks.index), "")
     level = f"with Holm's correction, at the {percent(comparison.alpha)} level"
-    n_pairs = len(differences.pairs(comparison, order))
-    can_differ = (
-        n_pairs and statistics.smallest_p(n_datasets, n_methods, n_pairs) < comparison.alpha
-    )
-    sentences, standings = [], {}
-    contents: list[Content] = []
+    n_pairs = len(differences.pairs(comparison, comparison.ranks.columns))
+    too_few = n_pairs and statistics.smallest_p(n_datasets, n_methods, n_pairs) >= comparison.alpha
+    sentences, standings, charts, tables = [], {}, [], []
 
     if n_datasets > 1 and n_methods > 1:
         across = differences.across_datasets(comparison)
-        test = f"{_test_across(n_datasets, n_methods)} {level}"
-        if can_differ:
-            standing = _standing(comparison, across, hero)
-            standings[f"Over {n_datasets} data sets"] = standing
-            sentences.append(f"{hero} {_verdict(standing)} ({test}).")
-            bars = f"A bar's dots mark methods that do not differ significantly ({test})."
-        else:
+        combined = statistics.takes_t_test(n_datasets, n_methods)
+        test = f"{'Wilcoxon and paired t-test combined,' if combined else 'Wilcoxon test'} {level}"
+        if too_few:
             bars = f"Across only {n_datasets} data sets, no outcome could be significant ({test})."
             sentences.append(bars)
+        else:
+            bars = f"A bar's dots mark methods that do not differ significantly ({test})."
+            standings[f"Over {n_datasets} data sets"] = own = across[across["method"] == hero]
+            sentences.append(f"{hero} {_verdict(own)} ({test}).")
         if n_methods > 2:
-            contents.append(_rank_diagram(comparison, across, bars))
-        contents.append(_across_table(comparison, across, test))
+            charts.append(_rank_diagram(comparison, across, bars))
+        caption = (
+            f"{test}, over {n_datasets} data sets. The last three columns are the Bayesian "
+            f"signed-rank test, to which differences within ±{comparison.rope:g} are equivalent."
+        )
+        tables.append(
+            _pair_table(comparison, "differences", "Differences by pair", caption, across)
+        )
 
-    tested_alone = len(comparison.datasets) <= _MOST_TESTED_ALONE or (n_pairs and not can_differ)
+    tested_alone = len(comparison.datasets) <= _MOST_TESTED_ALONE or too_few
     if tested_alone and len(within := differences.within_datasets(comparison)):
-        test = f"{_test_within(comparison, within['dataset'])} {level}"
-        contents.append(_within_table(comparison, within, test))
-        if n_pairs and not can_differ:
-            each = {
-                name: standing
-                for name, tests in within.groupby("dataset", sort=False)
-                if len(standing := _standing(comparison, tests, hero))
-            }
-            verdicts = pd.Series({name: _verdict(standing) for name, standing in each.items()})
+        names = {True: "jackknife t-test on the test rows", False: "corrected resampled t-test"}
+        used = {names[differences.rests_on_rows(comparison, n)] for n in set(within["dataset"])}
+        test = f"{' or '.join(sorted(used))} {level}"
+        caption = f"{test}. The correction covers the pairs of one data set."
+        tables.append(
+            _pair_table(comparison, "t-tests", "t-tests on each data set", caption, within)
+        )
+        if too_few:
+            own = within[(within["method"] == hero) & within["rival"].isin(comparison.ranks)]
+            standings = dict(iter(own.groupby("dataset", sort=False)))
+            verdicts = pd.Series({name: _verdict(tests) for name, tests in standings.items()})
             for verdict, where in verdicts.groupby(verdicts, sort=False):
                 sentences.append(f"On {listing(where.index)}, {hero} {verdict}.")
             sentences.append(f"Within a data set, this rests on the {test}.")
-            standings |= each
 
     if standings:
-        contents.insert(n_datasets > 1 and n_methods > 2, _intervals(comparison, standings, hero))
-    if len(comparison.datasets) > 1 and len(plain := _plain_tests(comparison)):
-        contents += [_tally_matrix(comparison), _plain_table(comparison, plain)]
-    return " ".join(sentences), contents
+        charts.append(_intervals(comparison, standings, hero))
+    return " ".join(sentences), [*charts, *tables, *_tallies(comparison), *_ratings(comparison)]
 
 
-def _test_across(n_datasets: int, n_methods: int) -> str:
-    if statistics.takes_t_test(n_datasets, n_methods):
-        return "Wilcoxon and paired t-test combined,"
-    return "Wilcoxon test"
-
-
-def _test_within(comparison: Comparison, datasets: pd.Series) -> str:
-    names = {True: "jackknife t-test on the test rows", False: "corrected resampled t-test"}
-    used = {names[differences.rests_on_rows(comparison, name)] for name in datasets.unique()}
-    return " or ".join(sorted(used))
-
-
-def _standing(comparison: Comparison, tests: pd.DataFrame, hero: str) -> pd.DataFrame:
-    """The tests of one method from its own side, by rival, as `draw_intervals` takes them."""
-    theirs = tests[tests["rival"] == hero]
-    mirrored = theirs.assign(
-        rival=theirs["method"],
-        difference=-theirs["difference"],
-        lower=-theirs["upper"],
-        upper=-theirs["lower"],
-        better=~theirs["better"],
-    )
-    own = pd.concat([mirrored, tests[tests["method"] == hero]]).set_index("rival")
-    outcome = (own["p_holm"] < comparison.alpha) * np.where(own["better"], 1, -1)
-    return own.assign(outcome=outcome).filter(items=comparison.mean_ranks.index, axis=0)
-
-
-def _verdict(standing: pd.DataFrame) -> str:
-    if np.isinf(standing["upper"]).all():
+def _verdict(tests: pd.DataFrame) -> str:
+    if np.isinf(tests["upper"]).all():
         return "cannot be tested, since the score rests on a single row, group or stretch of time"
-    better, worse, close = (standing.index[standing["outcome"] == sign] for sign in (1, -1, 0))
-    if len(close) == len(standing):
+    better, worse, close = (tests["rival"][tests["outcome"] == sign] for sign in (1, -1, 0))
+    if len(close) == len(tests):
         return "does not differ significantly from any other method"
     sides = {"better than": better, "worse than": worse}
     apart = ", and ".join(f"{side} {listing(names)}" for side, names in sides.items() if len(names))
@@ -113,15 +94,14 @@ def _verdict(standing: pd.DataFrame) -> str:
 def _rank_diagram(comparison: Comparison, tests: pd.DataFrame, bars: str) -> Chart:
     ranks = comparison.mean_ranks
     close = tests.loc[tests["p_holm"] >= comparison.alpha, ["method", "rival"]].to_numpy()
-    groups = indistinct_groups(ranks.index, list(map(set, close)))
     if comparison.control:
         groups = [ranks.index[ranks.index.isin(close.ravel())].tolist()] if len(close) else []
         bars += f" Only pairs with the control, {comparison.control}, are tested."
-    return Chart.in_two_widths(
-        f"{comparison.stem}-critical-difference",
-        f"Mean ranks over {count(len(comparison.ranks), 'data set')}; 1 is best. {bars}",
-        lambda: draw_critical_difference(ranks, groups, looks(comparison.methods)),
-    )
+    else:
+        groups = indistinct_groups(list(ranks.index), set(map(frozenset, close)))
+    caption = f"Mean ranks over {count(len(comparison.ranks), 'data set')}; 1 is best. {bars}"
+    draw = partial(draw_critical_difference, ranks, groups, looks(comparison.methods))
+    return Chart(f"{comparison.stem}-critical-difference", caption, draw, for_column=True)
 
 
 def _intervals(comparison: Comparison, standings: dict[str, pd.DataFrame], hero: str) -> Chart:
@@ -131,28 +111,18 @@ def _intervals(comparison: Comparison, standings: dict[str, pd.DataFrame], hero:
         "intervals that are not corrected for the number of pairs. A filled dot is a significant "
         f"lead (blue) or deficit (orange). The shade covers ±{comparison.rope:g}."
     )
-    return Chart.in_two_widths(
-        f"{comparison.stem}-differences",
-        caption,
-        lambda: draw_intervals(standings, title, hero, comparison.rope),
-    )
+    draw = partial(draw_intervals, standings, title, hero, comparison.rope)
+    return Chart(f"{comparison.stem}-differences", caption, draw, for_column=True)
 
 
 def _pair_table(
-    comparison: Comparison,
-    name: str,
-    caption: str,
-    tests: pd.DataFrame,
-    columns: dict[str, str],
-    title: str,
+    comparison: Comparison, name: str, title: str, caption: str, tests: pd.DataFrame
 ) -> ReportTable:
-    """Differences with intervals and corrected p-values, among further `columns`."""
-    keys = {"dataset": "Data set", "method": "Method", "rival": "Rival"}
-    values = tests.rename(columns=keys | columns)
-    values = values.set_index([keys[key] for key in keys if key in tests])[list(columns.values())]
+    columns = _KEYS | {"folds": "Folds"} | _INTERVAL | {"p": "p", "p_holm": "p, Holm"} | _CHANCES
+    values = tests.filter(items=columns).rename(columns=columns)
+    values = values.set_index([key for key in _KEYS.values() if key in values])
     formats = dict.fromkeys(_INTERVAL.values(), lambda value: wording.signed(value, 4))
-    formats |= dict.fromkeys(["p", "p, Holm"], p_value)
-    formats |= dict.fromkeys(values.filter(like="P("), wording.two_decimals)
+    formats |= {"p": p_value, "p, Holm": p_value} | dict.fromkeys(_CHANCES.values(), two_decimals)
     return ReportTable.of(
         f"{comparison.stem}-{name}",
         f"{comparison.metric.title} of the method minus that of the rival, with its uncorrected "
@@ -164,54 +134,31 @@ def _pair_table(
     )
 
 
-def _across_table(comparison: Comparison, tests: pd.DataFrame, test: str) -> ReportTable:
-    chances = {f"p_{outcome}": f"P({outcome})" for outcome in statistics.Posterior._fields}
-    caption = (
-        f"{test}, over {len(comparison.ranks)} data sets. The last three columns are the Bayesian "
-        f"signed-rank test, to which differences within ±{comparison.rope:g} are equivalent."
-    )
-    columns = _INTERVAL | {"p_holm": "p, Holm"} | chances
-    return _pair_table(comparison, "differences", caption, tests, columns, "Differences by pair")
-
-
-def _within_table(comparison: Comparison, tests: pd.DataFrame, test: str) -> ReportTable:
-    columns = {"folds": "Folds"} | _INTERVAL | {"p": "p", "p_holm": "p, Holm"}
-    caption = f"{test}. The correction covers the pairs of one data set."
-    return _pair_table(comparison, "t-tests", caption, tests, columns, "t-tests on each data set")
-
-
-def _tally_matrix(comparison: Comparison) -> ReportTable:
-    methods = pd.Index(comparison.methods, name="Method")
-    tallies = {(a, b): comparison.tally(a, b) for a in methods for b in methods.drop(a)}
-    text = pd.DataFrame(
-        [[str(tallies.get((a, b), "")) for b in methods] for a in methods], methods, list(methods)
-    )
-    pairs = pd.MultiIndex.from_tuples(list(tallies), names=["method", "rival"])
-    caption = (
+def _tallies(comparison: Comparison) -> Blocks:
+    """Wins, and the sign and Wilcoxon tests of each pair, on the data sets that both finished."""
+    methods, losses = comparison.methods, {k: v.to_numpy() for k, v in comparison.losses.items()}
+    tallies = {(a, b): statistics.tally(losses[a] - losses[b]) for a, b in permutations(methods, 2)}
+    rows = {}
+    for a, b in differences.pairs(comparison, methods):
+        gaps, (wins, ties, lost) = (losses[a] - losses[b]).round(12), tallies[a, b]
+        if len(gaps := gaps[~np.isnan(gaps)]):
+            p_values = statistics.sign_test(wins, lost), statistics.wilcoxon_test(gaps)
+            rows[a, b] = len(gaps), wins, ties, lost, *p_values
+    if len(comparison.datasets) == 1 or not rows:
+        return
+    yield ReportTable(
+        f"{comparison.stem}-wins",
         "Wins/ties/losses of the row's method against the column's, over the data sets that "
-        f"both finished. Means that agree to {TIE_DIGITS} significant digits tie."
+        f"both finished. Means that agree to {TIE_DIGITS} significant digits tie.",
+        pd.DataFrame(
+            [[str(tallies.get((a, b), "")) for b in methods] for a in methods], methods, methods
+        ).rename_axis("Method"),
+        keyed(tallies, ["method", "rival"]),
     )
-    values = pd.DataFrame(list(tallies.values()), pairs)
-    return ReportTable(f"{comparison.stem}-wins", caption, text, values)
-
-
-def _plain_tests(comparison: Comparison) -> pd.DataFrame:
-    """Sign and Wilcoxon tests of each pair, on the data sets that both finished."""
-    rows = []
-    for method, rival in differences.pairs(comparison, comparison.methods):
-        gaps = (comparison.losses[method] - comparison.losses[rival]).dropna().round(12)
-        if len(gaps):
-            wins, ties, losses = statistics.tally(gaps)
-            p_values = statistics.sign_test(wins, losses), statistics.wilcoxon_test(gaps)
-            rows.append((method, rival, len(gaps), wins, ties, losses, *p_values))
-    names = ["Method", "Rival", "Data sets", "Wins", "Ties", "Losses", "Sign test", "Wilcoxon"]
-    tests = pd.DataFrame(rows, columns=names).set_index(names[:2])
-    for test in names[-2:]:
+    columns = ["Data sets", "Wins", "Ties", "Losses", "Sign test", "Wilcoxon"]
+    tests = keyed(rows, ["Method", "Rival"], columns)
+    for test in columns[-2:]:
         tests.insert(tests.columns.get_loc(test) + 1, f"{test}, Holm", statistics.holm(tests[test]))
-    return tests
-
-
-def _plain_table(comparison: Comparison, tests: pd.DataFrame) -> ReportTable:
     caption = (
         "For reference: exact two-tailed p-values over the data sets that both methods finished, "
         f"plain and with Holm's correction for the {count(len(tests), 'pair')}."
@@ -221,4 +168,25 @@ def _plain_table(comparison: Comparison, tests: pd.DataFrame) -> ReportTable:
         caption += f" Friedman's test of the ranks gives {wording.p_equals(p)}."
     formats = dict.fromkeys(tests.select_dtypes(float), p_value)
     title = "Sign, Wilcoxon and Friedman tests"
-    return ReportTable.of(f"{comparison.stem}-tests", caption, tests, formats, folded=title)
+    yield ReportTable.of(f"{comparison.stem}-tests", caption, tests, formats, folded=title)
+
+
+def _ratings(comparison: Comparison) -> Blocks:
+    """Each data set is a race. A method that did not finish one stays out of only that race."""
+    filled = comparison.on_failure == "rank-last"
+    ranks = comparison.ranks if filled else comparison.losses.rank(axis=1)
+    if len(ranks := ranks[ranks.count(axis=1) > 1]) < 2:
+        return
+    positions = ranks.stack().dropna()
+    races = positions.index.to_frame(index=False, name=["case", "item"]), positions.to_numpy()
+    board = ItemRanker().fit(*races).leaderboard(*races).astype({"cases": int})
+    caption = (
+        f"Plackett-Luce ratings from the order by {comparison.metric.title} on each data set, with "
+        "95% intervals for skill and rank. A lead of 1 in skill means winning on 73% of data sets."
+    )
+    if "group" in board:
+        caption += " Groups of methods that never finished the same data set are rated apart."
+    board.columns = board.columns.str.replace("_", " ").str.capitalize()
+    values = board.rename(columns={"Cases": "Data sets"}).rename_axis("Method")
+    formats = dict.fromkeys(["Skill", "Lower", "Upper"], two_decimals)
+    yield ReportTable.of(f"{comparison.stem}-ratings", caption, values, formats)
