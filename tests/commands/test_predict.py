@@ -2,6 +2,7 @@ import shlex
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 from pelara.cli import main
@@ -107,3 +108,43 @@ def test_votes_get_one_row_each_and_home_advantage_only_at_home(predict, tmp_pat
     assert table.prediction.tolist() == ["A & B", "A & B", "tie", "newer"]
     np.testing.assert_allclose(table["p(left)"], [0.02, 0.98, 0.5, 0.73], atol=0.05)
     assert "On 540 held-out cases" in output
+
+
+def test_the_auto_model_learns_the_weekday_from_dates_in_any_form(predict, rng):
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(1400, size=150), "D")
+    pd.DataFrame({"day": days, "y": days.day_of_week > 4}).to_csv("train.csv", index=False)
+    later = pd.date_range("2024-03-13", periods=7)
+    pd.DataFrame({"day": later.strftime("%d.%m.%Y")}).to_csv("new.csv", index=False)
+    predict(f"{OPTIONS} --target y --cores 1")
+    assert scored().prediction.tolist() == (later.day_of_week > 4).astype(str).tolist()
+
+
+def test_the_weights_of_an_arff_file_count(predict, tmp_path):
+    rows = "u,a,{90}\nu,b,{10}\nv,a,{20}\nv,b,{80}\nv,c,{0}\n"
+    (tmp_path / "w.arff").write_text(f"@attribute x {{u,v}}\n@attribute y {{a,b,c}}\n@data\n{rows}")
+    (tmp_path / "new.csv").write_text("x\nu\nv\n")
+    options = "new.csv --train w.arff --out scored.csv --method"
+    predict(f"{options} pelara")
+    np.testing.assert_allclose(pd.read_csv("scored.csv")["p(a)"], [0.9, 0.2], atol=0.03)
+    assert "sample_weight" in predict(f"{options} sklearn.neighbors.KNeighborsClassifier")
+
+
+def test_the_new_columns_keep_their_names_and_types(predict):
+    when = pd.date_range("2024-01-01", periods=2, tz="CET")
+    new = pd.DataFrame({"age": [30, 40], "job": "cook", "reliability": [True, False], "at": when})
+    new.assign(**{"p(-1)": 7}).to_parquet("new.parquet")
+    predict("new.parquet --train train.csv --target y --out scored.parquet --method pelara")
+    table = pq.read_table("scored.parquet")
+    assert table.column_names[4:] == ["p(-1)", "prediction", "p(-1)_", "p(=1+1)"]
+    assert table.select(range(5)).equals(pq.read_table("new.parquet"))
+
+
+def test_one_workbook_may_hold_both_tables(predict):
+    train = pd.read_csv("ranked.csv").replace({"y": {"a": "knn(k=1)"}}, regex=True)
+    with pd.ExcelWriter("book.xlsx") as book:
+        train.to_excel(book, sheet_name="known", index=False)
+        pd.DataFrame({"age": [30], "job": "cook"}).to_excel(book, sheet_name="new", index=False)
+    options = "book.xlsx --train book.xlsx --ranking y --method lin-pl --out scored.csv"
+    assert "--new-sheet" in predict(options)
+    predict(f"{options} --new-sheet new")
+    assert scored().iloc[0, :3].tolist() == ["30", "cook", "knn(k=1)>b>c"]

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,26 +15,35 @@ from pelara.study.config.methods import check_methods
 from pelara.study.config.metrics import check_metrics, deciding_metric, metrics_of
 from pelara.study.config.yaml_files import merge, read_yaml
 from pelara.study.data.entries import task_of
+from pelara.study.names import inert
 from pelara.study.storage.atomic import atomic_path
 
 if TYPE_CHECKING:
-    from pelara.study.data.dataset import Dataset
-    from pelara.study.fitting.new_data import HeldOut
+    import pandas as pd
 
 HELP = "fit on a training file, and add predictions to the rows of a new one"
 
 _DEFAULT_METHODS = {"classification": "auto", "ranking": "auto-rank", "items": "item-pl"}
 _FOR_SPARSE_DATA = {"classification": "pelara", "ranking": "lin-pl"}
-_OWN_OPTIONS = ("new", "train", "out", "method", "metric", "configfile", "seed", "cores")
+_OWN_OPTIONS = (
+    "new",
+    "new_sheet",
+    "train",
+    "out",
+    "method",
+    "metric",
+    "configfile",
+    "seed",
+    "cores",
+)
 _NAME = "pelara predict"  # of its entries in the config
-_SIDES = ["p(left)", "p(right)"]
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".parquet": None}
-_FORMULA = re.compile(r"^(?=[=@]|[-+].*[(|!])")  # as opposed to a class such as -1 or +ve
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("new", type=Path, metavar="NEW", help="the rows to predict; they need no target")
+    add("--new-sheet", metavar="SHEET", help="of NEW, if it is a workbook")
     add("--train", type=Path, required=True, metavar="FILE", help="the rows to learn from")
     add("--out", type=Path, required=True, metavar="FILE", help="a .csv, .tsv or .parquet file")
     add("--method", metavar="ID", help="an id, or a class such as mine.py:Model; default: auto")
@@ -48,8 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(options: dict[str, Any]) -> int:
     from pelara.study.data.new_rows import read_new_rows
-    from pelara.study.fitting import exchange, new_data
-    from pelara.study.target_kinds import TARGET_KINDS
+    from pelara.study.fitting import new_data
 
     out, seed, threads = options["out"], options["seed"], max(options["cores"], 1)
     _check_paths(out, [options[key] for key in ("new", "train", "configfile") if key in options])
@@ -60,36 +67,31 @@ def main(options: dict[str, Any]) -> int:
     task = task_of(entry)
     study = _study(entry, options, _DEFAULT_METHODS[task])
 
-    dataset, new = read_new_rows(entry, options["new"])
+    dataset, new = read_new_rows(entry, options["new"], options.get("new_sheet"))
     for line in (*dataset.summary.get("changes", ()), *new.changes):
         print(line, file=sys.stderr)
     if dataset.summary["sparse"]:
         study = _study(entry, options, _FOR_SPARSE_DATA[task])
-    (method,), kind = study.methods.values(), TARGET_KINDS[task]
-    is_votes = "winner" in entry
-    added = [_SIDES] if is_votes else exchange.column_names(kind, dataset.labels).values()
-    for name in {"prediction"}.union(*added) & set(new.cells.columns):
-        raise InputError(f"{options['new']} has a column {name!r} already. Rename or remove it.")
-
+    (method,) = study.methods.values()
+    if "prediction" in new.cells:
+        raise InputError(f"{options['new']} has a column 'prediction' already. Rename it.")
     try:
-        arrays = new_data.predict_new(method, dataset, new, seed, threads)
+        added = new_data.predict_new(method, dataset, new, seed, threads)
     except (ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"{method.id} failed: {error}") from None
-    if is_votes:
-        columns = _vote_columns(new.items, arrays["proba"])
-    else:
-        columns = {"prediction": _decisions(dataset, kind.decisions(arrays))}
-        columns |= exchange.prediction_columns(kind, dataset.labels, arrays)
-    _write(new.cells, columns, out)
-    print(f"Wrote {len(columns['prediction']):,} rows to {out}, predicted by {method.id}.")
+    _write(new.cells, added, out)
+    print(f"Wrote {len(added):,} rows to {out}, predicted by {method.id}.")
 
     metrics = [deciding_metric(study.entry, task)]
     metrics += [m for m in [metrics_of({})["accuracy"]] if task in m.tasks and m != metrics[0]]
     try:
-        held_out = new_data.held_out(method, dataset, metrics, seed, threads)
-        print(_quality(held_out, "cases" if task == "items" else "rows"))
+        scores, size = new_data.held_out(method, dataset, metrics, seed, threads)
     except Exception as error:  # the predictions stand, whatever a smaller fit does
         print(f"There is no estimate of its quality: {error}")
+        return 0
+    print(f"On {size:,} held-out {'cases' if task == 'items' else 'rows'} of the training file:")
+    for metric, (own, baseline) in zip(metrics, scores, strict=True):
+        print(f"  {metric.title}: {own:.3f} (without features: {baseline:.3f})")
     return 0
 
 
@@ -123,42 +125,12 @@ def _study(entry: Entry, options: dict[str, Any], default: str) -> Study:
     return made
 
 
-def _decisions(dataset: "Dataset", decided: Any) -> Any:
-    """A class's name, a ranking such as a>b=c, or an item's position in its case."""
-    from pelara.rankings import to_strings
-
-    if dataset.task == "items":
-        return decided.astype(int)
-    if dataset.task == "ranking":
-        return to_strings(decided, [re.sub("[>=]", "_", label) for label in dataset.labels])
-    return [dataset.labels[code] for code in decided]
-
-
-def _vote_columns(items: Any, proba: Any) -> dict[str, Any]:
-    """Join the two rows of each vote."""
-    left, right = proba[::2], proba[1::2]
-    favourites = items[::2].astype(object)
-    favourites[left < right] = items[1::2][left < right]
-    favourites[left == right] = "tie"
-    return {"prediction": favourites.tolist(), **dict(zip(_SIDES, (left, right), strict=True))}
-
-
-def _write(cells: Any, columns: dict[str, Any], out: Path) -> None:
-    import pandas as pd
-
-    added, separator = pd.DataFrame(columns), _SEPARATORS[out.suffix.lower()]
-    if separator and pd.api.types.is_string_dtype(added["prediction"]):
-        added["prediction"] = [_FORMULA.sub("'", name) for name in added["prediction"]]
-    table = pd.concat([cells, added], axis=1)
+def _write(cells: "pd.DataFrame", added: "pd.DataFrame", out: Path) -> None:
+    if separator := _SEPARATORS[out.suffix.lower()]:
+        added["prediction"] = added["prediction"].map(inert)
+    table = cells.join(added)
     with atomic_path(out) as partial:
         if separator:
             table.to_csv(partial, sep=separator, index=False)
         else:
             table.to_parquet(partial, index=False)
-
-
-def _quality(held_out: "HeldOut", unit: str) -> str:
-    lines = [f"On {held_out.size:,} held-out {unit} of the training file:"]
-    for title, (own, baseline) in held_out.scores.items():
-        lines.append(f"  {title}: {own:.3f} (without features: {baseline:.3f})")
-    return "\n".join(lines)

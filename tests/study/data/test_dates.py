@@ -1,8 +1,12 @@
 from datetime import date
 
+import pandas as pd
 import pytest
 
 from pelara.errors import InputError
+from pelara.study.config.methods import Method
+from pelara.study.data.dataset import Dataset
+from pelara.study.fitting.features import with_dates
 
 DAYS = [date(2024, 1, 2), date(2024, 1, 31), date(2024, 3, 1), date(2023, 12, 31)]
 
@@ -47,3 +51,16 @@ def test_a_cell_that_is_no_date_is_named(read_column, cell):
 )
 def test_months_and_times_of_day_but_not_seasons(read_column, cells, days):
     assert read_column(cells * 2).features["x"].tolist() == days * 2
+
+
+def test_only_the_auto_models_get_dates_as_such(read, tmp_path):
+    read("day,clock,y\n" + "2024-01-31 18:30:01,06:00,a\n,12:00,b\n" * 2).save(tmp_path / "stored")
+    dataset = Dataset.load(tmp_path / "stored")
+
+    def first_rows(estimator):
+        method = Method("m", {"estimator": estimator, "features": "raw"}, tmp_path)
+        return with_dates(method, dataset).features[:2].to_dict("list")
+
+    moment = pd.Timestamp("2024-01-31 18:30:01")
+    assert first_rows("pelara.AutoRanker") == {"day": [moment, pd.NaT], "clock": [0.25, 0.5]}
+    assert first_rows("lightgbm.LGBMClassifier")["day"][0] == pytest.approx(45322.7708449, abs=1e-7)

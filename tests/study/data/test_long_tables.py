@@ -53,7 +53,6 @@ def test_a_long_table_gives_positions_within_cases(read, tmp_path, cells, encodi
     assert dataset.cases.tolist() == dataset.groups.tolist() == [1, 0, 1, 0, 0]
     assert [dataset.labels[item] for item in dataset.items] == ["car", "bus", "bus", "car", "van"]
     assert (dataset.task, list(dataset.features)) == ("items", ["price", "who"])
-    assert dataset.summary["case_features"] == ["who"]
 
 
 def test_a_long_table_needs_no_features(read, tmp_path):

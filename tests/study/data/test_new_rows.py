@@ -68,3 +68,16 @@ def test_a_new_long_table_has_its_own_cases_and_may_have_new_items(read_new):
     train = "c,i,x,y\n1,bus,1,1\n1,car,2,0\n2,bus,3,0\n2,car,1,1\n"
     _, rows = read_new(train, "i,c,x\nvan,9,1\ncar,9,2\ncar,8,3\n", case="c", item="i", target="y")
     assert (rows.cases.tolist(), rows.items.codes.tolist()) == ([1, 1, 0], [2, 1, 1])
+
+
+def test_a_sparse_arff_file_needs_every_feature_but_no_class(read_new):
+    words = [f"@attribute w{index} real\n" for index in range(1200)]
+    train = "".join(words) + "@attribute y {a,b}\n@data\n" + "{0 1,1200 b}\n{1199 1}\n" * 2
+    assert read_new(train, "".join(words) + "@data\n{1199 5}")[1].features.toarray()[0, 1] == 5
+    with pytest.raises(InputError, match="has the column 'w1199', but"):
+        read_new(train, "".join(words[:-1]) + "@data\n{0 5}")
+
+
+def test_rows_of_separators_below_a_long_table_are_no_items(read_new):
+    train = "c,i,y\n1,bus,1\n1,car,0\n"
+    assert len(read_new(train, train + ",,\n", case="c", item="i", target="y")[1].cells) == 2

@@ -12,7 +12,6 @@ TEXT = (
 def test_a_holdout_tests_its_rows_and_is_no_feature(read, holdout):
     dataset = read(TEXT, holdout=holdout, drop=["part", "year", "day"])
     assert (dataset.folds.tolist(), list(dataset.features)) == ([-1, -1, 0, 0], ["x"])
-    assert "are held out" in dataset.summary["split"]
 
 
 def test_time_is_read_as_dates_or_numbers(read):

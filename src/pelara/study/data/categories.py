@@ -2,22 +2,22 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from pelara.arrays import Ints
+from pelara.arrays import Bools, Ints
 from pelara.errors import InputError
 from pelara.rankings.labels import label_index
 from pelara.study.data import limits
 from pelara.study.data.notes import Notes, listing
-from pelara.study.data.numbers import NO_VALUE
 from pelara.study.data.table import Column, tidy
 
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d*)?(e[-+]\d\d?)?", re.I | re.A)  # 1E5 may be a code
-_NO_VALUE = frozenset(NO_VALUE)
 
 
 @dataclass
@@ -31,9 +31,8 @@ class Names:
     def counts(self) -> Ints:
         return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
 
-    def first(self, name: str) -> int:
-        """The index of the first cell with this name."""
-        return int(np.argmax(self.codes == self.names.index(name)))
+    def where(self, name: str) -> Bools:
+        return self.codes == self.names.index(name)
 
     def renamed(self, new: list[str], order: list[str] | None = None) -> "Names":
         """Replace the names one for one. Equal ones merge, and "" empties a cell."""
@@ -53,8 +52,11 @@ class Names:
     def spelled_as(self, known: list[str]) -> list[str]:
         """Each name as the one known name that it is a spelling of, or else as it is."""
         families = _families(known)
-        alike = (families.get(spelling_key(canonical(name)), []) for name in self.names)
+        alike = (families.get(spelling_key(name), []) for name in self.names)
         return [f[0] if len(f) == 1 else name for name, f in zip(self.names, alike, strict=True)]
+
+    def as_categorical(self) -> pd.Categorical:
+        return pd.Categorical.from_codes(self.codes, self.names)
 
     def as_levels(self) -> pa.ChunkedArray:
         indices, levels = pa.array(self.codes, mask=self.codes < 0), pa.array(self.names, "string")
@@ -69,7 +71,7 @@ def declared(column: Column) -> Column:
 
 
 def read_names(column: Column) -> Names:
-    """Read declared levels as they are, and other cells as their `canonical` text."""
+    """Read declared levels as they are, and other cells tidied, numbers in their shortest form."""
     if column.is_declared:
         cells = column.cells.unify_dictionaries().combine_chunks()
         names = Names(
@@ -90,17 +92,29 @@ def _as_written(column: Column) -> Names:
     return Names(codes, []).renamed([_unquoted(cell or "") for cell in text.to_pylist()])
 
 
-def means_empty(name: str) -> bool:
-    """R writes NA, while Na is sodium."""
-    return name == "NA" or name.lower() in _NO_VALUE
+def identifiers(column: Column, any_case: bool = False) -> Ints:
+    """Number the groups or cases in their order. With `any_case`, Ann and ann are one."""
+    if not column.is_declared and not column.is_empty.any():
+        with suppress(pa.ArrowInvalid):  # a million whole numbers need not pass through Python
+            return pd.factorize(column.cells.cast(pa.int64()).to_numpy(), sort=True)[0]
+    names = read_names(column)
+    if any_case and not column.is_declared:
+        names = names.renamed(list(map(spelling_key, names.names)))
+    column.refuse(names.codes < 0)
+    return names.in_order().codes
 
 
-def canonical(text: str) -> str:
-    """Tidy text, and write a number in its shortest form. A leading zero marks a code: it stays."""
-    return _shortest(_unquoted(text))
+def interleaved(columns: list[Column]) -> Column:
+    """Columns that draw on the same names as one, row by row."""
+    cells = pa.chunked_array([chunk for c in columns for chunk in c.text.chunks], pa.string())
+    order = np.arange(len(cells)).reshape(len(columns), -1).T.ravel()
+    name, rows = f"{columns[0].name} to {columns[-1].name}", columns[0].rows.repeat(len(columns))
+    joined = Column(name, cells.take(order), rows)
+    return declared(joined) if any(column.is_declared for column in columns) else joined
 
 
 def _shortest(text: str) -> str:
+    """A leading zero marks a code, and stays."""
     if text.isdecimal() or not _NUMBER.fullmatch(text):
         return text
     digits = f"{Decimal(text):f}"
@@ -108,14 +122,15 @@ def _shortest(text: str) -> str:
 
 
 def spelling_key(name: str) -> str:
-    """Equal for names that differ only in letter case or a final full stop."""
+    """Equal for names that differ only in letter case, a final full stop or a number's form."""
+    name = _shortest(_unquoted(name))
     return name.casefold().removesuffix(".") or name
 
 
 def _families(names: list[str]) -> dict[str, list[str]]:
     families = defaultdict(list)
     for name in names:
-        families[spelling_key(canonical(name))].append(name)
+        families[spelling_key(name)].append(name)
     return families
 
 
@@ -136,9 +151,9 @@ def merge_spellings(names: Names, column: Column, notes: Notes, *, strict: bool)
         if rare.rstrip(".") != usual.rstrip(".") and not (_is_word(rare) and _is_word(usual)):
             if strict:
                 raise InputError(
-                    f"{rare!r} in {column.place(names.first(rare))} and {usual!r} differ only in "
-                    "letter case. Use one spelling. To keep both, list all names under `labels`, "
-                    "or the column under `categorical`."
+                    f"{column.quote(names.where(rare))} and {usual!r} differ only in letter case. "
+                    "Use one spelling. To keep both, list all names under `labels`, or the column "
+                    "under `categorical`."
                 )
             notes.read_as(f"{rare!r} and {usual!r} are kept apart, as codes", column.name)
             return names.in_order()

@@ -8,12 +8,11 @@ import pandas as pd
 
 from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
-from pelara.study.data.categories import Names
 from pelara.study.data.entries import ROLE_KEYS, Entry, check_entry, names_under, task_of
-from pelara.study.data.files import naming_source, open_table
-from pelara.study.data.long_tables import SIDE, Long, read_counts, read_long, require_constant
+from pelara.study.data.files import open_table
+from pelara.study.data.long_tables import SIDE, read_long, with_case_facts
 from pelara.study.data.notes import listing
-from pelara.study.data.partitions import identifiers
+from pelara.study.data.partitions import read_partitions
 from pelara.study.data.ranking_columns import read_rankings
 from pelara.study.data.roles import take_roles
 
@@ -48,43 +47,34 @@ def read_contests(entry: Entry, path: Path | None = None) -> Contests:
     `entry` has the keys of a data set. `path` is where its file is now, if not at its own `path`.
     """
     check_entry(entry)
-    with naming_source(entry):
-        if task_of(entry) == "classification":
-            raise InputError(_HOW)
-        table, entry, _ = open_table(Path(path or entry["path"]), entry)
-        needed = [table.find(name, key) for key in ROLE_KEYS for name in names_under(entry, key)]
-        ignored = [name for name in table.cells if name not in needed]
-        roles = take_roles(table, {**entry, "drop": ignored + names_under(entry, "drop")})
-        if "ranking" in entry:
-            ranking = roles.columns["ranking"]
-            positions, labels, _ = read_rankings(ranking, entry, roles.notation, table.notes)
-            rows, items = np.nonzero(~np.isnan(positions))
-            long = Long(rows, rows, Names(items, labels), positions[rows, items])
-        else:
-            long = read_long(roles, entry, table.notes)
-        weights, groups = read_counts(roles, long, whole=False), None
-        if "group" in entry:
-            groups = identifiers(roles.one("group"), any_case=True)[long.rows]
-            require_constant(groups, long.cases, roles.one("group"))
+    if task_of(entry) == "classification":
+        raise InputError(_HOW)
+    with open_table(entry, path) as table:
+        needed = [table.find(n, key) for key in ROLE_KEYS for n in names_under(table.entry, key)]
+        table.entry = {**table.entry, "drop": [n for n in table.columns if n not in needed]}
+        take_roles(table)
+        long = _by_label(**read_rankings(table)) if "ranking" in table.roles else read_long(table)
+        long = with_case_facts(long, table, read_partitions(table), whole=False)
 
-    placed = ~np.isnan(long.positions)
-    kept = placed & (np.bincount(long.cases, placed)[long.cases] > 1)
-    if n_lone := int(np.sum(placed & ~kept)):
+    placed, cases = long["position"].notna().to_numpy(), long["case"].to_numpy()
+    met = placed & (np.bincount(cases, placed)[cases] > 1)
+    if n_lone := int(np.sum(placed & ~met)):
         table.notes.left_out(f"{n_lone:,} case{'s' * (n_lone > 1)} with only one item")
-    if weights is not None:
-        kept &= weights > 0
     if n_unplaced := int(np.sum(~placed)):
         table.notes.left_out(f"{n_unplaced:,} row{'s' * (n_unplaced > 1)} without a position")
-    names = pd.Categorical.from_codes(long.items.codes[kept], long.items.names)
-    unmet = names.categories[np.bincount(names.codes, minlength=len(names.categories)) == 0]
-    if len(unmet):
-        table.notes.left_out(f"{listing(unmet.tolist())}: never compared with another item")
-    X = pd.DataFrame(
-        {"case": pd.factorize(long.cases[kept])[0], "item": names.remove_categories(unmet)}
-    )
-    if "neutral" in entry and long.is_left is not None and long.is_left.any():
-        X[SIDE] = long.is_left[kept].astype(float)
-    weights = None if weights is None else weights[kept]
-    groups = None if groups is None else groups[kept]
+    long = long[met & (long.get("count", 1) > 0)]
+    items = long["item"].array.remove_unused_categories()
+    if unmet := long["item"].cat.categories.drop(items.categories).tolist():
+        table.notes.left_out(f"{listing(unmet)}: never compared with another item")
+    X = pd.DataFrame({"case": pd.factorize(long["case"])[0], "item": items})
+    if "neutral" in entry and np.any(long.get(SIDE, 0)):
+        X[SIDE] = long[SIDE].to_numpy()
+    weights, groups = (long[k].to_numpy() if k in long else None for k in ("count", "groups"))
     changes = table.notes.summary()["changes"]
-    return Contests(X, long.positions[kept], weights, changes, groups)
+    return Contests(X, long["position"].to_numpy(), weights, changes, groups)
+
+
+def _by_label(target: Floats, labels: list[str], costs: Floats | None) -> pd.DataFrame:
+    rows, codes = np.nonzero(~np.isnan(target))
+    items = pd.Categorical.from_codes(codes, labels)
+    return pd.DataFrame({"row": rows, "case": rows, "item": items, "position": target[rows, codes]})

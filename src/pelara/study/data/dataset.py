@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,16 +14,16 @@ import pyarrow.parquet as pq
 from scipy.sparse import csr_array
 
 from pelara.arrays import Floats, Ints
-from pelara.errors import InputError
 from pelara.study.data.entries import Task
 from pelara.study.storage.atomic import atomic_path
+from pelara.study.storage.damage import reading
 
 FORMAT_VERSION = 1
 DAY_ZERO = np.datetime64("1899-12-30", "ms")  # as in spreadsheets
 _ARRAYS = ("target", "groups", "folds", "truth", "time", "costs", "cases", "items")
-_FACTS = ("task", "labels", "dates", "summary", "digest")
+_FACTS = ("task", "labels", "dates")
 # Every fold reads the file again, and measurements hardly compress.
-_FAST_TO_READ = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+_WRITING = {"compression": "none", "use_dictionary": False, "write_statistics": False}
 # Without a small buffer, the whole file is held beside the table.
 _READING = {"pre_buffer": False, "buffer_size": 2**16, "thrift_string_size_limit": 2**31 - 1}
 
@@ -44,6 +45,7 @@ class Dataset:
     costs: what each label costs, shape (n, K), with NaN where that is unknown.
     cases, items: of a long table, each row's case, counted from 0, and its index into `labels`.
         A case lies within one group, one fold and one time.
+    weights: how much each row counts in the fit of `pelara predict`. They are not saved.
     dates: the features that are dates, which they hold as days since `DAY_ZERO`.
     digest: a hash of all but the summary, once loaded from a file that has one.
     """
@@ -60,6 +62,7 @@ class Dataset:
     costs: Floats | None = None
     cases: Ints | None = None
     items: Ints | None = None
+    weights: Floats | None = None
     dates: list[str] = field(default_factory=list)
     digest: str = ""
 
@@ -74,55 +77,31 @@ class Dataset:
 
     def save(self, path: str | Path) -> None:
         """Write one parquet file. Users' names go into its metadata, so none can clash."""
-        header: dict[str, Any] = {
-            "version": FORMAT_VERSION,
-            "task": self.task,
-            "labels": self.labels,
-            "dates": self.dates,
-        }
-        if isinstance(self.features, pd.DataFrame):
-            header["names"] = list(self.features.columns)
-            header["levels"], columns = _frame_columns(self.features)
-        else:
-            header["width"] = self.features.shape[1]
-            columns = {
-                part: pa.LargeListArray.from_arrays(
-                    self.features.indptr.astype(np.int64), getattr(self.features, part)
-                )
-                for part in ("data", "indices")
-            }
-        for name in _ARRAYS:
-            if (array := getattr(self, name)) is not None:
-                columns[name] = _to_arrow(array)
-        table = pa.table(columns)
+        is_sparse = not isinstance(self.features, pd.DataFrame)
+        layout, columns = (_sparse_columns if is_sparse else _frame_columns)(self.features)
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
+        columns |= {name: _to_arrow(array) for name, array in arrays.items() if array is not None}
+        header = {"version": FORMAT_VERSION, **layout, **{k: getattr(self, k) for k in _FACTS}}
         header |= {"digest": _digest(header, columns), "summary": self.summary}
-        with (
-            atomic_path(path) as partial,
-            pq.ParquetWriter(partial, table.schema, **_FAST_TO_READ) as writer,
-        ):
-            writer.write_table(table)
-            writer.add_key_value_metadata({"pelara": json.dumps(header)})
+        table = pa.table(columns)
+        with atomic_path(path) as draft, pq.ParquetWriter(draft, table.schema, **_WRITING) as file:
+            file.write_table(table)
+            file.add_key_value_metadata({"pelara": json.dumps(header)})
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """Read what `save` wrote."""
-        with pq.ParquetFile(pa.OSFile(str(path)), **_READING) as file:
+        """Read what `save` wrote, in this or an earlier release."""
+        with reading(path), pq.ParquetFile(pa.OSFile(str(path)), **_READING) as file:
             header = json.loads((file.metadata.metadata or {}).get(b"pelara", "{}"))
             if header.get("version") != FORMAT_VERSION:
-                raise InputError(
-                    f"{path} is not a data set of format version {FORMAT_VERSION}. "
-                    "Delete it, and the next run will write it again."
-                )
+                raise ValueError(f"it is not of format version {FORMAT_VERSION}")
             table = file.read(use_threads=False)
-        features = _frame(table, header) if "names" in header else _sparse(table, header)
-        stored = table.column_names
-        arrays: dict[str, Any] = {
-            name: _to_numpy(table[name]) for name in _ARRAYS if name in stored
-        }
+            features = _frame(table, header) if "names" in header else _sparse(table, header)
+        fields = {key: header[key] for key in (*_FACTS, "summary", "digest") if key in header}
+        fields |= {name: _to_numpy(table[name]) for name in table.column_names if name in _ARRAYS}
         del table
         pa.default_memory_pool().release_unused()
-        facts = {key: header[key] for key in _FACTS if key in header}
-        return cls(features=features, **facts, **arrays)
+        return cls(features=features, **fields)
 
 
 def _digest(header: dict[str, Any], columns: dict[str, pa.Array]) -> str:
@@ -135,28 +114,24 @@ def _digest(header: dict[str, Any], columns: dict[str, pa.Array]) -> str:
     return digest.hexdigest()
 
 
-def _frame_columns(frame: pd.DataFrame) -> tuple[dict[str, list[str]], dict[str, pa.Array]]:
-    levels, columns = {}, {}
-    for index, (name, column) in enumerate(frame.items()):
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            levels[name] = column.cat.categories.tolist()
-            columns[f"x{index}"] = pa.array(column.cat.codes.to_numpy())
-        else:
-            columns[f"x{index}"] = pa.array(column.to_numpy(np.float64))
-    return levels, columns
+def _frame_columns(frame: pd.DataFrame) -> tuple[dict[str, Any], dict[str, pa.Array]]:
+    levels = {name: list(c.cat.categories) for name, c in frame.select_dtypes("category").items()}
+    values = (c.array.codes if name in levels else c.to_numpy(float) for name, c in frame.items())
+    columns = {f"x{index}": pa.array(each) for index, each in enumerate(values)}
+    return {"names": list(frame.columns), "levels": levels}, columns
 
 
 def _frame(table: pa.Table, header: dict[str, Any]) -> pd.DataFrame:
-    names, levels = header["names"], header["levels"]
-    columns = {name: table.column(index).to_numpy() for index, name in enumerate(names)}
-    numeric = [name for name in names if name not in levels]
-    # One block for all numbers makes taking rows a single copy.
-    block = np.array([columns[name] for name in numeric]).reshape(len(numeric), len(table))
-    frame = pd.DataFrame(block.T, columns=pd.Index(numeric, dtype=object), copy=False)
-    if not levels:
-        return frame
-    categories = {name: pd.Categorical.from_codes(columns[name], levels[name]) for name in levels}
-    return pd.concat([frame, pd.DataFrame(categories)], axis=1)[names]
+    columns = {name: table.column(index).to_numpy() for index, name in enumerate(header["names"])}
+    for name, levels in header["levels"].items():
+        columns[name] = pd.Categorical.from_codes(columns[name], levels)
+    return pd.DataFrame(columns, index=range(len(table)))
+
+
+def _sparse_columns(matrix: csr_array) -> tuple[dict[str, Any], dict[str, pa.Array]]:
+    by_row = partial(pa.LargeListArray.from_arrays, matrix.indptr.astype(np.int64))
+    columns = {"data": by_row(matrix.data), "indices": by_row(matrix.indices)}
+    return {"width": matrix.shape[1]}, columns
 
 
 def _sparse(table: pa.Table, header: dict[str, Any]) -> csr_array:

@@ -5,12 +5,11 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from pelara.arrays import Floats
-from pelara.errors import InputError
-from pelara.study.data.numbers import gaps_as_null, matches
-from pelara.study.data.table import Column
+from pelara.study.data.dataset import DAY_ZERO
+from pelara.study.data.gaps import gaps_as_null
+from pelara.study.data.table import Column, matches
 
 _SAMPLE = 100  # distinct cells
-_DAY_ZERO = pd.Timestamp("1899-12-30", tz="UTC")
 # A column that is mostly like this must be dates. The shorter forms may as well be codes.
 _WHOLE_DATE = (
     r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
@@ -33,7 +32,7 @@ _FORMS = (_ISO, *_DAYS, *_MONTHS, *_TIMES, *(f"{day} {time}" for day in _DAYS fo
 def read_dates(column: Column, known: str | None = None) -> tuple[Floats, str] | None:
     """Return days, NaN where a cell has none, and their form, or None if the column has no dates.
 
-    If the form is `known`, the cells must have it, or that of ISO 8601.
+    If the form is `known`, the cells must have it, or that of ISO 8601, which in turn allows all.
     """
     codes, text = column.distinct()
     text = gaps_as_null(pc.utf8_trim_whitespace(text))
@@ -50,11 +49,10 @@ def read_dates(column: Column, known: str | None = None) -> tuple[Floats, str] |
         return None
     advice = "Write dates as 2024-01-31, or list the column under `categorical` or `drop`."
     if not complete:
-        cell = column.quote(min(unread.values(), key=np.sum)[codes].argmax())
-        raise InputError(f"{cell} is not a date in a known form like the others. {advice}")
-    if np.any(differ := np.abs(readings[complete[0]] - readings[complete[-1]]) > 0):
-        cell = column.quote(differ[codes].argmax())
-        raise InputError(f"{cell} may give the day or the month first. {advice}")
+        stray = min(unread.values(), key=np.sum)
+        column.refuse(stray[codes], f"is not a date in a known form like the others. {advice}")
+    differ = np.abs(readings[complete[0]] - readings[complete[-1]]) > 0
+    column.refuse(differ[codes], f"may give the day or the month first. {advice}")
     return readings[complete[0]][codes], complete[0]
 
 
@@ -63,10 +61,12 @@ def has_days(form: str | None) -> bool:
 
 
 def _forms(known: str | None) -> tuple[str, ...]:
+    if known == _ISO:  # which a spreadsheet turns into the local form when it saves the file
+        return tuple(filter(has_days, _FORMS))
     return _FORMS if known is None else _TIMES if known in _TIMES else (known, _ISO)
 
 
 def _days(cells: pd.Series, form: str) -> Floats:
-    moments = pd.to_datetime(cells, format=form, errors="coerce", utc=True).dt.as_unit("ms")
-    zero = pd.Timestamp("1900-01-01", tz="UTC") if form in _TIMES else _DAY_ZERO
-    return ((moments - zero.as_unit("ms")) / pd.Timedelta(days=1).as_unit("ms")).to_numpy(float)
+    moments = pd.to_datetime(cells, format=form, errors="coerce", utc=True).dt.tz_localize(None)
+    zero = DAY_ZERO if has_days(form) else np.datetime64("1900-01-01")
+    return (moments.to_numpy("datetime64[ms]") - zero) / np.timedelta64(1, "D")

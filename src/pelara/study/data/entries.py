@@ -14,8 +14,8 @@ Task: TypeAlias = Literal["classification", "ranking", "items"]
 
 VOTE_KEYS = ("left", "right", "winner")
 TARGET_KEYS = ("target", "ranking", "winner")
-SPLIT_KEYS = ("group", "fold_column", "holdout", "time")
-ROLE_KEYS = ("target", "ranking", "case", "item", *VOTE_KEYS, "neutral", "count", *SPLIT_KEYS)
+_SPLIT_KEYS = ("group", "fold_column", "holdout", "time")
+ROLE_KEYS = ("target", "ranking", "case", "item", *VOTE_KEYS, "neutral", "count", *_SPLIT_KEYS)
 COLUMN_KEYS = (*ROLE_KEYS, "drop", "categorical")
 
 _FOR_ANY_SOURCE = ("title", "citation")
@@ -32,9 +32,10 @@ _SOURCES: dict[str, tuple[str, ...] | None] = {
 _EXCLUDE_EACH_OTHER = [
     (TARGET_KEYS, "each says what is to be predicted"),
     (("case", "ranking", "winner"), "a long table has a `target`"),
-    (("group", "fold_column"), "your folds are used as given"),
-    (("holdout", "fold_column"), "your folds are used as given"),
-    (("time", "fold_column"), "your folds are used as given"),
+    *(
+        ((key, "fold_column"), "your folds are used as given")
+        for key in ("group", "holdout", "time")
+    ),
 ]
 _NEEDS = {
     "case": ("item", "target"),
@@ -115,6 +116,21 @@ def _kinds(entry: Entry) -> set[str | None]:
     urls = names_under(entry, "url") or [""]
     name = Path(entry.get("path") or urlsplit(urls[0]).path).name.lower()
     return {entry.get("format"), *name.split(".")[1:][-2:]}
+
+
+def is_url(place: str) -> bool:
+    return place.lower().startswith(("http://", "https://"))
+
+
+def public_url(url: str) -> str:
+    """The URL without password and query, which may be secret, for messages and reports."""
+    return re.sub(r"(?<=//)[^/]*@|\?.*", "", url)
+
+
+def source_of(entry: Entry) -> str:
+    if "openml_task" in entry:
+        return f"OpenML task {entry['openml_task']}"
+    return public_url(names_under(entry, "url")[0]) if "url" in entry else Path(entry["path"]).name
 
 
 def names_under(entry: Entry, *keys: str) -> list[str]:

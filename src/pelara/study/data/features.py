@@ -2,8 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,11 +12,12 @@ from scipy.sparse import csr_array
 from pelara.arrays import Floats
 from pelara.errors import InputError
 from pelara.study.data import limits
-from pelara.study.data.categories import means_empty, merge_spellings, read_names
+from pelara.study.data.categories import merge_spellings, read_names
 from pelara.study.data.dates import read_dates
+from pelara.study.data.gaps import means_empty
 from pelara.study.data.notes import Notes, call_all, listing
-from pelara.study.data.numbers import Notation, plain_numbers, read_numbers
-from pelara.study.data.table import Column, Table
+from pelara.study.data.numbers import read_numbers
+from pelara.study.data.table import Column, Notation, Table
 
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[dD]")
 # These may also name a measurement, as `NO` and `id_score` do, so the values must show the rest.
@@ -30,91 +30,65 @@ _ENOUGH_TO_TELL = 10  # rows, for "all different" to mean something
 _NEARLY_ALL = 0.95
 # Sparse features become ordinary columns if they are this few, and well filled or small.
 NARROW_COLUMNS, _CELLS_PER_VALUE, _SMALL_CELLS = 1_000, 10, 100_000
+TOO_LARGE = (
+    f"is infinite or beyond {limits.MAX_MAGNITUDE:g}. Correct it, or list it under "
+    "`missing_values`."
+)
 
 
-@dataclass(frozen=True)
-class Rule:
-    """How a column of numbers or dates was read, so that new rows can be read alike."""
-
-    unit: tuple[str, str] = ("", "")
-    marks: frozenset[str] = frozenset()
-    date_form: str | None = None
-
-
-def read_features(
-    table: Table, notation: Notation
-) -> tuple[pd.DataFrame | csr_array, dict[str, Rule]]:
-    """Convert all that is left in the table, emptying it as it goes so that memory stays flat."""
+def read_features(table: Table) -> tuple[pd.DataFrame | csr_array, dict[str, Notation]]:
+    """Return the features and each one's notation. Emptying the table keeps the memory flat."""
     if (matrix := table.matrix) is not None:
         most_cells = max(_CELLS_PER_VALUE * matrix.nnz, _SMALL_CELLS)
         if matrix.shape[1] > NARROW_COLUMNS or np.prod(matrix.shape) > most_cells:
-            return _sparse_features(table), dict.fromkeys(table.matrix_names, Rule())
+            used = [table.matrix_names[index] for index in np.unique(matrix.indices)]
+            if n_unused := matrix.shape[1] - len(used):
+                table.notes.left_out(f"{n_unused:,} features that are zero in every row")
+            return sparse_features(table, used), dict.fromkeys(used, Notation())
         table.spread(table.matrix_names)
-    # Each column has a row of the block. Those that stay numbers then move up, in order.
-    block = np.empty((len(table.cells), len(table.rows)))
+    names = list(table.columns)
+
+    def read(name: str) -> tuple[Any, ...]:
+        column, notes = table.columns.pop(name), Notes()
+        values, notation = read_column(column, table.notation, notes)
+        return values, notation, notes, _useless(column, values, is_first=name == names[0])
+
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        list(pool.map(partial(_convert_if_plain, table, notation), list(table.cells), block))
-    rules: dict[str, Rule] = {}
-    categories, first = {}, next(iter(table.cells), None)
-
-    def read(name: str) -> None:
-        values, rule = read_column(column := table.column(name), notation, table.notes)
-        del table.cells[name]
-        if reason := _useless(name, values, column.is_declared, name == first):
-            table.notes.left_out(reason, name)
-            return
-        if isinstance(values, pd.Categorical):
-            categories[name] = values
+        jobs = [pool.submit(read, name) for name in names]
+    features, notations, results = {}, {}, call_all(job.result for job in jobs)
+    for name, (values, notation, notes, useless) in zip(names, results, strict=True):
+        if useless:
+            table.notes.left_out(useless, name)
         else:
-            block[len(rules) - len(categories)] = values
-        rules[name] = rule
-
-    call_all([partial(read, name) for name in table.cells])
-    numeric = [name for name in rules if name not in categories]
-    frame = pd.DataFrame(block[: len(numeric)].T, columns=numeric, copy=False)
-    if categories:
-        frame = pd.concat([frame, pd.DataFrame(categories)], axis=1)[list(rules)]
-    return frame, rules
-
-
-def _convert_if_plain(table: Table, notation: Notation, name: str, room: Floats) -> None:
-    is_text = table.cells[name].type == pa.string()
-    if is_text and (values := plain_numbers(table.column(name), notation)) is not None:
-        room[:] = values
-        table.cells[name] = pa.chunked_array([room])
+            features[name], notations[name] = values, notation
+            table.notes += notes
+    return pd.DataFrame(features, index=range(len(table.rows))), notations
 
 
 def read_column(
     column: Column, notation: Notation, notes: Notes
-) -> tuple[Floats | pd.Categorical, Rule]:
+) -> tuple[Floats | pd.Categorical, Notation]:
     if numbers := read_numbers(column, notation, notes):
-        return checked(numbers.values, column), Rule(numbers.unit, numbers.marks)
+        column.refuse(np.abs(numbers[0]) > limits.MAX_MAGNITUDE, TOO_LARGE)
+        return numbers
     if column.is_text and (dates := read_dates(column)):
         notes.read_as("dates or times, counted in days", column.name)
-        return dates[0], Rule(date_form=dates[1])
+        return dates[0], Notation(date_form=dates[1])
     names = read_names(column)
     if not column.is_declared and (absent := list(filter(means_empty, names.names))):
         notes.read_as(f"{listing(sorted(absent))} read as empty", column.name)
         names = names.renamed(["" if name in absent else name for name in names.names])
     if not _all_different(len(names.names), int(names.counts.sum())):
         names = merge_spellings(names, column, notes, strict=False)
-    return pd.Categorical.from_codes(names.codes, names.names), Rule()
+    return names.as_categorical(), Notation()
 
 
-def checked(values: Floats, column: Column) -> Floats:
-    if np.any(too_large := np.abs(values) > limits.MAX_MAGNITUDE):
-        raise _too_large(column.quote(too_large.argmax()))
-    return values
-
-
-def _useless(
-    name: str, values: Floats | pd.Categorical, is_declared: bool, is_first: bool
-) -> str | None:
-    n_filled = len(values) - int(np.count_nonzero(pd.isna(values)))
+def _useless(column: Column, values: Floats | pd.Categorical, is_first: bool) -> str | None:
+    name, n_filled = column.name, len(values) - int(np.count_nonzero(pd.isna(values)))
     if not n_filled:
         return "no values"
     if isinstance(values, pd.Categorical):
-        is_free = not is_declared and _all_different(len(values.categories), n_filled)
+        is_free = not column.is_declared and _all_different(len(values.categories), n_filled)
         return "names or free text, different in nearly every row" if is_free else None
     # In a file sorted by class, a row number would give the class away.
     is_id = bool(_ID_NAME.fullmatch(name)) or (is_first and name in _RESET_INDEX)
@@ -139,29 +113,12 @@ def _all_different(n_distinct: int, n_filled: int) -> bool:
     return n_filled >= _ENOUGH_TO_TELL and n_distinct >= _NEARLY_ALL * n_filled
 
 
-def _sparse_features(table: Table) -> csr_array:
-    if table.cells:
-        raise InputError(
-            f"Column {next(iter(table.cells))!r} cannot join sparse features. List it under `drop`."
-        )
-    assert table.matrix is not None
-    used = np.unique(table.matrix.indices)
-    if n_unused := len(table.matrix_names) - len(used):
-        table.notes.left_out(f"{n_unused:,} features that are zero in every row")
-        table.matrix_names = [table.matrix_names[index] for index in used]
-    return checked_matrix(table.matrix[:, used] if n_unused else table.matrix, table)
-
-
-def checked_matrix(matrix: csr_array, table: Table) -> csr_array:
+def sparse_features(table: Table, names: list[str]) -> csr_array:
+    for name in table.columns:
+        raise InputError(f"Column {name!r} cannot join sparse features. List it under `drop`.")
+    matrix = table.sparse_columns(names)
     if np.any(too_large := np.abs(matrix.data) > limits.MAX_MAGNITUDE):
         row = np.searchsorted(matrix.indptr, too_large.argmax(), side="right") - 1
-        raise _too_large(f"A value in row {table.rows[row]}")
+        raise InputError(f"A value in row {table.rows[row]} {TOO_LARGE}")
     parts = (matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32))
     return csr_array(parts, shape=matrix.shape)
-
-
-def _too_large(cell: str) -> InputError:
-    return InputError(
-        f"{cell} is infinite or beyond {limits.MAX_MAGNITUDE:g}. "
-        "Correct it, or list it under `missing_values`."
-    )

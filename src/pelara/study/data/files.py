@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from pelara.errors import InputError
-from pelara.study.data.download import public_url
-from pelara.study.data.entries import Entry, is_preflib, names_under
+from pelara.study.data import limits
+from pelara.study.data.entries import Entry, is_preflib, source_of
 from pelara.study.data.formats.arff import read_arff
 from pelara.study.data.formats.delimited import read_delimited
 from pelara.study.data.formats.libsvm import read_libsvm
@@ -18,7 +18,7 @@ from pelara.study.data.formats.preflib import read_preflib
 from pelara.study.data.formats.workbook import read_workbook
 from pelara.study.data.table import Table
 from pelara.study.data.text import text_lines, to_utf8
-from pelara.study.data.unpack import read_bytes, unpack
+from pelara.study.data.unpack import unpack
 
 _READERS = {
     "csv": read_delimited,
@@ -37,9 +37,21 @@ _FIRST_LINES = {  # that are no comments
 }
 
 
-def open_table(path: Path, entry: Entry) -> tuple[Table, Entry, dict[str, str]]:
-    """Return the table, the entry with the keys that the file implies, and its format and hash."""
-    data = read_bytes(path)
+@contextmanager
+def open_table(entry: Entry, path: Path | None = None) -> Iterator[Table]:
+    """Read the entry's file, which may now be at `path`. A refusal within names the file."""
+    try:
+        yield _read(entry, Path(path or entry["path"]))
+    except InputError as error:
+        raise InputError(f"{source_of(entry)}: {error}") from error
+
+
+def _read(entry: Entry, path: Path) -> Table:
+    try:
+        limits.check_size(path.stat().st_size, limits.MAX_BYTES)
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot open {path}: {error.strerror}.") from error
     sha256 = hashlib.sha256(data).hexdigest()
     if sha256 != entry.get("sha256", sha256).lower():
         raise InputError(f"The file's SHA-256 is {sha256}, not the stated {entry['sha256']}.")
@@ -52,7 +64,9 @@ def open_table(path: Path, entry: Entry) -> tuple[Table, Entry, dict[str, str]]:
     table = _READERS[kind](data, entry)
     if "text_encoding" not in entry and not encoding.startswith(("utf", "ascii")):
         table.notes.read_as(f"The text is read as {encoding}; if not right, set `text_encoding`")
-    return table, {**entry, **table.implied}, {"format": kind, "sha256": sha256}
+    table.entry = {**entry, **table.entry}
+    table.origin = {"source": source_of(entry), "format": kind, "sha256": sha256}
+    return table
 
 
 def _text_format(data: bytes) -> str:
@@ -62,17 +76,3 @@ def _text_format(data: bytes) -> str:
     lines = (line for line in map(str.strip, text_lines(data)) if line and line[0] not in "#%")
     head = "\n".join(line[:1000] for line in islice(lines, 20))
     return next((k for k, start in _FIRST_LINES.items() if re.match(start, head, re.I)), "csv")
-
-
-def source_of(entry: Entry) -> str:
-    if "openml_task" in entry:
-        return f"OpenML task {entry['openml_task']}"
-    return public_url(names_under(entry, "url")[0]) if "url" in entry else Path(entry["path"]).name
-
-
-@contextmanager
-def naming_source(entry: Entry) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{source_of(entry)}: {error}") from error

@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from pelara.arrays import Bools, Floats, Ints
+from pelara.arrays import Bools
 from pelara.errors import InputError
 from pelara.study.data.entries import TARGET_KEYS, Entry, names_under
-from pelara.study.data.numbers import NO_NUMBER
-from pelara.study.data.table import Table, check_shape, name_key, no_such_column, tidy
+from pelara.study.data.gaps import NO_NUMBER
+from pelara.study.data.table import Table, equals, name_key, no_such_column, tidy
 
 HEAD_ROWS = 200  # in which the header is sought
 _HEAD_COLUMNS = 200  # that tell a header from data
@@ -130,32 +128,6 @@ def column_names(head: Rows, header: int, entry: Entry) -> list[str]:
     return [str(number) if number <= last else "" for number in range(1, width + 1)]
 
 
-def named_table(
-    header: Sequence[str],
-    columns: Sequence[pa.ChunkedArray],
-    rows: Ints,
-    stored: dict[int, Floats] | None = None,
-) -> Table:
-    """Give each column a name of its own. Columns without name or content vanish."""
-    check_shape(len(rows), len(columns))
-    table = Table({}, rows)
-    counts: Counter[str] = Counter()
-    for index, (given, cells) in enumerate(zip(map(tidy, header), columns, strict=True)):
-        if not given and is_blank(cells).all():
-            continue
-        name = unique = given or f"unnamed {index + 1}"
-        while unique in table.cells:
-            counts[name] += 1
-            unique = f"{name} ({counts[name] + 1})"
-        if not given and len(table.index) == len(table.cells):  # as pandas and R save an index
-            table.index.add(unique)
-        table.cells[unique] = cells
-        if stored and index in stored:
-            table.stored[unique] = stored[index]
-    table.repeated_names = set(counts)
-    return table
-
-
 def keep_data_rows(table: Table, above: Rows, entry: Entry, keep_empty: bool = False) -> None:
     """Leave out the rows that are no data. `above` are those that precede the table's first."""
     has_header = entry.get("header") is not False
@@ -163,28 +135,18 @@ def keep_data_rows(table: Table, above: Rows, entry: Entry, keep_empty: bool = F
         where = "header" if has_header else "data"
         table.notes.left_out(f"{n_above} row{'s' * (n_above > 1)} of text above the {where}")
     if not keep_empty:
-        table.leave_out(_rows_equal_to(table, dict.fromkeys(table.cells, "")), None)
+        table.leave_out(_rows_equal_to(table, dict.fromkeys(table.columns, "")), None)
     if has_header and not all(map(NUMBER.fullmatch, filter(None, above[-1]))):  # data may be 0,1,2
         names = {tidy(name) for name in above[-1]}
-        repeats = _rows_equal_to(table, {name: name for name in table.cells if name in names})
+        repeats = _rows_equal_to(table, {name: name for name in table.columns if name in names})
         table.leave_out(repeats, "the header again")
     table.leave_out(_summary_rows(table, "sought" not in entry), "totals or notes below the table")
-
-
-def is_blank(cells: pa.ChunkedArray) -> Bools:
-    return _equals(cells, "")
-
-
-def _equals(cells: pa.ChunkedArray, text: str) -> Bools:
-    if not pa.types.is_string(cells.type):
-        return cells.is_null(nan_is_null=True).to_numpy() & (not text)
-    return pc.equal(pc.utf8_trim_whitespace(cells), text).fill_null(not text).to_numpy()
 
 
 def _rows_equal_to(table: Table, texts: dict[str, str]) -> Bools:
     equal = np.ones(len(table.rows), dtype=bool)
     for name, text in texts.items():
-        equal &= _equals(table.cells[name], text)
+        equal &= equals(table.columns[name].cells, text)
         if not equal.any():
             break
     return equal
@@ -194,14 +156,14 @@ def _summary_rows(table: Table, with_notes: bool) -> Bools:
     """The last rows, while they start with a word such as "Total" or hold one cell of many."""
     summary = np.zeros(len(table.rows), dtype=bool)
     for index in range(len(summary) - 1, max(len(summary) - _TAIL_ROWS, 0), -1):
-        cells = [(column, column[index].as_py()) for column in table.cells.values()]
+        cells = [(column.cells, column.cells[index].as_py()) for column in table.columns.values()]
         texts = [(column, "" if cell is None else str(cell).strip()) for column, cell in cells]
         filled = [(column, text) for column, text in texts if text]
         column, text = (filled or texts)[0]
         is_note = with_notes and len(filled) == 1 and len(cells) > 2
         is_total = _TOTAL.fullmatch(name_key(text))
         may_go = is_note or is_total or _BESIDE_TOTAL.fullmatch(name_key(text))
-        if not may_go or _equals(column, text).sum() > 1:
+        if not may_go or equals(column, text).sum() > 1:
             break
         if is_note or is_total:
             summary[index:] = True

@@ -1,5 +1,7 @@
 """The largest input that is accepted. docs/datasets.md lists the same values."""
 
+from pelara.errors import InputError
+
 MAX_BYTES = 4 * 2**30  # of a file, after decompression
 MAX_EXPANSION = 300  # by decompression, once the content has passed the next value
 EXPANSION_FREE_BYTES = 2**28
@@ -11,3 +13,21 @@ MAX_CLASSES = 1_000
 MAX_LABELS = 1_000
 MAX_FEATURE_INDEX = 100_000_000  # in a LIBSVM file
 MAX_MAGNITUDE = 1e150  # of a feature, so that its square is finite
+
+
+def check_size(n_bytes: int, limit: int) -> None:
+    if n_bytes > limit:
+        raise InputError(f"The content is larger than the limit of {limit:,} bytes, unpacked.")
+
+
+def check_shape(n_rows: int, n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS or n_rows * n_columns > MAX_CELLS:
+        raise InputError(
+            f"The table has {n_rows:,} rows and {n_columns:,} columns. The limits are "
+            f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells."
+        )
+
+
+def check_label_count(count: int) -> None:
+    if count > MAX_LABELS:
+        raise InputError(f"There are {count:,} labels, and the limit is {MAX_LABELS:,}.")

@@ -12,22 +12,23 @@ from scipy.sparse import csr_array
 
 from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
-from pelara.study.data.categories import declared, means_empty, read_names
+from pelara.study.data import limits
+from pelara.study.data.categories import Names, declared, read_names
 from pelara.study.data.dataset import Dataset
 from pelara.study.data.dates import read_dates
 from pelara.study.data.entries import TARGET_KEYS, Entry, check_entry, is_preflib, names_under
-from pelara.study.data.features import Rule, checked, checked_matrix
-from pelara.study.data.files import naming_source, open_table
-from pelara.study.data.long_tables import SIDE, refuse_repeats, sides_at_home
-from pelara.study.data.notes import Notes, call_all, listing
-from pelara.study.data.numbers import Notation, require_numbers
-from pelara.study.data.partitions import identifiers
-from pelara.study.data.ranking_columns import stacked
-from pelara.study.data.roles import empty_marked_cells, find_notation
+from pelara.study.data.features import TOO_LARGE, sparse_features
+from pelara.study.data.files import open_table
+from pelara.study.data.gaps import means_empty
+from pelara.study.data.long_tables import SIDE, read_offers
+from pelara.study.data.notes import Notes, call_all, listing, named
+from pelara.study.data.numbers import require_numbers
+from pelara.study.data.roles import take_roles
 from pelara.study.data.sources import read_file
-from pelara.study.data.table import Column, Table, name_key
+from pelara.study.data.table import Column, Notation, Table, name_key
 
-_OF_ONE_FILE = ("path", "url", "sha256", "format", "sheet")
+_ROLES = ("case", "item", "left", "right", "neutral")
+_FOR_BOTH_FILES = (*_ROLES, "header", "missing_values", "decimal", "text_encoding")
 
 
 @dataclass(frozen=True)
@@ -48,132 +49,91 @@ class NewRows:
     changes: list[str]
 
 
-def read_new_rows(
-    entry: Entry, new_path: Path, path: Path | None = None
-) -> tuple[Dataset, NewRows]:
-    """Read the training file of an entry, and then the file at `new_path` in the same way.
+def read_new_rows(entry: Entry, path: Path, sheet: str | None = None) -> tuple[Dataset, NewRows]:
+    """Read the training file of an entry, and then the file at `path` in the same way.
 
-    The new file needs the features, in any order and format, and no target. `path` is where the
-    training file is now, if not at the entry's own `path`.
+    The new file needs the features, in any order and format, and no target.
     """
     check_entry(entry)
     if is_preflib(entry):
         raise InputError("A PrefLib file has no rows to predict. `pelara leaderboard` reads it.")
-    dataset, rules, width = read_file(entry, path)
-    keys = names_under(entry, "case", "item", "left", "right", "neutral")
-    entry = {key: value for key, value in entry.items() if key not in _OF_ONE_FILE}
-    with naming_source({"path": new_path}):
-        table, _, origin = open_table(Path(new_path), {**entry, "sought": [*keys, *rules]})
-        if not len(table.rows):
-            raise InputError("There is no row of data.")
-        cells = pa.table(table.cells).to_pandas(types_mapper=pd.ArrowDtype)
-        if entry.get("header") is False and origin["format"] not in ("parquet", "arff"):
-            _number_alike(table, width, names_under(entry, *TARGET_KEYS))
-        if isinstance(dataset.features, pd.DataFrame):
-            is_libsvm = origin["format"] == "libsvm"  # which names no feature that is zero
-            table.spread([name for name in rules if is_libsvm or name in table.matrix_names])
-        elif table.matrix is None:
+    dataset, notations, width = read_file(entry)
+    known, keys = dataset.features, names_under(entry, *_ROLES)
+    dense = list(notations) if isinstance(known, pd.DataFrame) else []
+    own = {key: entry[key] for key in _FOR_BOTH_FILES if key in entry}
+    stated = set(map(name_key, names_under(entry, "categorical")))
+    own["categorical"] = [name for name in dense if name_key(name) in stated]
+    own |= {"path": path, "sheet": sheet, "sought": [*keys, *notations]}
+    with open_table(own) as table:
+        cells = pa.table({name: column.cells for name, column in table.columns.items()})
+        cells = cells.to_pandas(types_mapper=pd.ArrowDtype)
+        if table.matrix is None and not isinstance(known, pd.DataFrame):
             raise InputError("The training file has sparse features, so this one needs them too.")
-        dense = rules if isinstance(dataset.features, pd.DataFrame) else {}
-        _keep_columns(table, [*keys, *dense])
-        notation = find_notation(table, list(dense), entry)
-        empty_marked_cells(table, list(table.cells), entry, notation)
-        features = _features(table, dataset, rules, notation)
+        if entry.get("header") is False and table.origin["format"] not in ("parquet", "arff"):
+            _number_alike(table, width, names_under(entry, *TARGET_KEYS))
+        is_libsvm = table.origin["format"] == "libsvm"  # which names no feature that is zero
+        in_matrix = set(notations if is_libsvm else table.matrix_names)
+        table.spread([name for name in dense if name in in_matrix])
+        _keep_columns(table, [*keys, *(n for n in notations if dense or n not in in_matrix)])
+        take_roles(table)
+        if isinstance(known, pd.DataFrame):
+            values = call_all(partial(_read, table, known[name], notations[name]) for name in dense)
+            features = pd.DataFrame(dict(zip(dense, values, strict=True)), range(len(table.rows)))
+        else:
+            features = sparse_features(table, list(notations))
         cases = items = None
-        if "winner" in entry:
-            features, cases, items = _both_sides(table, keys, features, dataset)
-        elif keys:
-            cases, items = _cases_and_items(table, keys, dataset.labels)
+        if keys:
+            long = read_offers(table, partial(_levels, dataset.labels, table.notes))
+            side = long.filter([SIDE] if SIDE in known and SIDE not in dense else [])
+            features = features.take(long["row"]).reset_index(drop=True).join(side)
+            cases, items = long["case"].to_numpy(), long["item"].array
     return dataset, NewRows(features, cells, cases, items, table.notes.summary()["changes"])
 
 
 def _number_alike(table: Table, width: int, targets: list[str]) -> None:
     """Without a header, the columns behind an absent target have moved up."""
-    if len(table.cells) == width:
-        return
     numbers = [str(n) for n in range(1, width + 1) if str(n) not in targets]
-    if len(table.cells) != len(numbers):
+    if len(table.columns) == len(numbers):
+        table.columns = dict(zip(numbers, table.columns.values(), strict=True))
+    elif len(table.columns) != width:
         raise InputError(
-            f"There are {len(table.cells)} columns. Without a header there must be the training "
+            f"There are {len(table.columns)} columns. Without a header there must be the training "
             f"file's {width}, or {len(numbers)} without the target."
         )
-    _rename(table, dict(zip(numbers, table.cells, strict=True)))
 
 
 def _keep_columns(table: Table, names: list[str]) -> None:
     """Keep these columns, under these names."""
-    by_key = {name_key(name): name for name in table.cells}
-    found = {name: name if name in table.cells else by_key.get(name_key(name)) for name in names}
-    if lacking := [name for name, own in found.items() if own is None]:
+    by_key = {name_key(name): column for name, column in table.columns.items()}
+    found: Any = {name: table.columns.get(name) or by_key.get(name_key(name)) for name in names}
+    if lacking := [name for name, column in found.items() if column is None]:
         raise InputError(
-            f"The training file has the column{'s' * (len(lacking) > 1)} {listing(lacking, 30)}, "
-            f"but this one has not. It has {listing(list(table.cells))}."
+            f"The training file has the {named('column', lacking, 30)}, but this one has not. "
+            f"It has {listing(list(table.columns))}."
         )
-    _rename(table, found)
+    table.columns = {name: replace(found[name], name=name, is_index=False) for name in names}
 
 
-def _rename(table: Table, old_names: dict[str, Any]) -> None:
-    table.cells = {name: table.cells[old] for name, old in old_names.items()}
-    table.stored = {
-        name: table.stored[old] for name, old in old_names.items() if old in table.stored
-    }
-
-
-def _features(
-    table: Table, dataset: Dataset, rules: dict[str, Rule], notation: Notation
-) -> pd.DataFrame | csr_array:
-    if not isinstance(known := dataset.features, pd.DataFrame):
-        return checked_matrix(table.sparse_columns(list(rules)), table)
-
-    def read(name: str) -> Floats | pd.Categorical:
-        if isinstance(known[name].dtype, pd.CategoricalDtype):
-            return _levels(table.column(name), known[name].cat.categories.tolist(), table.notes)
-        return _numbers(table.column(name), rules[name], notation)
-
-    columns = call_all(partial(read, name) for name in rules)
-    return pd.DataFrame(dict(zip(rules, columns, strict=True)), index=range(len(table.rows)))
-
-
-def _numbers(column: Column, rule: Rule, notation: Notation) -> Floats:
-    if rule.date_form:
-        dates = read_dates(column, rule.date_form)
-        assert dates is not None
+def _read(table: Table, known: pd.Series, trained: Notation) -> Floats | pd.Categorical:
+    column = table.columns[known.name]
+    if isinstance(known.dtype, pd.CategoricalDtype):
+        return _levels(known.cat.categories.tolist(), table.notes, column).as_categorical()
+    if trained.date_form and (dates := read_dates(column, trained.date_form)):
         return dates[0]
+    notation = table.notation._replace(unit=trained.unit or ("", ""))
     if not notation.marks:  # a few rows may not show their decimal mark
-        notation = replace(notation, marks=rule.marks, may_group_with_points="," in rule.marks)
-    return checked(require_numbers(column, notation, rule.unit), column)
+        notation = notation._replace(
+            marks=trained.marks, may_group_with_points="," in trained.marks
+        )
+    values = require_numbers(column, notation)
+    column.refuse(np.abs(values) > limits.MAX_MAGNITUDE, TOO_LARGE)
+    return values
 
 
-def _levels(column: Column, known: list[str], notes: Notes) -> pd.Categorical:
+def _levels(known: list[str], notes: Notes, column: Column) -> Names:
     names, levels = read_names(declared(column)), set(known)
     spelled = names.spelled_as(known)
     spelled = ["" if name not in levels and means_empty(name) else name for name in spelled]
     if unseen := [name for name in dict.fromkeys(spelled) if name and name not in levels]:
         notes.read_as(f"{listing(unseen, 5)} did not occur in training", column.name)
-    names = names.renamed(spelled, known + unseen)
-    return pd.Categorical.from_codes(names.codes, names.names)
-
-
-def _cases_and_items(
-    table: Table, keys: list[str], labels: list[str]
-) -> tuple[Ints, pd.Categorical]:
-    case, item = map(table.column, keys)
-    cases, items = identifiers(case), _levels(item, labels, table.notes)
-    item.require(items.codes >= 0)
-    refuse_repeats(cases, np.asarray(items.codes), item)
-    return cases, items
-
-
-def _both_sides(
-    table: Table, keys: list[str], features: Any, dataset: Dataset
-) -> tuple[pd.DataFrame, Ints, pd.Categorical]:
-    left, right, *neutral = map(table.column, keys)
-    both, n_votes = stacked([left, right]), len(table.rows)
-    items = _levels(both, dataset.labels, table.notes)
-    both.require(items.codes >= 0)
-    refuse_repeats(np.tile(np.arange(n_votes), 2), np.asarray(items.codes), both)
-    cases = np.arange(n_votes).repeat(2)
-    features = features.take(cases).reset_index(drop=True)
-    if SIDE in dataset.features and SIDE not in features:
-        features[SIDE] = sides_at_home(n_votes, *neutral).astype(float)
-    return features, cases, items.take(cases + np.tile([0, n_votes], n_votes))
+    return names.renamed(spelled, known + unseen)

@@ -8,38 +8,27 @@ from pelara.errors import InputError
 _MOST_CAUSES = _MOST_COLUMNS = 30  # in one message
 
 
-class Notes:
-    """Sentences for the summary. Columns of which the same is said share one."""
-
-    def __init__(self) -> None:
-        self._columns: dict[tuple[str, str, bool], list[str]] = {}
+class Notes(list[tuple[str, str, bool, str | None]]):
+    """What was done, and to which column. It is `expected` if it is routine or was asked for."""
 
     def read_as(self, text: str, column: str | None = None, *, expected: bool = False) -> None:
-        """Say how something was read. It is `expected` if it is routine or was asked for."""
-        self._add(("read_as", text, expected), column)
+        self.append(("read_as", text, expected, column))
 
     def left_out(self, text: str, column: str | None = None, *, expected: bool = False) -> None:
-        for note, names in list(self._columns.items()):
-            if names and names[-1] == column:  # how it was read no longer matters
-                names.pop()
-                if not names:
-                    del self._columns[note]
-        self._add(("left_out", text, expected), column)
-
-    def _add(self, note: tuple[str, str, bool], column: str | None) -> None:
-        self._columns.setdefault(note, []).extend([] if column is None else [column])
+        self.append(("left_out", text, expected, column))
 
     def summary(self) -> dict[str, list[str]]:
         """All sentences under their two headings, and the unexpected ones again as `changes`."""
+        alike: dict[tuple[str, str, bool], list[str]] = {}
+        for heading, text, expected, column in self:
+            alike.setdefault((heading, text, expected), []).extend([column] if column else [])
         lists: dict[str, list[str]] = {"read_as": [], "left_out": [], "changes": []}
-        for (heading, text, expected), names in self._columns.items():
-            if names:
-                text = f"Column{'s' * (len(names) > 1)} {listing(names, _MOST_COLUMNS)}: {text}"
-            lists[heading].append(f"{text}.")
-            if heading == "left_out":
-                text = f"Left out {text[0].lower()}{text[1:]}"
+        for (heading, text, expected), names in alike.items():
+            text = f"{named('Column', names, _MOST_COLUMNS)}: {text}." if names else f"{text}."
+            lists[heading].append(text)
             if not expected:
-                lists["changes"].append(f"{text}.")
+                as_change = f"Left out {text[0].lower()}{text[1:]}"
+                lists["changes"].append(as_change if heading == "left_out" else text)
         return lists
 
 
@@ -61,3 +50,7 @@ def call_all(steps: Iterable[Callable[[], Any]]) -> list[Any]:
 def listing(values: Sequence[object], limit: int = 12) -> str:
     shown = ", ".join(repr(value)[:60] for value in values[:limit])
     return shown + (f" and {len(values) - limit:,} more" if len(values) > limit else "")
+
+
+def named(noun: str, values: Sequence[object], limit: int = 5) -> str:
+    return f"{noun}{'s' * (len(values) > 1)} {listing(values, limit)}"

@@ -2,9 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -12,14 +10,9 @@ import pyarrow.compute as pc
 
 from pelara.arrays import Bools, Floats, Ints
 from pelara.errors import InputError
+from pelara.study.data.gaps import gaps_as_null
 from pelara.study.data.notes import Notes, listing
-from pelara.study.data.table import Column, emptied
-
-# Ways to write an empty cell, in any letter case. Among names, "-" or "None" may be one of them.
-DASHES = ["-", "--", "\u2013", "\u2014", "."]
-NO_VALUE = ["", "?", "n/a", "nan", "null", "<na>", "<null>"]
-NO_VALUE += ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
-NO_NUMBER = [*NO_VALUE, *DASHES, "na", "n.a.", "none"]
+from pelara.study.data.table import Column, Notation, emptied, matches
 
 _SAMPLE_CELLS, _SAMPLE_ROWS, _SAMPLE_COLUMNS = 20_000, 1_000, 200  # that tell mark and unit
 _FEWEST_WITH_UNIT = 4  # distinct values; fewer, such as 1a and 2a, are taken for categories
@@ -37,135 +30,92 @@ def _pattern(mark: str) -> str:
     return rf"(?i)^[-+]?((({whole})(\{mark}\d*)?|\{mark}\d+)(e[-+]?\d+)?|inf|infinity)$"
 
 
-@dataclass(frozen=True)
-class Notation:
-    """What a file shows of its decimal mark.
+def decimal_marks(columns: list[Column]) -> frozenset[str]:
+    """The marks that some cell uses beyond doubt, in a column that mostly holds numbers."""
+    texts = [c if c.stored is None else c.emptied(~np.isnan(c.stored)) for c in columns]
+    texts = [column.cells for column in texts if column.is_text]
+    if not (texts := texts[:: 1 + len(texts) // _SAMPLE_COLUMNS]):
+        return frozenset()
+    n_rows = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(texts))
+    chunks = [chunk for cells in texts for chunk in cells[:n_rows].chunks]
+    sample = pc.utf8_trim_whitespace(pa.chunked_array(chunks, pa.string()).combine_chunks())
+    fits = {mark: matches(sample, _pattern(mark)).reshape(len(texts), -1) for mark in _OTHER}
+    n_filled = matches(sample, ".").reshape(len(texts), -1).sum(axis=1)
+    numeric = 2 * np.sum(fits["."] | fits[","], axis=1) > n_filled
+    return frozenset(mark for mark in fits if np.any((fits[mark] & ~fits[_OTHER[mark]])[numeric]))
 
-    marks: those that some cell uses beyond doubt.
-    stated: the user has named the mark, and no other is accepted.
-    may_group_with_points: 1.234 may be a thousand and more.
+
+def require_numbers(column: Column, notation: Notation) -> Floats:
+    """Read a column that must hold finite numbers."""
+    numbers = read_numbers(column, notation, Notes(), required=True)
+    assert numbers is not None
+    column.refuse(np.isinf(numbers[0]), "is infinite.")
+    return numbers[0]
+
+
+def read_numbers(
+    column: Column, notation: Notation, notes: Notes, required: bool = False
+) -> tuple[Floats, Notation] | None:
+    """Return the numbers and the column's own notation, or None for words, answers or codes.
+
+    Cells may omit a unit that the notation knows already.
     """
-
-    marks: frozenset[str]
-    stated: bool = False
-    may_group_with_points: bool = False
-
-
-class Numbers(NamedTuple):
-    """Values, NaN where a cell has none, with their unit and, if it is known, their mark."""
-
-    values: Floats
-    unit: tuple[str, str] = ("", "")
-    marks: frozenset[str] = frozenset()
-
-
-def notation_of(
-    columns: Iterable[Column], stated: str | None, may_group_with_points: bool
-) -> Notation:
-    if stated:
-        return Notation(frozenset(stated), stated=True)
-    texts = [
-        column if column.stored is None else column.emptied(~np.isnan(column.stored))
-        for column in columns
-        if column.is_text
-    ]
-    texts = texts[:: 1 + len(texts) // _SAMPLE_COLUMNS]
-    marks = set()
-    if texts:
-        n_rows = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(texts))
-        chunks = [chunk for column in texts for chunk in column.cells[:n_rows].chunks]
-        sample = pc.utf8_trim_whitespace(pa.chunked_array(chunks, pa.string()).combine_chunks())
-        fits = {mark: matches(sample, _pattern(mark)).reshape(len(texts), -1) for mark in _OTHER}
-        n_filled = matches(sample, ".").reshape(len(texts), -1).sum(axis=1)
-        numeric = 2 * np.sum(fits["."] | fits[","], axis=1) > n_filled
-        marks = {mark for mark in fits if np.any((fits[mark] & ~fits[_OTHER[mark]])[numeric])}
-    return Notation(frozenset(marks), may_group_with_points=may_group_with_points or "," in marks)
-
-
-def read_numbers(column: Column, notation: Notation, notes: Notes) -> Numbers | None:
-    """Return the numbers, or None if the column is one of words, answers or codes."""
-    if column.is_declared:
+    if column.is_declared and not required:
         return None
-    if (plain := plain_numbers(column, notation)) is not None:
-        return Numbers(plain)
-    codes, text, unit, readings = _read_distinct(column, None)
-    is_number = ~np.isnan(readings["."]) | ~np.isnan(readings[","])
-    is_word = text.is_valid().to_numpy(zero_copy_only=False) & ~is_number
-    counts = np.bincount(codes)
-    if is_number.sum() <= is_word.sum() and counts[is_number].sum() <= counts[is_word].sum():
-        return None
-    if is_word.any():
-        words, n_distinct = text.filter(pa.array(is_word)), is_number.sum()
-        recur = min(counts[is_word].mean(), counts[is_number].mean()) >= 2
-        n_codes = matches(words, r"^[A-Z].*\d|^\d{4,}[A-Z]").sum()
-        are_codes = n_codes >= _FEWEST_CODES and 2 * n_codes > len(words)
-        is_whole = not matches(text.filter(pa.array(is_number)), "[.,]").any()
-        if are_codes or (recur and is_whole and n_distinct <= _MOST_ANSWERS):
-            shown = listing(words[:3].to_pylist())
-            notes.read_as(f"categories, since the numbers mix with {shown}", column.name)
-            return None
-        raise _not_a_number(
-            column,
-            is_word[codes],
-            unit,
-            ", unlike most of that column{}. Correct it, list it under `missing_values`, or list "
-            "the column under `categorical` or `drop`.",
-        )
-    if any(unit):
-        notes.read_as(f"numbers, without their {''.join(unit)!r}", column.name)
-    values, marks = _choose_reading(column, readings, codes, notation)
-    return Numbers(values[codes], unit, marks)
-
-
-def require_numbers(
-    column: Column, notation: Notation, unit: tuple[str, str] | None = None
-) -> Floats:
-    """Read a column that must hold numbers. If their `unit` is known, cells may omit it."""
-    column = column.as_text() if column.is_declared else column
-    if (plain := plain_numbers(column, notation)) is not None:
-        return plain
-    codes, text, unit, readings = _read_distinct(column, unit)
-    filled = text.is_valid().to_numpy(zero_copy_only=False)
-    if np.any(stray := filled & np.isnan(readings["."]) & np.isnan(readings[","])):
-        raise _not_a_number(column, stray[codes], unit, "{}.")
-    return _choose_reading(column, readings, codes, notation)[0][codes]
-
-
-def _read_distinct(
-    column: Column, known: tuple[str, str] | None
-) -> tuple[Ints, pa.Array, tuple[str, str], dict[str, Floats]]:
-    """Return the cells' codes, the distinct texts, their unit, and their values under each mark."""
+    if (plain := _plain_numbers(column, notation)) is not None:
+        return plain, notation
     codes, text = column.distinct()
     bare = text = _normalised(text)
-    if any(unit := known or _shared_unit(text)):
+    if any(unit := notation.unit or _shared_unit(text)):
         pattern = r"^(-?){} *(.*?) *{}$".format(*map(re.escape, unit))
-        bare = text if known else emptied(text, ~matches(text, pattern))
+        bare = text if notation.unit else emptied(text, ~matches(text, pattern))
         bare = pc.replace_substring_regex(bare, pattern, r"\1\2")
     readings = {mark: _parse(bare, mark) for mark in _OTHER}
     if column.stored is not None:
         typed = ~np.isnan(column.stored) & ~column.is_empty
-        for values in readings.values():
-            values[codes[typed]] = column.stored[typed]
-    return codes, text, unit, readings
+        readings["."][codes[typed]] = readings[","][codes[typed]] = column.stored[typed]
 
-
-def _not_a_number(column: Column, stray: Bools, unit: tuple[str, str], rest: str) -> InputError:
+    is_number = ~np.isnan(readings["."]) | ~np.isnan(readings[","])
+    is_word, counts = np.asarray(text.is_valid()) & ~is_number, np.bincount(codes)
+    if not required:
+        if is_number.sum() <= is_word.sum() and counts[is_number].sum() <= counts[is_word].sum():
+            return None
+        if is_word.any() and _are_answers_or_codes(text, is_number, is_word, counts):
+            words = listing(text.filter(is_word)[:3].to_pylist())
+            notes.read_as(f"categories, since the numbers mix with {words}", column.name)
+            return None
     kind = f"a number with {''.join(unit)!r}" if any(unit) else "a number"
-    count = f" ({stray.sum():,} such cells)" if stray.sum() > 1 else ""
-    return InputError(f"{column.quote(stray.argmax())} is not {kind}{rest.format(count)}")
+    count = f" ({n_words:,} such cells)" if (n_words := counts[is_word].sum()) > 1 else ""
+    further = "" if required else " Or list the column under `categorical` or `drop`."
+    column.refuse(
+        is_word[codes],
+        f"is not {kind}{count}. Correct it, or list it under `missing_values`.{further}",
+    )
+    if any(unit):
+        notes.read_as(f"numbers, without their {''.join(unit)!r}", column.name)
+    values, marks = _choose_reading(column, readings, codes, notation)
+    return values[codes], notation._replace(marks=marks or notation.marks, unit=unit)
+
+
+def _are_answers_or_codes(text: pa.Array, is_number: Bools, is_word: Bools, counts: Ints) -> bool:
+    n_codes = matches(text.filter(is_word), r"^[A-Z].*\d|^\d{4,}[A-Z]").sum()
+    if n_codes >= _FEWEST_CODES and 2 * n_codes > is_word.sum():
+        return True
+    recur = min(counts[is_word].mean(), counts[is_number].mean()) >= 2
+    are_whole = not matches(text.filter(is_number), "[.,]").any()
+    return recur and are_whole and bool(is_number.sum() <= _MOST_ANSWERS)
 
 
 def _choose_reading(
     column: Column, readings: dict[str, Floats], codes: Ints, notation: Notation
 ) -> tuple[Floats, frozenset[str]]:
     """Go by the stated mark, then by the column itself, then by the rest of the file."""
-    only = {m: ~np.isnan(readings[m]) & np.isnan(readings[_OTHER[m]]) for m in _OTHER}
+    only = {m: (~np.isnan(readings[m]) & np.isnan(readings[_OTHER[m]]))[codes] for m in _OTHER}
     marks = frozenset(mark for mark in only if only[mark].any())
     if notation.stated and (wrong := marks - notation.marks):
-        cell = column.quote(only[min(wrong)][codes].argmax())
-        raise InputError(f"{cell} is not a number with the stated `decimal` mark.")
+        column.refuse(only[min(wrong)], "is not a number with the stated `decimal` mark.")
     if len(marks) == 2:
-        one, other = (column.quote(only[mark][codes].argmax()) for mark in _OTHER)
+        one, other = map(column.quote, only.values())
         raise InputError(f"{one} has a decimal point, but {other} has a decimal comma.")
     if len(marks := marks or notation.marks) == 1:
         return readings[min(marks)], marks
@@ -174,16 +124,15 @@ def _choose_reading(
     has_point, has_comma = np.abs(point) < np.abs(comma), np.abs(point) > np.abs(comma)
     # Beside 987, 1.234 looks like the next larger number. Among its like, only the scale is open.
     among_integers = np.any((point == comma) & (np.abs(point) >= 100))
-    doubtful = has_comma | (has_point & notation.may_group_with_points & among_integers)
-    if doubtful.any():
-        raise InputError(
-            f"{column.quote(doubtful[codes].argmax())} may have three decimals or a thousands "
-            'separator. State the decimal mark, as `decimal: "."` or `decimal: ","`.'
-        )
+    column.refuse(
+        (has_comma | (has_point & notation.may_group_with_points & among_integers))[codes],
+        "may have three decimals or a thousands separator. State the decimal mark, as "
+        '`decimal: "."` or `decimal: ","`.',
+    )
     return point, frozenset("." if has_point.any() else "")
 
 
-def plain_numbers(column: Column, notation: Notation) -> Floats | None:
+def _plain_numbers(column: Column, notation: Notation) -> Floats | None:
     """The fast way, for typed numbers and for bare ones that leave no doubt about the mark."""
     text = column.cells
     if column.is_declared or column.stored is not None:
@@ -194,28 +143,17 @@ def plain_numbers(column: Column, notation: Notation) -> Floats | None:
         if notation.marks != {","} or pc.any(pc.match_substring(text, ".")).as_py():
             return None
         text = pc.replace_substring(text, ",", ".")
-    try:
+    with suppress(pa.ArrowInvalid):
         _cast(text[:50])  # Arrow would go through a whole column of words before it gives up
-        values = _cast(text)
-    except pa.ArrowInvalid:
-        return None
-    return None if np.isnan(values).all() else values  # "none" and "-" may be its two levels
+        if not np.isnan(values := _cast(text)).all():  # or "none" and "-" may be its two levels
+            return values
+    return None
 
 
 def _cast(text: pa.ChunkedArray) -> Floats:
-    try:
+    with suppress(pa.ArrowInvalid):
         return text.cast(pa.float64()).to_numpy()
-    except pa.ArrowInvalid:
-        return gaps_as_null(pc.ascii_trim_whitespace(text)).cast(pa.float64()).to_numpy()
-
-
-def gaps_as_null(text: Any) -> Any:
-    """Turn the ways to write "no number" into null."""
-    return emptied(text, np.asarray(pc.is_in(pc.ascii_lower(text), pa.array(NO_NUMBER))))
-
-
-def matches(text: pa.Array | pa.ChunkedArray, pattern: str) -> Bools:
-    return pc.match_substring_regex(text, pattern).fill_null(False).to_numpy(zero_copy_only=False)
+    return gaps_as_null(pc.ascii_trim_whitespace(text)).cast(pa.float64()).to_numpy()
 
 
 def _normalised(text: pa.Array) -> pa.Array:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pelara.errors import InputError
-from pelara.study.data.entries import Entry, names_under
+from pelara.study.data.entries import Entry
 from pelara.study.storage.atomic import atomic_path
 
 if TYPE_CHECKING:
@@ -38,19 +38,16 @@ def expand_tasks(name: str, entry: Entry, folder: Path) -> dict[str, dict[str, A
     return {f"{task.pop('name')}-{task['openml_task']}": task | shared for task in tasks}
 
 
-def fetch_task(entry: Entry) -> tuple[Path, dict[str, Any], "Ints"]:
-    """Return the task's file, the entry for reading it, and its test folds, shape (n, repeats)."""
+def fetch_task(entry: Entry) -> tuple[Path, dict[str, Any], list[str], "Ints"]:
+    """Return the task's file, its entry, the columns to ignore, and test folds, (n, repeats)."""
     with _client(f"`openml_task: {entry['openml_task']}`") as openml:
         task = _task(openml, entry["openml_task"])
         data = openml.datasets.get_dataset(task.dataset_id, download_data=True)
         folds = _test_folds(task)
-    no_features = [data.row_id_attribute, *(data.ignore_attribute or ())]
-    keys = {
-        "target": task.target_name,
-        "drop": [*filter(None, no_features), *names_under(entry, "drop")],
-        "citation": f"OpenML data set {data.dataset_id} ({data.name}), licence: {data.licence}",
-    }
-    return Path(data.parquet_file or data.data_file), {**keys, **entry, "drop": keys["drop"]}, folds
+    ignored = [*filter(None, [data.row_id_attribute]), *(data.ignore_attribute or ())]
+    citation = f"OpenML data set {data.dataset_id} ({data.name}), licence: {data.licence}"
+    entry = {"target": task.target_name, "citation": citation, **entry}
+    return Path(data.parquet_file or data.data_file), entry, ignored, folds
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,60 +14,65 @@ import pyarrow.compute as pc
 
 from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
-from pelara.rankings import dense_positions, from_orderings, from_scores, from_strings
-from pelara.study.data.categories import Names, declared, read_names
+from pelara.rankings import dense_positions, from_orderings, from_scores, from_strings, to_strings
+from pelara.study.data.categories import Names, declared, interleaved, read_names
 from pelara.study.data.entries import Entry, names_under
-from pelara.study.data.markers import without_markers
+from pelara.study.data.gaps import without_markers
+from pelara.study.data.limits import check_label_count
 from pelara.study.data.notes import Notes, call_all
-from pelara.study.data.numbers import Notation, matches, require_numbers
-from pelara.study.data.table import Column, check_label_count
+from pelara.study.data.numbers import require_numbers
+from pelara.study.data.table import Column, Table, matches
 from pelara.study.data.targets import known_names, stated_labels, without_absent
 
-UNRANKED_ADVICE = (
-    'If it means "not ranked", list it under `unranked_values`. If higher is better, set '
-    "`encoding: scores`, and if any lower number is better, `encoding: costs`."
+NO_POSITION = (
+    'is not a position. If it means "not ranked", list it under `unranked_values`. If higher is '
+    "better, set `encoding: scores`, and if any lower number is better, `encoding: costs`."
 )
 # Signs that are part of a label pass through the parser as characters for private use.
 _HIDE, _SHOW = str.maketrans("=>", "\ue000\ue001"), str.maketrans("\ue000\ue001", "=>")
 _IN_BRACKETS = r"\([^()>]*\)|\[[^]>]*\]"
 
 
-def read_rankings(
-    columns: list[Column], entry: Entry, notation: Notation, notes: Notes
-) -> tuple[Floats, list[str], Floats | None]:
-    """Return positions, the names of their columns, and the costs if that is what the file has."""
+def read_rankings(table: Table) -> dict[str, Any]:
+    """Return the `target`, `labels` and `costs` of a `Dataset`."""
+    columns, entry, notation = table.roles["ranking"], table.entry, table.notation
     check_label_count(max(len(columns), len(entry.get("labels", ()))))
     encoding, costs = entry.get("encoding"), None
-    if len(columns) == 1 and encoding and not matches(columns[0].as_text().cells, ">").any():
+    if len(columns) == 1 and encoding and not matches(columns[0].text, ">").any():
         markers = names_under(entry, "unranked_values")
         columns = [without_markers(c, markers, notation) for c in _split_lists(columns[0])]
         columns = [without_absent(column, entry) for column in columns]
     if len(columns) == 1:
-        positions, labels = _from_text(columns[0], entry, notes)
+        positions, labels = _from_text(columns[0], table)
     elif encoding == "orderings":
-        positions, labels = _from_ordering_columns(columns, entry, notes)
+        positions, labels = _from_orderings(columns, table)
     else:
         labels = stated_labels(entry) or [column.name for column in columns]
         if len(labels) != len(columns):
             raise InputError(f"`labels` must give one name for each of the {len(columns)} columns.")
-        values = np.column_stack(call_all(partial(finite_numbers, c, notation) for c in columns))
+        values = np.column_stack(call_all(partial(require_numbers, c, notation) for c in columns))
         if encoding == "positions":
-            _check_positions(values, columns, notes)
+            _check_positions(values, columns, table.notes)
         positions = from_scores(values if encoding == "scores" else -values)
         costs = values if encoding == "costs" else None
     check_label_count(len(labels))
-    if np.any(empty := np.isnan(positions).all(axis=1)):
-        raise InputError(f"The ranking in {columns[0].place(empty.argmax())} has no labels.")
+    columns[0].refuse(np.isnan(positions).all(axis=1), "is a ranking without labels.")
     if entry.get("unranked") == "last":
         positions = dense_positions(np.nan_to_num(positions, nan=len(labels) + 1))
     if not np.any(positions > 1):
         raise InputError(f"No row puts one label before another: see {columns[0].quote(0)}.")
-    return positions, labels, costs
+    return {"target": positions, "labels": labels, "costs": costs}
+
+
+def written_rankings(positions: Floats, labels: list[str]) -> list[str]:
+    """Texts such as a>b=c, in which a label may hold a sign."""
+    texts = to_strings(positions, [label.translate(_HIDE) for label in labels])
+    return [text.translate(_SHOW) for text in texts]
 
 
 def _split_lists(column: Column) -> list[Column]:
     """Spread cells such as `tea;coffee;juice` or `[2, 3, 1]` over one column per entry."""
-    text = pc.utf8_trim(column.as_text().cells, "[]() ")
+    text = pc.utf8_trim(column.text, "[]() ")
     separator = next((mark for mark in (";", r"\|", ",") if matches(text, mark).any()), " +")
     lists = pc.split_pattern_regex(text, separator)
     width = pc.max(pc.list_value_length(lists)).as_py()
@@ -78,9 +84,9 @@ def _split_lists(column: Column) -> list[Column]:
     ]
 
 
-def _from_text(column: Column, entry: Entry, notes: Notes) -> tuple[Floats, list[str]]:
+def _from_text(column: Column, table: Table) -> tuple[Floats, list[str]]:
     """One cell per row, such as `tea > coffee = juice`."""
-    cells = column.as_text().cells
+    cells, entry = column.text, table.entry
     is_list = matches(cells, "[,;|<]").any() or entry.get("unranked") != "last"
     if is_list and not matches(cells, ">").any():
         raise InputError(
@@ -105,7 +111,7 @@ def _from_text(column: Column, entry: Entry, notes: Notes) -> tuple[Floats, list
     # Where labels are letters, a word may be several of them, tied.
     if not (stated and all(len(label) == 1 and label.isalpha() for label in stated)):
         check_label_count(len(names.names))
-        names = known_names(names, spelled, entry, notes, np.repeat(texts.counts, lengths))
+        names = known_names(names, spelled, table, np.repeat(texts.counts, lengths))
     hidden = [name.translate(_HIDE) for name in (*names.names, "")]
     respelled = iter(np.array(hidden, dtype=object)[names.codes])
     for parts in pieces:
@@ -125,12 +131,8 @@ def _with_hidden_signs(texts: Names, stated: list[str]) -> Names:
     if stated and not signed:
         return texts
     labels = rf"(?<![^\s>=])({'|'.join(map(re.escape, signed))})(?![^\s>=])"
-    hide = partial(re.compile(labels if stated else _IN_BRACKETS).sub, _hidden)
-    return texts.renamed(list(map(hide, texts.names)))
-
-
-def _hidden(match: re.Match[str]) -> str:
-    return match[0].translate(_HIDE)
+    hide = re.compile(labels if stated else _IN_BRACKETS).sub
+    return texts.renamed([hide(lambda m: m[0].translate(_HIDE), text) for text in texts.names])
 
 
 def _check_ties(texts: list[str], column: Column) -> None:
@@ -142,7 +144,7 @@ def _check_ties(texts: list[str], column: Column) -> None:
         is_fixed = any(n_places[side] == 1 for side in sides[place])
         if re.search(r"\S=\S", place) and is_fixed and sides[place].isdisjoint(places):
             raise InputError(
-                f"{place.translate(_SHOW)!r} in {column.place(row)} may be one label or a tie. "
+                f"{place.translate(_SHOW)!r} in row {column.rows[row]} may be one label or a tie. "
                 "State the `labels`, or write ties with spaces, as a = b."
             )
 
@@ -167,41 +169,22 @@ def _check_found_labels(positions: pd.DataFrame, texts: Column, counts: Ints, en
             )
 
 
-def _from_ordering_columns(
-    columns: list[Column], entry: Entry, notes: Notes
-) -> tuple[Floats, list[str]]:
+def _from_orderings(columns: list[Column], table: Table) -> tuple[Floats, list[str]]:
     """One column per place, best first."""
-    joined = stacked(columns)
-    names = read_names(joined)
+    names = read_names(joined := interleaved(columns))
     check_label_count(len(names.names))
-    names = known_names(names, joined, entry, notes)
-    if "labels" not in entry and "0" in names.names:
-        places = names.codes.reshape(len(columns), -1)
-        is_zero, is_label = places == names.names.index("0"), places >= 0
-        if not np.any(is_zero[:-1] & is_label[1:] & ~is_zero[1:]):
+    names = known_names(names, joined, table)
+    places = names.codes.reshape(-1, len(columns))
+    if "labels" not in table.entry and "0" in names.names:
+        is_zero = places == names.names.index("0")
+        if not np.any(is_zero[:, :-1] & (places[:, 1:] >= 0) & ~is_zero[:, 1:]):
             raise InputError(
-                f"{joined.quote(names.first('0'))} never precedes a label. If it fills unused "
-                "places, list it under `unranked_values`. If not, state the `labels`."
+                f"{joined.quote(is_zero)} never precedes a label. If it fills unused places, "
+                "list it under `unranked_values`. If not, state the `labels`."
             )
-    orderings = np.array([*names.names, None], dtype=object)[names.codes]
-    with _rows_of_file(joined.name, columns[0].rows):
-        positions = from_orderings(orderings.reshape(len(columns), -1).T, names.names)
+    with _rows_of_file(joined.name, table.rows):
+        positions = from_orderings(np.array([*names.names, None])[places], names.names)
     return np.asarray(positions), names.names
-
-
-def stacked(columns: list[Column]) -> Column:
-    """Columns that draw on the same names, one below the other."""
-    chunks = [chunk for column in columns for chunk in column.as_text().cells.chunks]
-    name, rows = f"{columns[0].name} to {columns[-1].name}", np.tile(columns[0].rows, len(columns))
-    joined = Column(name, pa.chunked_array(chunks, pa.string()), rows)
-    return declared(joined) if any(column.is_declared for column in columns) else joined
-
-
-def finite_numbers(column: Column, notation: Notation) -> Floats:
-    values = require_numbers(column, notation)
-    if np.any(infinite := np.isinf(values)):
-        raise InputError(f"{column.quote(infinite.argmax())} is infinite.")
-    return values
 
 
 def _check_positions(values: Floats, columns: list[Column], notes: Notes) -> None:
@@ -209,7 +192,7 @@ def _check_positions(values: Floats, columns: list[Column], notes: Notes) -> Non
     from_zero = np.all(np.sum(values == 0, axis=1) == 1) and np.nanmax(values) < len(columns)
     if np.any(odd := values < 0 if from_zero else values <= 0):
         row, index = np.argwhere(odd)[0]
-        raise InputError(f"{columns[index].quote(row)} is not a position. {UNRANKED_ADVICE}")
+        raise InputError(f"{columns[index].quote(row)} {NO_POSITION}")
     if from_zero:
         notes.read_as("Each ranking has one 0, read as first place; see `unranked_values`")
 

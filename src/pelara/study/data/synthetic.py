@@ -6,7 +6,7 @@ import pandas as pd
 from pelara.distributions import mallows, plackett_luce
 from pelara.rankings import from_scores
 from pelara.study.data.dataset import Dataset
-from pelara.study.data.table import check_label_count, check_shape
+from pelara.study.data.limits import check_label_count, check_shape
 from pelara.study.folds.seeds import seed_from
 
 SCORE_SPREAD = 1.5

@@ -8,21 +8,37 @@ import difflib
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from pelara.arrays import Bools, Floats, Ints
 from pelara.errors import InputError
 from pelara.study.data import limits
-from pelara.study.data.notes import Notes, listing
+from pelara.study.data.entries import Entry
+from pelara.study.data.notes import Notes, listing, named
 
 _INVISIBLE = dict.fromkeys([0, 0x200B, 0x200E, 0x200F, 0xFEFF])
 _PLAIN = _INVISIBLE | {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full width
-_READABLE = (pa.types.is_string, pa.types.is_floating, pa.types.is_integer, pa.types.is_dictionary)
+
+
+class Notation(NamedTuple):
+    """How a file, or one of its columns, writes numbers and dates.
+
+    marks: the decimal marks that some cell uses beyond doubt, or else the one that is `stated`.
+    may_group_with_points: 1.234 may be a thousand and more, as where semicolons separate cells.
+    unit: what stands before and after each number, if that is known.
+    """
+
+    marks: frozenset[str] = frozenset()
+    stated: bool = False
+    may_group_with_points: bool = False
+    unit: tuple[str, str] | None = None
+    date_form: str | None = None
 
 
 @dataclass(frozen=True)
@@ -30,12 +46,14 @@ class Column:
     """Cells, and the row of the file that each came from.
 
     stored: where a workbook has numbers among text, their values, and NaN elsewhere.
+    is_index: the file declares it to hold the names of its rows.
     """
 
     name: str
     cells: pa.ChunkedArray
     rows: Ints
     stored: Floats | None = None
+    is_index: bool = False
 
     @property
     def is_text(self) -> bool:
@@ -49,65 +67,79 @@ class Column:
     def is_empty(self) -> Bools:
         return self.cells.is_null(nan_is_null=True).to_numpy()
 
-    def as_text(self) -> "Column":
-        return replace(self, cells=self.emptied(self.is_empty).cells.cast(pa.string()))
+    @property
+    def text(self) -> pa.ChunkedArray:
+        return self.cells if self.is_text else emptied(self.cells, self.is_empty).cast(pa.string())
 
-    def emptied(self, unwanted: Bools) -> "Column":
+    def emptied(self, unwanted: Bools) -> Self:
         return replace(self, cells=emptied(self.cells, unwanted))
 
     def distinct(self) -> tuple[Ints, pa.Array]:
         """Each cell's index into the distinct texts, of which null may be one."""
-        encoded = self.as_text().cells.combine_chunks().dictionary_encode("encode")
+        encoded = self.text.combine_chunks().dictionary_encode("encode")
         return encoded.indices.to_numpy(), encoded.dictionary
 
-    def place(self, index: int | np.integer) -> str:
-        return f"row {self.rows[index]}, column {self.name!r}"
+    def quote(self, where: Any) -> str:
+        """For a message: the cell with this index, or the first of a mask, and its place."""
+        index = int(where.argmax() if np.ndim(where) else where)
+        cell = self.cells[index].as_py()
+        shown = "The cell" if cell is None else repr(str(cell)[:60])
+        return f"{shown} in row {self.rows[index]}, column {self.name!r}"
 
-    def quote(self, index: int | np.integer) -> str:
-        """A cell and its place, for a message."""
-        return f"{str(self.cells[int(index)].as_py())[:60]!r} in {self.place(index)}"
-
-    def require(self, filled: Bools) -> None:
-        if not filled.all():
-            raise InputError(
-                f"The cell in {self.place(filled.argmin())} is empty. Every row needs one."
-            )
+    def refuse(self, where: Bools, reason: str = "is empty. Every row needs one.") -> None:
+        """Name the first of these cells, if there is any."""
+        if where.any():
+            raise InputError(f"{self.quote(where)} {reason}")
 
 
 @dataclass
 class Table:
-    """Named columns, and the notes taken while reading them.
+    """Named columns, and all that is known of how to read them.
 
     rows: each row's number as an editor or spreadsheet shows it.
+    entry: the user's keys, and those that the file implies, such as the target of a LIBSVM file.
+    roles: the columns that the entry names, by its key, once `take_roles` has set them aside.
     matrix, matrix_names: further, sparse features.
-    stored: see `Column`.
-    implied: entry keys that the file supplies by itself, such as the target of a LIBSVM file.
-    index: columns that the file declares to be the names of its rows.
-    may_group_with_points: 1.234 may be a thousand and more, as where semicolons separate cells.
+    per_row: fields of the `Dataset` that come with the source, such as weights.
+    origin: the file's name, format and hash.
     """
 
-    cells: dict[str, pa.ChunkedArray]
+    columns: dict[str, Column]
     rows: Ints
+    entry: Entry = field(default_factory=dict)
+    roles: dict[str, list[Column]] = field(default_factory=dict)
     matrix: csr_array | None = None
     matrix_names: list[str] = field(default_factory=list)
-    stored: dict[str, Floats] = field(default_factory=dict)
-    implied: dict[str, Any] = field(default_factory=dict)
-    index: set[str] = field(default_factory=set)
-    may_group_with_points: bool = False
+    per_row: dict[str, np.ndarray] = field(default_factory=dict)
+    origin: dict[str, str] = field(default_factory=dict)
+    notation: Notation = field(default_factory=Notation)
     repeated_names: set[str] = field(default_factory=set)
     notes: Notes = field(default_factory=Notes)
 
-    def column(self, name: str) -> Column:
-        kind = self.cells[name].type
-        if not any(is_kind(kind) for is_kind in _READABLE):
-            raise InputError(
-                f"Column {name!r} holds {kind}, not numbers or text. List it under `drop`."
-            )
-        return Column(name, self.cells[name], self.rows, self.stored.get(name))
+    @classmethod
+    def of(cls, columns: Sequence[Column], rows: Ints) -> Self:
+        """Give each column a name of its own. Those without name or content vanish."""
+        limits.check_shape(len(rows), len(columns))
+        table, n_named, is_leading = cls({}, rows), dict[str, int](), True
+        for number, column in enumerate(columns, 1):
+            if not (given := tidy(column.name)) and equals(column.cells, "").all():
+                continue
+            name = unique = given or f"unnamed {number}"
+            while unique in table.columns:
+                n_named[name] = n_named.get(name, 1) + 1
+                unique = f"{name} ({n_named[name]})"
+            is_leading &= not given  # which is how pandas and R save an index
+            is_index = column.is_index or is_leading
+            table.columns[unique] = replace(column, name=unique, is_index=is_index)
+        table.repeated_names = set(n_named)
+        return table
+
+    def one(self, key: str) -> Column:
+        return self.roles[key][0]
 
     def find(self, name: str, key: str) -> str:
         """The column that the user means, in any letter case and spacing."""
-        known = [*self.cells, *self.matrix_names] if name not in self.cells else [name]
+        known = [*self.columns, *self.matrix_names] if name not in self.columns else [name]
         matches = [name] if name in known else [k for k in known if name_key(k) == name_key(name)]
         if not matches:
             raise no_such_column(name, key, known)
@@ -120,14 +152,14 @@ class Table:
         if not unwanted.any():
             return
         if reason:
-            self.notes.left_out(f"{describe_rows(self.rows[unwanted])}: {reason}")
-        kept = pa.array(~unwanted)
-        for name in self.cells:
-            self.cells[name] = self.cells[name].filter(kept)
-        self.stored = {name: values[~unwanted] for name, values in self.stored.items()}
-        self.rows = self.rows[~unwanted]
-        if self.matrix is not None:
-            self.matrix = self.matrix[~unwanted]
+            self.notes.left_out(f"{named('Row', self.rows[unwanted].tolist())}: {reason}")
+        self.rows, kept = self.rows[~unwanted], pa.array(~unwanted)
+        for name, column in self.columns.items():
+            stored = None if column.stored is None else column.stored[~unwanted]
+            cells = column.cells.filter(kept)
+            self.columns[name] = replace(column, cells=cells, rows=self.rows, stored=stored)
+        self.per_row = {name: values[~unwanted] for name, values in self.per_row.items()}
+        self.matrix = None if self.matrix is None else self.matrix[~unwanted]
 
     def sparse_columns(self, names: Sequence[str]) -> csr_array:
         """These columns of the matrix. One that it lacks is zero."""
@@ -141,8 +173,8 @@ class Table:
         if self.matrix is None or not names:
             return
         for name, values in zip(names, self.sparse_columns(names).T.toarray("C"), strict=True):
-            self.cells[name] = pa.chunked_array([values])
-        rest = [name for name in self.matrix_names if name not in self.cells]
+            self.columns[name] = Column(name, pa.chunked_array([values]), self.rows)
+        rest = [name for name in self.matrix_names if name not in self.columns]
         self.matrix, self.matrix_names = self.sparse_columns(rest) if rest else None, rest
 
 
@@ -151,17 +183,15 @@ def emptied(cells: Any, unwanted: Bools) -> Any:
     return cells.take(pa.array(np.arange(len(cells)), mask=unwanted)) if unwanted.any() else cells
 
 
-def check_shape(n_rows: int, n_columns: int) -> None:
-    if n_columns > limits.MAX_COLUMNS or n_rows * n_columns > limits.MAX_CELLS:
-        raise InputError(
-            f"The table has {n_rows:,} rows and {n_columns:,} columns. The limits are "
-            f"{limits.MAX_COLUMNS:,} columns and {limits.MAX_CELLS:,} cells."
-        )
+def equals(cells: pa.ChunkedArray, text: str) -> Bools:
+    """Spaces around a cell do not count, and one without a value equals ""."""
+    if not pa.types.is_string(cells.type):
+        return cells.is_null(nan_is_null=True).to_numpy() & (not text)
+    return pc.equal(pc.utf8_trim_whitespace(cells), text).fill_null(not text).to_numpy()
 
 
-def check_label_count(count: int) -> None:
-    if count > limits.MAX_LABELS:
-        raise InputError(f"There are {count:,} labels, and the limit is {limits.MAX_LABELS:,}.")
+def matches(text: pa.Array | pa.ChunkedArray, pattern: str) -> Bools:
+    return pc.match_substring_regex(text, pattern).fill_null(False).to_numpy(zero_copy_only=False)
 
 
 def tidy(text: str) -> str:
@@ -181,7 +211,3 @@ def no_such_column(name: str, key: str, names: list[str]) -> InputError:
     nearest = difflib.get_close_matches(name_key(name), by_key, n=1)
     hint = f"Did you mean {by_key[nearest[0]]!r}?" if nearest else f"There are {listing(names)}."
     return InputError(f"`{key}` names {name!r}, but there is no such column. {hint}")
-
-
-def describe_rows(rows: Ints) -> str:
-    return f"Row{'s' * (len(rows) > 1)} {listing(rows.tolist(), 5)}"

@@ -3,19 +3,21 @@
 import difflib
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from pelara.arrays import Ints
 from pelara.errors import InputError
 from pelara.study.data import limits
-from pelara.study.data.categories import Names, means_empty, merge_spellings, read_names
+from pelara.study.data.categories import Names, merge_spellings, read_names
 from pelara.study.data.entries import Entry, names_under
-from pelara.study.data.notes import Notes, listing
-from pelara.study.data.numbers import DASHES, NO_NUMBER
-from pelara.study.data.table import Column, tidy
+from pelara.study.data.gaps import DASHES, NO_NUMBER, means_empty
+from pelara.study.data.notes import listing
+from pelara.study.data.table import Column, Table, tidy
 
 _LIST_THEM = "list all valid names under `labels`"
+_NAME_OR_GAP = 'may be a name or mean "no value". List it under `missing_values`'
 _FEWEST_TO_DOUBT = 10  # classes; a few may well have one row each
 # A name that occurs once is a misspelling if it is this similar to one that is this frequent.
 _SIMILARITY, _FREQUENT = 0.85, 5
@@ -37,10 +39,7 @@ def without_absent(column: Column, entry: Entry) -> Column:
     stated = stated_labels(entry)
     are_codes = len(names) > 1 and all(re.fullmatch("([A-Z]{2,4})?", name) for name in names)
     if are_codes and "NA" in names and not stated:
-        raise InputError(
-            f"{column.quote(np.argmax(codes == names.index('NA')))} may be a code like the "
-            f'others, or mean "no value". List it under `missing_values`, or {_LIST_THEM}.'
-        )
+        column.refuse(codes == names.index("NA"), f"{_NAME_OR_GAP}, or {_LIST_THEM}.")
     further = [*DASHES, "[]"] if entry.get("encoding") == "orderings" else [*NO_NUMBER, "[]"]
     if not entry.keys() & {"ranking", "winner"}:
         further = []  # "-" and "None" may be classes
@@ -48,8 +47,10 @@ def without_absent(column: Column, entry: Entry) -> Column:
     return column.emptied(np.array(absent, dtype=bool)[codes])
 
 
-def read_classes(column: Column, entry: Entry, notes: Notes) -> tuple[Ints, list[str]]:
-    names, n_rows = read_names(column), len(column.cells)
+def read_classes(table: Table) -> dict[str, Any]:
+    """Return the `target` and `labels` of a `Dataset`."""
+    column, entry, n_rows = table.one("target"), table.entry, len(table.rows)
+    names = read_names(column)
     n_distinct = len(names.names)
     hardly_recur = 2 * n_distinct > n_rows and n_distinct >= min(_FEWEST_TO_DOUBT, n_rows)
     too_many = max(n_distinct, len(entry.get("labels", ()))) > limits.MAX_CLASSES
@@ -59,32 +60,29 @@ def read_classes(column: Column, entry: Entry, notes: Notes) -> tuple[Ints, list
             "rows, like an id or a measurement. A `target` needs classes that recur, and at most "
             f"{limits.MAX_CLASSES:,} of them."
         )
-    classes = known_names(names, column, entry, notes)
+    classes = known_names(names, column, table)
     if np.count_nonzero(classes.counts) < 2:
         raise InputError(f"Column {column.name!r} holds only one class. At least two are needed.")
-    return classes.codes.astype(np.int64), classes.names
+    return {"target": classes.codes.astype(np.int64), "labels": classes.names}
 
 
-def known_names(
-    names: Names, column: Column, entry: Entry, notes: Notes, weights: Ints | None = None
-) -> Names:
+def known_names(names: Names, column: Column, table: Table, weights: Ints | None = None) -> Names:
     """Match names to the stated labels, or else make sure that none is a slip of the pen."""
-    if stated := stated_labels(entry):
+    if stated := stated_labels(table.entry):
         new = names.spelled_as(stated)
         for name, label in zip(names.names, new, strict=True):
             if label not in stated:
-                cell = column.quote(names.first(name))
-                raise InputError(f"{cell} is not among the labels {listing(stated)}.")
+                column.refuse(names.where(name), f"is not among the labels {listing(stated)}.")
             if name != label:
-                notes.read_as(f"{name!r} read as the label {label!r}", column.name)
+                table.notes.read_as(f"{name!r} read as the label {label!r}", column.name)
         return names.renamed(new, stated)
     if column.is_declared:
         return names
 
-    names = merge_spellings(names, column, notes, strict=True)
+    names = merge_spellings(names, column, table.notes, strict=True)
     counts = np.bincount(names.codes + 1, weights, minlength=len(names.names) + 1)[1:]
     for name, doubt in _doubts(dict(zip(names.names, counts.tolist(), strict=True))):
-        raise InputError(f"{column.quote(names.first(name))} {doubt}, or {_LIST_THEM}.")
+        column.refuse(names.where(name), f"{doubt}, or {_LIST_THEM}.")
     return names
 
 
@@ -97,7 +95,7 @@ def _doubts(counts: dict[str, float]) -> Iterator[tuple[str, str]]:
     has_letters = any(len(word) == 1 for word in words)
     for word in words:
         if among_numbers and word.lower() in NO_NUMBER:
-            yield word, 'may be a name or mean "no value". List it under `missing_values`'
+            yield word, _NAME_OR_GAP
         elif counts[word] == 1 and among_numbers:
             yield word, "occurs once, and the other names are numbers. Correct it"
         elif counts[word] == 1 and not has_letters and (meant := _misspelled(word, frequent)):

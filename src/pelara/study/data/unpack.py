@@ -9,7 +9,6 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
@@ -32,14 +31,6 @@ _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _HIDDEN = re.compile(r"(^|/)(__MACOSX/|\.[^./])")
 
 
-def read_bytes(path: Path) -> bytes:
-    try:
-        check_size(path.stat().st_size, limits.MAX_BYTES)
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot open {path}: {error.strerror}.") from error
-
-
 def unpack(data: bytes) -> bytes:
     """Return the content, whatever the file's name says about its compression."""
     try:
@@ -51,11 +42,6 @@ def unpack(data: bytes) -> bytes:
     if not data:
         raise InputError("The file is empty.")
     return data
-
-
-def check_size(n_bytes: int, limit: int) -> None:
-    if n_bytes > limit:
-        raise InputError(f"The content is larger than the limit of {limit:,} bytes, unpacked.")
 
 
 def _decompressed(data: bytes) -> IO[bytes] | None:
@@ -79,7 +65,7 @@ def _zip_member(data: bytes) -> IO[bytes] | None:
     if _WORKBOOK_PARTS.intersection(archive.namelist()):  # a workbook is a zip file too
         return None
     name = _only_file(member.filename for member in archive.infolist() if not member.is_dir())
-    check_size(archive.getinfo(name).file_size, limits.MAX_BYTES)
+    limits.check_size(archive.getinfo(name).file_size, limits.MAX_BYTES)
     return archive.open(name)
 
 
@@ -94,7 +80,7 @@ def _read_within_limits(inner: IO[bytes], n_packed: int) -> bytes:
     """A small file must not be able to take minutes, and the memory, before it is refused."""
     content = io.BytesIO()
     while content.write(inner.read(_BLOCK_BYTES)):
-        check_size(content.tell(), limits.MAX_BYTES)
+        limits.check_size(content.tell(), limits.MAX_BYTES)
         if content.tell() > max(limits.EXPANSION_FREE_BYTES, limits.MAX_EXPANSION * n_packed):
             raise InputError(
                 f"The content is larger than the limit of {limits.MAX_EXPANSION} times its "

@@ -1,18 +1,21 @@
 """Fitting one method to a whole data set, to predict rows that have no target yet."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pelara.arrays import Ints
+from pelara.arrays import Floats, Ints
+from pelara.errors import InputError
 from pelara.study.config.methods import Method
 from pelara.study.config.metrics import Metric
 from pelara.study.data.dataset import Dataset
 from pelara.study.data.new_rows import NewRows
+from pelara.study.data.ranking_columns import written_rankings
 from pelara.study.evaluation.measuring import Truth, measure
-from pelara.study.fitting.features import with_dates
+from pelara.study.fitting.exchange import prediction_columns
+from pelara.study.fitting.features import free_names, with_dates
 from pelara.study.fitting.run import ready_to_fit
 from pelara.study.folds.fold import Fold
 from pelara.study.folds.splits import assign_folds, train_and_test
@@ -23,31 +26,49 @@ _FOLDS = 5
 _ENOUGH_TESTED = 500  # Further folds would cost a fit each, and add little.
 
 
-class HeldOut(NamedTuple):
-    """By metric, the mean scores of a method and of the baseline on so many rows, or cases."""
-
-    scores: dict[str, tuple[float, float]]
-    size: int
-
-
-def predict_new(method: Method, dataset: Dataset, new: NewRows, seed: int, threads: int) -> Arrays:
-    """Train on every row, and predict the new ones."""
+def predict_new(
+    method: Method, dataset: Dataset, new: NewRows, seed: int, threads: int
+) -> pd.DataFrame:
+    """Train on every row, and return the columns to add to the new ones."""
     kind, unknown = TARGET_KINDS[dataset.task], replace(dataset, features=new.features)
-    dataset, unknown = with_dates(method, dataset), with_dates(method, unknown)
     if new.items is not None:
         dataset = replace(dataset, labels=new.items.categories.tolist())
         unknown = replace(unknown, labels=dataset.labels, cases=new.cases, items=new.items.codes)
+    dataset, unknown = (kind.with_keys(with_dates(method, each)) for each in (dataset, unknown))
     rows = np.argsort(np.zeros(len(dataset)) if dataset.time is None else dataset.time, stable=True)
-    X = kind.with_keys(unknown).features
-    return _predict(method, kind.with_keys(dataset), rows, X, new.cases, seed, threads)
+    arrays = _predict(method, dataset, rows, unknown.features, new.cases, seed, threads)
+
+    if new.items is not None and len(new.items) > len(new.cells):
+        columns = _vote_columns(new.items, arrays["proba"])
+    else:
+        columns = {"prediction": _written(dataset, kind.decisions(arrays))}
+        columns |= prediction_columns(kind, dataset.labels, arrays)
+    return pd.DataFrame(columns).set_axis(free_names(columns, new.cells.columns), axis=1)
+
+
+def _written(dataset: Dataset, decided: np.ndarray) -> Any:
+    """A class's name, a ranking such as a>b=c, or an item's position in its case."""
+    if dataset.task == "ranking":
+        return written_rankings(decided, dataset.labels)
+    return decided.astype(int) if dataset.task == "items" else np.array(dataset.labels)[decided]
+
+
+def _vote_columns(items: pd.Categorical, proba: Floats) -> dict[str, Any]:
+    """Join the two rows of each vote."""
+    left, right = proba[::2], proba[1::2]
+    favourites = np.select([left > right, left < right], [items[::2], items[1::2]], "tie")
+    return {"prediction": favourites, "p(left)": left, "p(right)": right}
 
 
 def held_out(
     method: Method, dataset: Dataset, metrics: list[Metric], seed: int, threads: int
-) -> HeldOut:
-    """Score on the data set's own kind of split, latest fold first."""
+) -> tuple[Floats, int]:
+    """Score on the data set's own kind of split, latest fold first.
+
+    Returns each metric's mean for the method and the baseline, and the rows or cases tested.
+    """
     kind, truth = TARGET_KINDS[dataset.task], Truth.of(dataset)
-    dataset = kind.with_keys(with_dates(method, dataset))
+    dataset = kind.with_keys(with_dates(method, replace(dataset, weights=None)))  # as in scores
     n_folds = _FOLDS if dataset.folds is None else int(dataset.folds.max()) + 1
     assigned = assign_folds(dataset, "the training file", 0, n_folds, seed)
     scores, size = [], 0
@@ -60,15 +81,17 @@ def held_out(
         size += len(test if hidden.cases is None else np.unique(hidden.cases))
         if size >= _ENOUGH_TESTED:
             break
-    means = pd.DataFrame(scores).mean().to_numpy().reshape(-1, 2)
-    return HeldOut({m.title: tuple(pair) for m, pair in zip(metrics, means, strict=True)}, size)
+    return pd.DataFrame(scores).mean().to_numpy().reshape(-1, 2), size
 
 
 def _predict(
-    method: Method, dataset: Dataset, rows: Ints, X: Any, cases: Any, seed: int, threads: int
+    method: Method, data: Dataset, rows: Ints, X: Any, cases: Any, seed: int, threads: int
 ) -> Arrays:
+    weighted = {} if data.weights is None else {"sample_weight": data.weights[rows]}
+    if weighted and method.kind == "command":
+        raise InputError("A command cannot be given the instance weights of the training file.")
     whole = Fold("", seed, 1, 0, 0)
-    training = training_set(dataset, rows, seed, whole, method.entry.get("supervision"))
-    fit = ready_to_fit(method, training, X, seed, threads)
+    training = training_set(data, rows, seed, whole, method.entry.get("supervision"))
+    fit = ready_to_fit(method, training, X, seed, threads, **weighted)
     del training
-    return TARGET_KINDS[dataset.task].completed(fit()[0], cases)
+    return TARGET_KINDS[data.task].completed(fit()[0], cases)

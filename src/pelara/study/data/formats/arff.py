@@ -17,14 +17,14 @@ from scipy.sparse import csr_array
 from pelara.errors import InputError
 from pelara.study.data.categories import read_names
 from pelara.study.data.entries import COLUMN_KEYS, TARGET_KEYS, Entry, names_under
-from pelara.study.data.layout import named_table
+from pelara.study.data.limits import check_shape
 from pelara.study.data.notes import listing
-from pelara.study.data.table import Column, Table, check_shape, name_key, tidy
+from pelara.study.data.table import Column, Table, name_key, tidy
 from pelara.study.data.text import text_lines
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _UNCOMMENTED = re.compile(rf"(?:(?<![^\s,{{])(?:{_QUOTED})|[^%])*")
-_WEIGHT = re.compile(r"[\s,]+\{\s*([\d.eE+-]+)\s*\}$")
+_WEIGHT = re.compile(r"[\s,]+\{\s*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d\d?)?)\s*\}$")
 _BETWEEN_COMMAS, _WORD = re.compile(rf"{_QUOTED}|[^,\s][^,]*"), re.compile(rf"{_QUOTED}|[^,\s]+")
 _SPARSE_PAIR = re.compile(rf"\s*(\d+)\s+({_QUOTED}|[^,\s]+)\s*(?:,|$)")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*([a-z]*)\s*(.*)", re.I)
@@ -49,33 +49,37 @@ class _Attribute:
 
 
 def read_arff(data: bytes, entry: Entry) -> Table:
-    weights: set[str] = set()
+    weights: dict[int, float] = {}
     lines = _content(data, weights)
     attributes, keel = _read_header(lines)
-    implied = _implied_keys(attributes, keel, entry)
+    implied = {} if "sought" in entry else _implied_keys(attributes, keel, entry)
     first = list(islice(lines, 1))
     if first and first[0][1].startswith("{"):
         table = _read_sparse(chain(first, lines), attributes, {**entry, **implied})
     else:
         table = _read_dense(chain(first, lines), attributes)
+    table.entry = implied
     for each in attributes:
-        if each.name in table.cells and each.name not in table.repeated_names:
-            table.cells[each.name] = _as_declared(table.column(each.name), each, entry)
-    if weights - {"1", "1.0"}:
-        table.notes.left_out("The instance weights: every row counts once")
-    table.implied = implied
+        if (column := table.columns.get(each.name)) and each.name not in table.repeated_names:
+            table.columns[each.name] = replace(column, cells=_as_declared(column, each, entry))
+    if set(weights.values()) - {1} and "sought" not in entry:
+        table.per_row["weights"] = np.array([weights.get(row, 1.0) for row in table.rows.tolist()])
+        table.leave_out(table.per_row["weights"] == 0, "a weight of 0")
+        table.notes.read_as(
+            "The instance weights count only where `pelara predict` fits its predictions. "
+            "In studies and scores, every row counts once"
+        )
     return table
 
 
-def _content(data: bytes, weights: set[str]) -> Lines:
+def _content(data: bytes, weights: dict[int, float]) -> Lines:
     """The numbered lines, without comments and without the weights that may end them."""
     is_data = False
     for number, line in enumerate(text_lines(data), 1):
         line = ("".join(_UNCOMMENTED.findall(line)[:1]) if "%" in line else line).strip()
         line = line.removesuffix("\x1a")  # as DOS ended a file
         if is_data and line.endswith("}") and (weight := _WEIGHT.search(line)):
-            weights.add(weight[1])
-            line = line[: weight.start()]
+            line, weights[number] = line[: weight.start()], float(weight[1])
         is_data = is_data or line.lower().startswith("@data")
         if line:
             yield number, line
@@ -160,8 +164,7 @@ def _as_declared(column: Column, attribute: _Attribute, entry: Entry) -> pa.Chun
         moments = pd.to_datetime(column.cells.to_pandas(), format=form, errors="coerce", utc=True)
         cells = pa.chunked_array([pa.array(moments.dt.tz_localize(None)).cast(pa.string())])
         known = f"dates as {attribute.date_form or 'in ISO 8601'}"
-    if np.any(unread := cells.is_null().to_numpy() & ~column.is_empty):
-        raise InputError(f"{column.quote(unread.argmax())} is not as declared: {known}.")
+    column.refuse(cells.is_null().to_numpy() & ~column.is_empty, f"is not as declared: {known}.")
     return cells
 
 
@@ -180,8 +183,12 @@ def _read_dense(lines: Lines, attributes: list[_Attribute]) -> Table:
         records = [_record(number, line, len(attributes)) for number, line in batch]
         for column, cells in zip(chunks, zip(*records, strict=True), strict=True):
             column.append(pa.array(cells, pa.string()))
-    columns = [pa.chunked_array(column, pa.string()) for column in chunks]
-    return named_table([each.name for each in attributes], columns, np.array(rows, dtype=int))
+    return _table([each.name for each in attributes], chunks, rows)
+
+
+def _table(names: list[str], chunks: list[list[Any]], numbers: list[int]) -> Table:
+    rows, texts = np.array(numbers, dtype=int), (pa.chunked_array(c, pa.string()) for c in chunks)
+    return Table.of([Column(*pair, rows) for pair in zip(names, texts, strict=True)], rows)
 
 
 def _record(number: int, line: str, width: int) -> list[str | None]:
@@ -222,8 +229,7 @@ def _read_sparse(lines: Lines, attributes: list[_Attribute], entry: Entry) -> Ta
                 data.append(value)
         rows.append(number)
         ends.append(len(data))
-    columns = [pa.chunked_array([cells], pa.string()) for cells in dense.values()]
-    table = named_table([attributes[index].name for index in dense], columns, np.array(rows))
+    table = _table([attributes[index].name for index in dense], [[c] for c in dense.values()], rows)
     table.matrix = csr_array((data, indices, ends), shape=(len(rows), len(names)))
     table.matrix_names = names
     return table

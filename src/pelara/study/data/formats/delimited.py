@@ -14,7 +14,8 @@ from pelara.arrays import Ints
 from pelara.errors import InputError
 from pelara.study.data import layout, limits
 from pelara.study.data.entries import Entry
-from pelara.study.data.table import Table, check_shape, describe_rows
+from pelara.study.data.notes import named
+from pelara.study.data.table import Column, Notation, Table, equals, matches
 from pelara.study.data.text import text_lines
 
 # Where several fit equally well, the first is taken.
@@ -31,7 +32,7 @@ def read_delimited(data: bytes, entry: Entry) -> Table:
         data = "\n".join(map(_with_tabs, text_lines(data))).encode()
     names = layout.column_names(head, header, entry)
     width = layout.usual_width(head[max(header, 0) :])
-    check_shape(1, width)
+    limits.check_shape(1, width)
     columns, rows, odd = _split(data, delimiter, width)
     if b'"' in data and _spans_lines(columns, odd):
         _check_quotes(data, delimiter)
@@ -46,15 +47,16 @@ def read_delimited(data: bytes, entry: Entry) -> Table:
     uneven = {n: row for n, row in odd.items() if layout.n_filled(row) and not _is_note(row)}
     rows = _insert_rows(columns, rows, uneven, names)
 
-    table = layout.named_table(names, columns, rows)
+    table = Table.of([Column(*pair, rows) for pair in zip(names, columns, strict=True)], rows)
     columns.clear()  # so that each column's memory is freed as soon as the table lets go of it
     # In a file of new rows, a line of empty cells is a row too, unless blank lines are about.
-    keep_empty = "sought" in entry and not re.search(rb"(\n|\r\r)[ \r]*\n", data)
+    is_wide = not entry.keys() & {"case", "left"}
+    keep_empty = "sought" in entry and is_wide and not re.search(rb"(\n|\r\r)[ \r]*\n", data)
     layout.keep_data_rows(table, head[: header + 1], entry, keep_empty)
     table.notes.read_as(f"Cells are separated by {_DELIMITERS[given]}", expected=True)
     if notes:
-        table.notes.left_out(f"{describe_rows(np.array(notes))}: comments or notes")
-    table.may_group_with_points = delimiter == ";"
+        table.notes.left_out(f"{named('Row', notes)}: comments or notes")
+    table.notation = Notation(may_group_with_points=delimiter == ";")
     return table
 
 
@@ -136,7 +138,7 @@ def _spans_lines(columns: list[pa.ChunkedArray], odd: dict[int, list[str]]) -> b
     """Whether a cell may have swallowed rows, which takes a character or more per column."""
     return any("\n" in cell for cells in odd.values() for cell in cells) or any(
         (pc.max(pc.binary_length(column)).as_py() or 0) >= len(columns)
-        and pc.any(pc.match_substring_regex(column, "[\r\n]")).as_py()
+        and matches(column, "[\r\n]").any()
         for column in columns
     )
 
@@ -158,8 +160,8 @@ def _are_row_names(columns: list[pa.ChunkedArray]) -> bool:
     """R's write.table starts each row with a name of its own, and gives that column no header."""
     names = columns[0].drop_null()
     is_key = pc.count_distinct(names).as_py() == len(names)
-    has_fractions = pc.any(pc.match_substring_regex(names, r"^[-+]?\d*[.,]\d+$")).as_py()
-    return is_key and not has_fractions and not layout.is_blank(columns[-1]).all()
+    has_fractions = matches(names, r"^[-+]?\d*[.,]\d+$").any()
+    return is_key and not has_fractions and not equals(columns[-1], "").all()
 
 
 def _is_note(cells: list[str]) -> bool:
@@ -172,15 +174,15 @@ def _insert_rows(
 ) -> Ints:
     """Put back the rows that differ from the header only in empty cells at their end."""
     width = len(names)
-    named = max(index for index, name in enumerate(names, 1) if name.strip())
+    n_named = max(index for index, name in enumerate(names, 1) if name.strip())
     for number, cells in odd.items():
-        if len(cells) < named or layout.n_filled(cells[named:]):
-            raise _wrong_length(number, len(cells), named)
-    if len(rows) and len(columns) < named:
-        raise _wrong_length(rows[0], len(columns), named)
+        if len(cells) < n_named or layout.n_filled(cells[n_named:]):
+            raise _wrong_length(number, len(cells), n_named)
+    if len(rows) and len(columns) < n_named:
+        raise _wrong_length(rows[0], len(columns), n_named)
     for beyond in columns[width:]:
-        if not (blank := layout.is_blank(beyond)).all():
-            raise _wrong_length(rows[blank.argmin()], len(columns), named)
+        if not (blank := equals(beyond, "")).all():
+            raise _wrong_length(rows[blank.argmin()], len(columns), n_named)
     columns[width:] = []
     columns += [pa.chunked_array([pa.nulls(len(rows), pa.string())])] * (width - len(columns))
     if not odd:

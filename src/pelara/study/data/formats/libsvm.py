@@ -12,7 +12,7 @@ from pelara.errors import InputError
 from pelara.study.data import limits
 from pelara.study.data.entries import Entry
 from pelara.study.data.features import NARROW_COLUMNS
-from pelara.study.data.table import Table
+from pelara.study.data.table import Column, Table
 from pelara.study.data.text import text_lines
 
 
@@ -59,9 +59,8 @@ def read_libsvm(data: bytes, entry: Entry) -> Table:
         named, indices = np.unique(matrix.indices, return_inverse=True)
     # The class has no name in the file, so any will do that is not a feature's number.
     name = "class" if str(entry.get("target", 0)).isdigit() else entry["target"]
-    table = Table(
-        {name: pa.chunked_array([classes])}, rows, implied={"target": entry.get("target", name)}
-    )
+    table = Table.of([Column(name, pa.chunked_array([classes]), rows)], rows)
+    table.entry = {} if "sought" in entry else {"target": entry.get("target", name)}
     table.matrix = csr_array((matrix.data, indices, matrix.indptr), shape=(len(rows), len(named)))
     table.matrix_names = named.astype(str).tolist()
     if (n_unused := end - first - len(named)) and "sought" not in entry:

@@ -9,7 +9,8 @@ import pyarrow as pa
 from pelara.errors import InputError
 from pelara.study.data.categories import Names
 from pelara.study.data.entries import TARGET_KEYS, Entry
-from pelara.study.data.table import Table, check_shape
+from pelara.study.data.limits import check_shape
+from pelara.study.data.table import Column, Table
 from pelara.study.data.text import text_lines
 
 _PLACE = r"\d+|\{\d+(?:,\d+)*\}"
@@ -49,8 +50,8 @@ def read_preflib(data: bytes, entry: Entry) -> Table:
     rows, counts, items, places = np.array(cells, dtype=np.int64).reshape(-1, 4).T.copy()
     levels = Names(items, list(names.values())).as_levels()
     columns = [pa.chunked_array([rows]), levels, *(pa.chunked_array([c]) for c in (places, counts))]
-    implied = _KEYS | {"encoding": "positions"}
-    return Table(dict(zip(_KEYS.values(), columns, strict=True)), rows, implied=implied)
+    named = {n: Column(n, cells, rows) for n, cells in zip(_KEYS.values(), columns, strict=True)}
+    return Table(named, rows, _KEYS | {"encoding": "positions"})
 
 
 def _in_present_layout(lines: list[str]) -> list[str]:

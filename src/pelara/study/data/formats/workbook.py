@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from contextlib import suppress
 from datetime import timedelta
 
 import numpy as np
@@ -15,12 +16,12 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from pelara.arrays import Ints
 from pelara.errors import InputError
 from pelara.study.data import layout, limits
 from pelara.study.data.entries import Entry
 from pelara.study.data.notes import listing
-from pelara.study.data.table import Table, check_shape, name_key
-from pelara.study.data.unpack import check_size
+from pelara.study.data.table import Column, Table, name_key
 
 
 def read_workbook(data: bytes, entry: Entry) -> Table:
@@ -30,7 +31,7 @@ def read_workbook(data: bytes, entry: Entry) -> Table:
         sheet, head, header = _find_sheet(book, entry, with_merges=not is_ods)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"This is not a readable xlsx, xls or ods workbook: {error}.") from error
-    check_shape(sheet.total_height, sheet.total_width)
+    limits.check_shape(sheet.total_height, sheet.total_width)
     grid = sheet.to_python(skip_empty_area=False)
     # A cell merged over several rows shows its value in all of them, but stores it once.
     for (top, left), (bottom, _) in () if is_ods else sheet.merged_cell_ranges or ():
@@ -38,17 +39,10 @@ def read_workbook(data: bytes, entry: Entry) -> Table:
             for row in grid[top + 1 : bottom + 1]:
                 row[left : left + 1] = grid[top][left : left + 1]
     body, names = grid[header + 1 :], layout.column_names(head, header, entry)
-    columns, stored = [], {}
-    for index in range(len(names)):
-        cells = [row[index] for row in body]
-        numbers = np.array(list(map(_number, cells)), dtype=float)
-        if np.isnan(numbers).sum() == cells.count(""):
-            columns.append(pa.chunked_array([pa.array(numbers, from_pandas=True)]))
-            continue
-        columns.append(pa.chunked_array([[_text(cell) or None for cell in cells]], pa.string()))
-        if not np.isnan(numbers).all():
-            stored[index] = numbers
-    table = layout.named_table(names, columns, np.arange(len(body)) + header + 2, stored)
+    rows = np.arange(len(body)) + header + 2
+    table = Table.of(
+        [_column(n, [row[i] for row in body], rows) for i, n in enumerate(names)], rows
+    )
     layout.keep_data_rows(table, head[: header + 1], entry)
     table.notes.read_as(f"The data is on the sheet {sheet.name!r}", expected=True)
     return table
@@ -56,7 +50,8 @@ def read_workbook(data: bytes, entry: Entry) -> Table:
 
 def _check_archive(archive: zipfile.ZipFile) -> bool:
     """Refuse what is too large or would be misread. Return whether it is an ods file."""
-    check_size(sum(part.file_size for part in archive.infolist()), limits.MAX_WORKBOOK_BYTES)
+    n_bytes = sum(part.file_size for part in archive.infolist())
+    limits.check_size(n_bytes, limits.MAX_WORKBOOK_BYTES)
     is_ods = "content.xml" in archive.namelist()
     if is_ods and re.search(rb'number-rows-spanned="(?!1")', archive.read("content.xml")):
         raise InputError("This ods file has cells merged over several rows. Save it as xlsx.")
@@ -80,7 +75,8 @@ def _find_sheet(
         raise layout.missing_header(fullest, entry)
     if len(found) > 1:
         names = listing([sheet.name for sheet, _, _ in found])
-        raise InputError(f"The sheets {names} may all hold the table. Choose one with `sheet`.")
+        key = "--new-sheet" if "sought" in entry else "sheet"
+        raise InputError(f"The sheets {names} may all hold the table. Choose one with `{key}`.")
     return found[0]
 
 
@@ -96,6 +92,17 @@ def _candidates(book: CalamineWorkbook, wanted: str | int | None) -> list[str]:
     raise InputError(
         f"There is no sheet {wanted!r}. Name one of {listing(visible)}, or count from 1."
     )
+
+
+def _column(name: str, cells: list[object], rows: Ints) -> Column:
+    numbers = np.array(list(map(_number, cells)), dtype=float)
+    if (n_others := np.isnan(numbers).sum()) > cells.count(""):
+        text = pa.chunked_array([[_text(cell) or None for cell in cells]], pa.string())
+        return Column(name, text, rows, numbers if n_others < len(cells) else None)
+    typed = pa.chunked_array([pa.array(numbers, from_pandas=True)])
+    with suppress(pa.ArrowInvalid):  # so that the id 7 is written back as 7, not as 7.0
+        typed = typed.cast(pa.int64())
+    return Column(name, typed, rows)
 
 
 def _number(cell: object) -> object:

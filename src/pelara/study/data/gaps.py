@@ -1,12 +1,30 @@
-"""Emptying the cells that the user declares to hold no value."""
+"""The ways to write a cell without a value: the usual ones, and those that the user declares."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from pelara.study.data.numbers import Notation, matches
-from pelara.study.data.table import Column
+from pelara.study.data.table import Column, Notation, emptied, matches
+
+# In any letter case. Among names, "-" or "None" may be one of them.
+DASHES = {"-", "--", "\u2013", "\u2014", "."}
+_NO_VALUE = {"", "?", "n/a", "nan", "null", "<na>", "<null>"}
+_NO_VALUE |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+NO_NUMBER = {*_NO_VALUE, *DASHES, "na", "n.a.", "none"}
+
+
+def means_empty(name: str) -> bool:
+    """R writes NA, while Na is sodium."""
+    return name == "NA" or name.lower() in _NO_VALUE
+
+
+def gaps_as_null(text: Any) -> Any:
+    """Turn the ways to write "no number" into null."""
+    return emptied(text, np.asarray(pc.is_in(pc.ascii_lower(text), pa.array(NO_NUMBER))))
 
 
 def without_markers(column: Column, markers: list[str], notation: Notation) -> Column:
@@ -16,9 +34,8 @@ def without_markers(column: Column, markers: list[str], notation: Notation) -> C
         return column.emptied(is_marked(column.cells.to_numpy(), markers))
     marks = "".join(notation.marks) or ".,"
     pattern = "|".join(_pattern(marker, marks) for marker in markers)
-    codes, text = column.distinct()
     any_case = "" if column.is_declared else "(?i)"
-    return column.emptied(matches(text, rf"{any_case}^\s*({pattern})\s*$")[codes])
+    return column.emptied(matches(column.text, rf"{any_case}^\s*({pattern})\s*$"))
 
 
 def is_marked(values: np.ndarray, markers: list[str]) -> np.ndarray:
