@@ -97,6 +97,21 @@ def test_comparisons_imply_what_follows_from_them():
     assert_array_equal(r.from_comparisons(np.array([[2, 0]]), 3), [[2, nan, 1]])
 
 
+def test_comparisons_are_a_ranking_exactly_if_their_closure_is(rng):
+    for _ in range(300):
+        pairs = rng.integers(4, size=(rng.integers(1, 6), 2))
+        beats = np.zeros((4, 4), bool)
+        beats[tuple(pairs.T)] = True
+        for _ in range(2):
+            beats |= beats @ beats
+        wins = np.where(np.isin(range(4), pairs), beats.sum(axis=1), nan)
+        if (beats == (wins[:, None] > wins)).all():
+            assert_array_equal(r.from_comparisons([pairs.tolist()], 4), r.from_scores([wins]))
+        else:
+            with pytest.raises(InputError, match="cycle" if beats.trace() else "not one ranking"):
+                r.from_comparisons([pairs.tolist()], 4)
+
+
 @pytest.mark.parametrize("convert", [r.from_orderings, r.from_top_k, r.from_comparisons])
 def test_no_rows_give_no_rankings(convert):
     assert convert([], 3).shape == (0, 3)

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
+from scipy.sparse import csr_array
 
-from pelara.arrays import Bools, Floats, Ints
+from pelara.arrays import Floats, Ints
 from pelara.compiled import kernel
 from pelara.errors import InputError
 from pelara.rankings.labels import as_pandas, label_index, labels_of, named
 from pelara.rankings.lists import from_orderings
-from pelara.rankings.positions import check_rankings, from_scores
+from pelara.rankings.positions import check_rankings
 
 
 def pairwise_preferences(Y: Any) -> Ints:
@@ -43,22 +44,18 @@ def from_comparisons(comparisons: Any, labels: Any = None) -> Any:
     rows = [_pairs(entry, row) for row, entry in enumerate(rows)]
     cells = list(chain.from_iterable(chain.from_iterable(rows)))
     names = label_index(labels, cells)
-    columns = names.get_indexer(pd.Index(cells, dtype=object)).reshape(-1, 2)
-    bounds = np.cumsum([0, *map(len, rows)])
+    columns = names.get_indexer(pd.Index(cells, dtype=object))
+    row_of = np.repeat(np.arange(len(rows)), [2 * len(pairs) for pairs in rows])
     if (columns < 0).any():
         cell = int(np.argmax(columns < 0))
-        row = np.searchsorted(bounds, cell // 2, side="right") - 1
-        raise InputError(f"Row {row} names {cells[cell]!r}, which is not one of the labels.")
-    beaten = np.full((len(rows), len(names)), np.nan)
-    wrong_row, has_cycle = _count_beaten(columns, bounds, beaten)
-    if has_cycle:
-        raise InputError(f"The comparisons in row {wrong_row} form a cycle.")
-    if wrong_row >= 0:
         raise InputError(
-            f"The comparisons in row {wrong_row} are not one ranking: positions would state an "
-            "order that they leave open. Repeat the instance, with one comparison per row."
+            f"Row {row_of[cell]} names {cells[cell]!r}, which is not one of the labels."
         )
-    return named(from_scores(beaten), names, comparisons)
+    positions = np.full((len(rows), len(names)), np.nan)
+    if cells:
+        mentions, compared = pd.factorize(row_of * len(names) + columns)
+        positions.flat[compared] = _places(mentions[::2], mentions[1::2], compared // len(names))
+    return named(positions, names, comparisons)
 
 
 def to_comparisons(Y: Any, labels: Any = None) -> list[list[tuple[Any, Any]]]:
@@ -84,6 +81,30 @@ def _pairs(entry: Any, row: int) -> list[Any]:
     return pairs
 
 
+def _places(winners: Ints, losers: Ints, rows: Ints) -> Ints:
+    """Place the nodes, each a label in one of `rows`, by Kahn's algorithm: the unbeaten go next."""
+    beats = csr_array((np.ones(len(winners), bool), (winners, losers)), (len(rows), len(rows)))
+    winners, losers = beats.nonzero()  # Now without repeats.
+    places, waiting = np.zeros(len(rows), np.intp), np.bincount(losers, minlength=len(rows))
+    unbeaten, place = np.flatnonzero(waiting == 0), 1
+    while len(unbeaten):
+        places[unbeaten], place = place, place + 1
+        beaten, defeats = np.unique(beats[unbeaten].indices, return_counts=True)
+        waiting[beaten] -= defeats
+        unbeaten = beaten[waiting[beaten] == 0]
+    if not places.all():
+        raise InputError(f"The comparisons in row {rows[places.argmin()]} form a cycle.")
+    # In a ranking, each label has lost to all of the place before it.
+    groups = rows * place + places
+    defeats = np.bincount(losers, groups[losers] == groups[winners] + 1, len(rows))
+    if (is_open := defeats < np.bincount(groups)[groups - 1]).any():
+        raise InputError(
+            f"The comparisons in row {rows[is_open.argmax()]} are not one ranking: positions would "
+            "state an order that they leave open. Repeat the instance, with one comparison per row."
+        )
+    return places
+
+
 @kernel
 def _compare(positions: Floats, preferences: Ints) -> None:
     """7x faster than NumPy's broadcasting."""
@@ -92,42 +113,3 @@ def _compare(positions: Floats, preferences: Ints) -> None:
             own = positions[row, i]
             for j in range(positions.shape[1]):
                 preferences[row, i, j] = int(own < positions[row, j]) - int(own > positions[row, j])
-
-
-@kernel
-def _count_beaten(pairs: Ints, bounds: Ints, beaten: Floats) -> tuple[int, bool]:
-    """Fill in how many labels each compared label beats, by row i's pairs[bounds[i]:bounds[i + 1]].
-
-    Return the first row that is no ranking, or -1, and whether it holds a cycle.
-    """
-    for row in range(len(beaten)):
-        compared, beats = _implied(pairs[bounds[row] : bounds[row + 1]], beaten.shape[1])
-        counts = beats.sum(axis=1)
-        for i in range(len(compared)):
-            if beats[i, i]:
-                return row, True
-        for i in range(len(compared)):
-            beaten[row, compared[i]] = counts[i]
-            for j in range(len(compared)):
-                if beats[i, j] != (counts[i] > counts[j]):
-                    return row, False
-    return -1, False
-
-
-@kernel
-def _implied(pairs: Ints, n_labels: int) -> tuple[Ints, Bools]:
-    """Return the compared labels, and which beats which, directly or not (Warshall's algorithm)."""
-    place, compared, size = np.full(n_labels, -1), np.empty(n_labels, np.intp), 0
-    for label in pairs.flat:
-        if place[label] < 0:
-            place[label], compared[size] = size, label
-            size += 1
-    beats = np.zeros((size, size), np.bool_)
-    for winner, loser in pairs:
-        beats[place[winner], place[loser]] = True
-    for via in range(size):
-        for i in range(size):
-            if beats[i, via]:
-                for j in range(size):
-                    beats[i, j] |= beats[via, j]
-    return compared[:size], beats

@@ -6,6 +6,7 @@ test row where there is a single split. NaN is refused, since an absent result i
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -202,11 +203,10 @@ def bayesian_signed_rank(differences: ArrayLike, rope: float = ROPE, seed: int =
     values = np.r_[0.0, _finite(differences, "differences", 1)]
     if not rope >= 0:
         raise InputError(f"rope must be 0 or more, not {rope}.")
-    strengths = np.r_[_PRIOR_STRENGTH, np.ones(len(values) - 1)]
-    weights = np.random.default_rng(seed).dirichlet(strengths, _POSTERIOR_DRAWS)
+    weights = _posterior_weights(len(values) - 1, seed)
     walsh_averages = (values + values[:, None]) / 2
     better, worse = (
-        np.einsum("di,di->d", weights @ np.heaviside(side - rope, 0.5), weights)
+        np.einsum("di,di->d", weights @ np.float32(np.heaviside(side - rope, 0.5)), weights)
         for side in (-walsh_averages, walsh_averages)
     )
     chances = np.stack([better, 1 - better - worse, worse])
@@ -247,6 +247,13 @@ def takes_t_test(n_datasets: int, n_methods: int) -> bool:
     True
     """
     return n_datasets >= _FEWEST_FOR_T_TEST and n_methods > 2
+
+
+@lru_cache(maxsize=1)
+def _posterior_weights(n: int, seed: int) -> np.ndarray:
+    """Draws of the weights of zero and of n differences. All pairs of a study share them."""
+    strengths = np.r_[_PRIOR_STRENGTH, np.ones(n)]
+    return np.random.default_rng(seed).dirichlet(strengths, _POSTERIOR_DRAWS).astype(np.float32)
 
 
 def _signed_rank_test(differences: Floats) -> tuple[float, float]:

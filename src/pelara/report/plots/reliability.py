@@ -48,12 +48,13 @@ def merge_sparse_bins(curve: ReliabilityCurve) -> ReliabilityCurve:
 
 def draw_reliability(curves: Curves, looks: dict[str, style.Look]) -> Figure:
     """The panels are unit squares on one axes, since an axes for each takes most of the time."""
-    most = max(2 if style.in_column() else 4, round(math.sqrt(1.5 * len(curves))))
+    most = np.clip(round(math.sqrt(1.5 * len(curves))), *(2, 3) if style.in_column() else (4, 6))
     rows = math.ceil(len(curves) / most)
     columns = math.ceil(len(curves) / rows)
-    side = min(2.0, 0.8 * style.width() / columns)  # in inches
-    step = 1 + 1.3 * style.line_height() / side
-    figure, (axes,) = style.panels(1, side * step * rows + 0.2)
+    gap = 1.3 * style.line_height()  # in inches, like `side`
+    side = min(2.0, (style.width() - gap) / columns - gap)
+    figure, (axes,) = style.panels(1, rows * (side + gap) + 0.1)
+    step = 1 + gap / side
     lefts, bottoms = step * np.arange(columns), -step * np.arange(rows)
     corners = {name: (lefts[i % columns], bottoms[i // columns]) for i, name in enumerate(curves)}
 
