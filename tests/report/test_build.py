@@ -92,6 +92,12 @@ def test_figures_print_names_as_they_are(folder):
 
 
 @pytest.mark.filterwarnings("error:Glyph")
+def test_figures_print_greek_and_cyrillic_beside_latin(study, tmp_path):
+    write_report(study(pd.DataFrame({"λ-лес": 0.2}, ["Łódź"])), tmp_path)
+    assert (tmp_path / "figures" / "classification-reliability.pdf").exists()
+
+
+@pytest.mark.filterwarnings("error:Glyph")
 def test_figures_take_chinese_and_japanese_from_an_installed_font(study, tmp_path):
     if not {"Noto Sans CJK JP", "Droid Sans Fallback"}.intersection(get_font_names()):
         pytest.skip("needs a CJK font")

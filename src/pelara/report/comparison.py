@@ -86,8 +86,8 @@ class Comparison:
         lacking = n_given[n_given < n_given.groupby("dataset").transform("max")]
         return (
             f" Since {wording.listing(lacking.index.unique('method'))} ran on only "
-            f"{lacking.min()} of {n_given.max()} folds, all methods are compared on just the folds "
-            "that they share."
+            f"{lacking.min()} of {n_given.max()} folds, this rests on just the folds that all "
+            "methods share."
         )
 
     @cached_property

@@ -133,7 +133,8 @@ def _summary(comparison: Comparison) -> ReportTable:
     return ReportTable.of(
         f"{comparison.stem}-summary",
         f"Means over {count(len(comparison.ranks), 'data set')}, in the order of the ranks by "
-        f"{comparison.metric.title}. Sizes and {comparison.clock} times are per fold.",
+        f"{comparison.metric.title}. Sizes and {comparison.clock} times are per fold."
+        + comparison.fewer_folds,
         pd.DataFrame(values).dropna(axis=1, how="all").rename_axis("Method"),
         formats,
         best=pd.DataFrame(best),

@@ -96,9 +96,9 @@ def data_section(results: StudyResults) -> Blocks:
 @titled("Methods and machine")
 def setup_section(results: StudyResults) -> Blocks:
     yield (
-        "All methods see the same folds. Scaling, encoding and any search over parameters are "
-        "learned inside each training fold. Every random choice derives from the seed below "
-        "and the names of the data set, repeat and fold."
+        "A fold has the same rows for every method. Scaling, encoding and any search over "
+        "parameters are learned inside each training fold. Every random choice derives from the "
+        "seed below and the names of the data set, repeat and fold."
     )
     entries = results.methods | (results.companion.methods if results.companion else {})
     methods = pd.DataFrame(map(_method, entries.values()), pd.Index(list(entries), name="Method"))

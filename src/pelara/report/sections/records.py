@@ -51,7 +51,8 @@ def section(results: StudyResults) -> Blocks:
         row = summary.loc[ALL, PAPER]
         yield Finding(
             f"The paper's best Brier score is {times(row['Geometric mean'])} that of {own}.",
-            f"Geometric mean {_record(row)}." + naming("Lost:", ratios.index[ratios[PAPER] < 1]),
+            f"That is the geometric mean; {_record(own, row)}."
+            + naming("Lost:", ratios.index[ratios[PAPER] < 1]),
         )
     if peers:
         for subset in subsets:
@@ -109,17 +110,17 @@ def _summary_table(comparison: Comparison, own: str, summary: pd.DataFrame) -> R
     return ReportTable.of("records-summary", caption, summary, formats, prose=["Worst on"])
 
 
-def _record(row: pd.Series) -> str:
+def _record(own: str, row: pd.Series) -> str:
     return (
-        f"over {count(row['Data sets'], 'data set')}, with {row['Wins']} won, a median of "
-        f"{fine_times(row['Median'])} and at worst {fine_times(row['Worst'])} on {row['Worst on']}"
+        f"median {fine_times(row['Median'])}, lowest {fine_times(row['Worst'])} on "
+        f"{row['Worst on']}, and {own} wins {row['Wins']} of {count(row['Data sets'], 'data set')}"
     )
 
 
 def _against_peers(prefix: str, own: str, summary: pd.DataFrame) -> Blocks:
     means = summary["Geometric mean"].dropna().sort_values().map(fine_times)
     if len(means):
-        records = (f"{peer} {mean} {_record(summary.loc[peer])}" for peer, mean in means.items())
+        records = (f"{peer} {by} ({_record(own, summary.loc[peer])})" for peer, by in means.items())
         yield Finding(
             f"{prefix} Brier score of the strongest peer, {means.index[0]}, is {means.iloc[0]} "
             f"that of {own}.",

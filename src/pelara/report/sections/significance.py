@@ -126,7 +126,8 @@ def _pair_table(
     return ReportTable.of(
         f"{comparison.stem}-{name}",
         f"{comparison.metric.title} of the method minus that of the rival, with its uncorrected "
-        f"{percent(1 - comparison.alpha)} interval. Significant p-values are bold: {caption}",
+        f"{percent(1 - comparison.alpha)} interval. Significant p-values are bold: {caption}"
+        + comparison.fewer_folds,
         values,
         formats,
         best=values[["p, Holm"]] < comparison.alpha,
