@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from importlib.metadata import version
 
 from pelara.commands import compare, export, leaderboard, predict, run
 from pelara.errors import InputError
@@ -19,8 +20,9 @@ COMMANDS = {
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
-        prog="pelara", description="Compare predictors of class probabilities and label rankings."
+        prog="pelara", description="Compare predictors of classes, rankings and choices."
     )
+    parser.add_argument("--version", action="version", version=version("pelara"))
     parsers = parser.add_subparsers(dest="command", required=True)
     for name, command in COMMANDS.items():
         command.add_arguments(parsers.add_parser(name, help=command.HELP, description=command.HELP))

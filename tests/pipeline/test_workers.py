@@ -3,7 +3,7 @@ import sys
 
 # A script of its own, since a process has only one fork server.
 SCRIPT = """
-import threading, time
+import os, threading, time
 from pelara.pipeline import workers
 
 SLOW_TO_COMPILE = '''
@@ -11,21 +11,21 @@ import os, time, numba
 def waits(): pass
 @numba.extending.overload(waits)
 def _():
+    open("compiling", "w").close()
     while not os.path.exists("seen"):
         time.sleep(0.01)
     return lambda: None
 numba.njit(lambda: waits())()
 '''
 workers.start_server(lambda: ([], 0))
-assert workers.delay() == ""
+assert not workers.is_compiling()
 task = threading.Thread(target=workers.call, args=("builtins:exec", SLOW_TO_COMPILE, {}))
 task.start()
-for expected in ("Loading libraries", "Compiling kernels"):
-    while not workers.delay().startswith(expected):
-        time.sleep(0.01)
+while not (os.path.exists("compiling") and workers.is_compiling()):
+    time.sleep(0.01)
 open("seen", "w").close()
 task.join()
-assert workers.delay() == ""
+assert not workers.is_compiling()
 """
 
 

@@ -6,7 +6,8 @@ rule download_file:
     priority: 3
     localrule: True
     run:
-        session.download(plan.dataset(wildcards.dataset), output.file)
+        with console.plain_errors():
+            data_files.download_file(plan.config, plan.dataset(wildcards.dataset), output.file)
 
 
 rule read_dataset:
@@ -19,7 +20,7 @@ rule read_dataset:
         f"{DATASET}/data.log",
     priority: 2
     run:
-        session.read(plan.dataset(wildcards.dataset), input.downloads, output.data, log)
+        session.read(plan.dataset(wildcards.dataset), input.downloads, absolute(output), log)
 
 
 rule split_dataset:
@@ -31,4 +32,6 @@ rule split_dataset:
         f"{DATASET}/splits/k{{folds}}-seed{{seed}}-r{{repeat}}.log",
     priority: 1
     run:
-        session.split(wildcards, input.data, output.splits, log)
+        numbers = map(int, (wildcards.repeat, wildcards.folds, wildcards.seed))
+        arguments = absolute(input), plan.dataset(wildcards.dataset), *numbers, absolute(output)
+        session.stage("pelara.pipeline.stages:split_dataset", *arguments, log=log)

@@ -13,7 +13,7 @@ rule fit_folds:
     threads: lambda wildcards: plan.batch(wildcards).method.threads
     run:
         # Only shell() runs in the job's conda environment. Have it print that environment.
-        activated = shell("printf '\\0'; env -0", read=True) if conda_env else None
+        activated = shell("printf '\\0'; env -0", read=True) if conda_env else ""
         session.fit(wildcards, input, output, log, threads, resources, activated)
 
 
@@ -36,6 +36,8 @@ rule score_folds:
         version=lambda wildcards: versions.scoring_version(plan.study(wildcards.study).entry),
     run:
         fits, study = plan.scored(wildcards), plan.study(wildcards.study).entry
-        session.stage(
-            "score_folds", input.data, fits, [*input.batches], study, *output, log=log
-        )
+        # Under a storage plugin, the job has the batches somewhere else.
+        here = dict(zip(batches_of(fits), map(absolute, input.batches)))
+        folds = [(m, fold, here[batch] / f"{fold_name(fold)}.npz") for m, fold, batch in fits]
+        arguments = absolute(input.data), folds, absolute(output), study
+        session.stage("pelara.study.evaluation.scoring:score_folds", *arguments, log=log)

@@ -6,7 +6,7 @@ rule save_other_release:
         f"{STORE}/_logs/{{study}}/release.log",
     localrule: True
     run:
-        session.save_other_release(wildcards.study)
+        session.save(wildcards.study, own_files.copy_other_release, messages.COPIED)
 
 
 rule aggregate_scores:
@@ -25,7 +25,8 @@ rule aggregate_scores:
         ),
     run:
         study = plan.describe(plan.study(wildcards.study))
-        session.stage("aggregate_scores", study, [*input.scores], output.scores, log=log)
+        arguments = study, [*map(absolute, input.scores)], absolute(output.scores).parent
+        session.stage("pelara.study.aggregate:aggregate", *arguments, log=log)
 
 
 rule save_own_files:
@@ -38,7 +39,7 @@ rule save_own_files:
         f"{STORE}/_logs/{{study}}/own.log",
     localrule: True
     run:
-        session.save_own_files(wildcards.study)
+        session.save(wildcards.study, own_files.move_own_files, messages.MOVED)
 
 
 rule write_report:
@@ -72,7 +73,7 @@ rule write_report:
     params:
         version=lambda wildcards: versions.report_digest(),
     run:
-        session.stage("write_report", output.page, log=log)
+        session.stage("pelara.pipeline.stages:write_report", absolute(output.page), log=log)
 
 
 rule check_study:

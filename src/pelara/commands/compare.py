@@ -1,7 +1,6 @@
 """`pelara compare`: write the config that the options stand for, run it, and copy the report."""
 
 import argparse
-import contextlib
 import filecmp
 import sys
 from pathlib import Path
@@ -20,7 +19,7 @@ from pelara.study.config.loading import Entry, load_config
 from pelara.study.data.entries import check_entry, expand_entry, stem_of, task_of
 from pelara.study.names import path_name
 from pelara.study.planning.plan import Plan
-from pelara.study.storage.damage import reading
+from pelara.study.storage.damage import DamagedFileError
 
 HELP = "from your data files to a report, with no config"
 
@@ -139,10 +138,9 @@ def _read(plan: Plan, name: str, work: Path) -> tuple[dict[str, Any], int]:
     for file in downloads:
         if not (file.exists() and plan.is_pinned(name)):
             _fetch(plan, name, file, data)
-    summary = None
-    with contextlib.suppress(InputError), reading(data):
+    try:
         summary = Dataset.load(data).summary
-    if summary is None:
+    except DamagedFileError:  # or not there yet
         summary = data_files.read_dataset(entry, downloads, data)
         plan.check_unchanged(name, data)
     _say(*messages.changes(name, summary))

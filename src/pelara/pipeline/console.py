@@ -67,9 +67,9 @@ def plain_errors(subject: str = "") -> Iterator[None]:
         raise AlreadyReportedError from None
 
 
+@plain_errors()
 def refuse(reason: str) -> None:
-    with plain_errors():
-        raise InputError(reason)
+    raise InputError(reason)
 
 
 @cache
@@ -137,5 +137,5 @@ def _show(progress: Progress) -> None:
     """Print a line now and then, less often the longer the run has lasted."""
     start = time.monotonic()
     while not _is_explained.wait(min(max(2, (time.monotonic() - start) / 5), 60)):
-        if line := progress.line(workers.delay()):
+        if line := progress.line(messages.COMPILING if workers.is_compiling() else ""):
             logger.info(line)

@@ -9,6 +9,8 @@ from typing import Any
 from pelara.study.storage.damage import reading
 
 BUSY = "Another run is at work in this folder. Wait for it to end."
+STARTING = "Loading the libraries and kernels. A first run compiles them, which takes a while."
+COMPILING = "Loading or compiling code"
 INTERRUPTED = "Interrupted. Finished folds are kept: the same command goes on from here."
 MOVED = "Moved the files that you added or edited to {}."
 COPIED = "The results of the earlier release stay in {}."

@@ -8,7 +8,7 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from snakemake.logging import logger
 from snakemake.utils import update_config
 
 from pelara.errors import InputError
-from pelara.pipeline import console, data_files, messages, own_files, workers
+from pelara.pipeline import console, messages, workers
 from pelara.pipeline.console import plain_errors
 from pelara.pipeline.fit_job import fit_batch
 from pelara.pipeline.snakemake_internals import Internals
@@ -102,64 +102,44 @@ class Session:
         return method.conda
 
     def begin(self) -> None:
-        """Before the first job, look for misspelt names while the fork server warms up."""
+        """Before the first job, look for misspelt names."""
         self._snakemake.drop_local_rate_limit()
         methods, _ = self._workload()
         scored = {job["study"] for job, _ in self._snakemake.jobs_to_run("score_folds")}
-        metrics = [
-            each for key in scored for each in metrics_of(self.plan.study(key).entry).values()
-        ]
-        checks = {
-            "pelara.study.config.methods:check_methods": methods,
-            "pelara.study.config.metrics:check_metrics": [m for m in metrics if m.folder],
-        }
+        entries = [self.plan.study(key).entry for key in scored]
+        metrics = [each for entry in entries for each in metrics_of(entry).values() if each.folder]
         if methods:
-            logger.info("Starting the workers.")
-        for check, subjects in checks.items():
+            logger.info(messages.STARTING)
+        for kind, subjects in (("methods", methods), ("metrics", metrics)):
             # A method that crashes here does so in its own folds too, which report it.
             with _exiting_on_mistakes(), contextlib.suppress(workers.WorkerLostError):
                 if subjects:
-                    workers.start_server(self._workload)
-                    workers.call(check, subjects, timeout=_CHECK_SECONDS, forked=False)
+                    check = f"pelara.study.config.{kind}:check_{kind}"
+                    self._call(check, subjects, timeout=_CHECK_SECONDS)
 
-    def save_other_release(self, study: str) -> None:
-        with plain_errors():
-            if copy := self._snakemake.save(f"results/{study}", own_files.copy_other_release):
-                logger.warning(messages.COPIED.format(copy))
-
-    def save_own_files(self, study: str) -> None:
-        with plain_errors():
-            if kept := self._snakemake.save(f"results/{study}", own_files.move_own_files):
-                logger.warning(messages.MOVED.format(kept))
+    @plain_errors()
+    def save(self, study: str, saving: Callable[[Path], Path | None], message: str) -> None:
+        """Let `saving` put files of the study's folder out of harm's way, and say where."""
+        if place := self._snakemake.save(f"results/{study}", saving):
+            logger.warning(message.format(place))
 
     def conclude(self, study: str, descriptions: Any) -> None:
         console.conclude(self._snakemake.address(f"results/{study}/report.html"), descriptions)
 
-    def split(self, wildcards: Any, data: str, splits: str, log: Any) -> None:
-        numbers = map(int, (wildcards.repeat, wildcards.folds, wildcards.seed))
-        name = self.plan.dataset(wildcards.dataset)
-        self.stage("split_dataset", data, name, *numbers, splits, log=log)
+    @plain_errors()
+    def stage(self, function: str, *args: Any, log: Any) -> None:
+        """Run a function, named as "module:function", in a worker."""
+        self._call(function, *args, log=absolute(log))
 
-    def stage(self, name: str, *args: Any, log: Any) -> Any:
-        """Run a function of `stages` in a worker."""
-        with plain_errors():
-            workers.start_server(self._workload)
-            return workers.call(f"pelara.pipeline.stages:{name}", *args, log=Path(log[0]))
-
-    def download(self, dataset: str, file: str) -> None:
-        with plain_errors():
-            data_files.download_file(self.plan.config, dataset, file)
-
-    def read(self, dataset: str, downloads: Any, data: str, log: Any) -> None:
-        entry = self.plan.config.datasets[dataset]
+    def read(self, dataset: str, downloads: Any, data: Path, log: Any) -> None:
+        entry, read = self.plan.config.datasets[dataset], "pelara.pipeline.data_files:read_dataset"
         with plain_errors(f"datasets.{dataset}"):
-            workers.start_server(self._workload)
-            read, files = "pelara.pipeline.data_files:read_dataset", [*map(Path, downloads)]
-            summary = workers.call(read, entry, files, Path(data), log=Path(log[0]))
+            summary = self._call(read, entry, [*map(absolute, downloads)], data, log=absolute(log))
             self.plan.check_unchanged(dataset, data)
         for line in messages.changes(dataset, summary):
             logger.warning(line)
 
+    @plain_errors()
     def fit(
         self,
         wildcards: Any,
@@ -168,15 +148,18 @@ class Session:
         log: Any,
         threads: int,
         resources: Any,
-        activated: str | None,
+        activated: str,
     ) -> None:
         """`activated` holds the variables of the job's conda environment, each after a NUL."""
-        variables = (activated or "").split("\0")[1:]
+        variables = activated.split("\0")[1:]
         environment = dict(each.split("=", 1) for each in variables if "=" in each) or None
-        with plain_errors():
-            workers.start_server(self._workload)
-            files = [*map(Path, input)], Path(output[0]), Path(log[0])
-            fit_batch(self.plan.batch(wildcards), *files, threads, resources, environment)
+        workers.start_server(self._workload)
+        files = [*map(absolute, input)], absolute(output), absolute(log)
+        fit_batch(self.plan.batch(wildcards), *files, threads, resources, environment)
+
+    def _call(self, function: str, *args: Any, **options: Any) -> Any:
+        workers.start_server(self._workload)
+        return workers.call(function, *args, **options)
 
     @cached_property
     def _pending(self) -> list[tuple[Batch, Path]]:
@@ -188,6 +171,11 @@ class Session:
         batches = [batch for batch, _ in self._pending]
         methods = {(batch.method.id, repr(batch.method.entry)): batch.method for batch in batches}
         return list(methods.values()), sum(len(batch.folds) for batch in batches)
+
+
+def absolute(file: Any) -> Path:
+    """A rule's file, or its only one, for a worker. The user's code may change folder there."""
+    return Path(str(file)).absolute()
 
 
 def _typed(value: Any) -> Any:
@@ -225,3 +213,5 @@ def _exiting_on_mistakes() -> Iterator[None]:
         yield
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:  # which Snakemake only handles once jobs run
+        sys.exit(128 + signal.SIGINT)

@@ -72,7 +72,7 @@ def _warm_up(folder: Path, entries: list[dict[str, Any]], n_folds: int) -> None:
         if not methods or (sample.is_large and n_folds < _FOLDS_FOR_LARGE_SAMPLES):
             continue
         sources.read_dataset(sample.entry).save(data)
-        stages.split_dataset(str(data), "sample", 0, 2, 0, str(splits))
+        stages.split_dataset(data, "sample", 0, 2, 0, splits)
         for method, missing in itertools.product(methods, sample.missing):
             # Whatever goes wrong here goes wrong in the method's own folds too, which report it.
             fold = Fold("sample", 0, 2, 0, 0, missing)

@@ -17,14 +17,12 @@ import tempfile
 import threading
 import time
 import traceback
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from enum import Enum, auto
 from importlib.machinery import ModuleSpec
 from multiprocessing import forkserver
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pelara.errors import InputError
 from pelara.pipeline.logs import CappedLog
@@ -56,17 +54,7 @@ _lock = threading.Lock()
 _running: set[int] = set()
 _interrupted = threading.Event()
 _server_started = threading.Event()
-_server_needed, _server_ready = threading.Event(), threading.Event()  # a cluster run needs none
-_compilations: Counter[int] = Counter()  # under way, by process
-
-
-class _Ending(Enum):
-    TIMED_OUT = auto()
-    DIED = auto()
-
-
-class _Compilation(NamedTuple):
-    change: int
+_paused_since: dict[int, float] = {}  # by process, while it loads or compiles code
 
 
 class WorkerLostError(RuntimeError):
@@ -100,49 +88,36 @@ def call(
     timeout: float | None = None,
     threads: int = 1,
     environment: Mapping[str, str] | None = None,
-    forked: bool = True,
 ) -> Any:
     """Return `function(*args)`, named as "module:function". What it prints is added to `log`.
 
     `environment` replaces the process's own. Libraries size their thread pools as they load, so a
-    task with several `threads` gets a new interpreter, as does one that is not to be `forked`.
+    task with several `threads` gets a new interpreter.
     """
-    forked = forked and threads == 1
-    context: Any = multiprocessing.get_context("forkserver" if forked else "spawn")
-    if forked:
-        _server_needed.set()
+    context: Any = multiprocessing.get_context("forkserver" if threads == 1 else "spawn")
     (messages, sender), (output, printer) = context.Pipe(False), context.Pipe(False)
     variables = environment and {**environment, **_variables(threads)}
     # A task that is killed cannot remove its temporary files.
     scratch = tempfile.TemporaryDirectory(prefix="", ignore_cleanup_errors=True)
-    task = (sender, printer, bool(timeout), variables, scratch.name, function, args)
+    task = (sender, printer, variables, scratch.name, function, args)
     process = context.Process(target=_serve, args=task)
     with scratch, messages, output, CappedLog(output.fileno(), log) as printed:
         with sender, printer:
             _start(process, threads)
-        if forked:
-            _server_ready.set()
         try:
-            interrupted, seconds = _interrupted.is_set(), timeout or math.inf
-            ending = _Ending.DIED if interrupted else _watch(process, messages, printed, seconds)
+            ending = _watch(process, messages, printed, timeout or math.inf)
         finally:
             exit_code = _finish(process)
     if isinstance(ending, tuple):
         return ending[0]
-    if isinstance(ending, Exception):
-        raise ending
     if _interrupted.is_set():
         raise KeyboardInterrupt
-    if ending is _Ending.TIMED_OUT:
-        raise WorkerLostError("timeout", f"Stopped after the timeout of {timeout:g} s.")
-    raise _lost(exit_code)
+    raise ending or _lost(exit_code)
 
 
-def delay() -> str:
-    """What holds tasks up, other than their own work."""
-    if _server_needed.is_set() and not _server_ready.is_set():
-        return "Loading libraries and kernels, which a first run has to compile"
-    return "Compiling kernels" if any([*_compilations.values()]) else ""
+def is_compiling() -> bool:
+    """Whether a task has been loading or compiling code for long enough to say so."""
+    return any(time.monotonic() - since > _PATIENCE for since in [*_paused_since.values()])
 
 
 def interrupt() -> None:
@@ -196,35 +171,38 @@ def _start(process: Any, threads: int) -> None:
     raise KeyboardInterrupt
 
 
-def _watch(process: Any, messages: Connection, log: CappedLog, seconds_left: float) -> Any:
-    """Wait for the task to end. Its clock stands still while it loads or compiles our code."""
-    n_pauses = 0
-    while True:
-        start = time.monotonic()
+def _watch(process: Any, messages: Connection, log: CappedLog, timeout: float) -> Any:
+    """Wait for a result in a tuple, an exception, or None if the task dies.
+
+    Meanwhile it sends True as it begins to load or compile code, and False as it goes on. Its clock
+    stands still in between.
+    """
+    seconds_left = timeout
+    while not _interrupted.is_set():
+        start, is_paused = time.monotonic(), process.pid in _paused_since
         sources = [messages, process.sentinel, *([log.pipe] if log.is_open else [])]
-        ready = wait(sources, _PATIENCE if n_pauses else min(seconds_left, _PATIENCE))
+        ready = wait(sources, _PATIENCE if is_paused else min(seconds_left, _PATIENCE))
         if log.pipe in ready:
             log.read()
-        if not n_pauses:
+        if not is_paused:
             seconds_left -= time.monotonic() - start
         # A process's children may hold its sentinel open.
         if messages in ready or process.sentinel in ready or not (ready or _is_alive(process)):
-            if isinstance(message := _receive(messages), _Compilation):
-                _compilations[process.pid] += message.change
-            elif isinstance(message, int):
-                n_pauses += message
-            else:
-                return message
+            match _receive(messages):
+                case True:
+                    _paused_since[process.pid] = time.monotonic()
+                case False:
+                    _paused_since.pop(process.pid, None)
+                case ending:
+                    return ending
         elif seconds_left <= 0:
-            return _Ending.TIMED_OUT
+            return WorkerLostError("timeout", f"Stopped after the timeout of {timeout:g} s.")
+    return None
 
 
 def _receive(messages: Connection) -> Any:
-    """A result in a tuple, an exception, a change in pauses or compilations, or `DIED`."""
     with contextlib.suppress(EOFError):
-        if messages.poll():
-            return messages.recv()
-    return _Ending.DIED
+        return messages.recv() if messages.poll() else None
 
 
 def _is_alive(process: Any) -> bool:
@@ -248,7 +226,7 @@ def _finish(process: Any) -> int:
         os.killpg(process.pid, signal.SIGKILL)
     with _lock:
         _running.discard(process.pid)
-        del _compilations[process.pid]
+        _paused_since.pop(process.pid, None)
         process.join()
         exit_code = process.exitcode
         process.close()
@@ -271,7 +249,6 @@ def _lost(exit_code: int) -> WorkerLostError:
 def _serve(
     sender: Connection,
     printer: Connection,
-    is_timed: bool,
     environment: dict[str, str] | None,
     scratch: str,
     function: str,
@@ -289,15 +266,13 @@ def _serve(
     multiprocessing.set_start_method("fork", force=True)
     ending: Any
     try:
-        sender.send(1)
+        sender.send(True)
         task = pkgutil.resolve_name(function)
-        from pelara.pipeline import compiling  # numba, which Snakemake's process does without
+        from pelara.study.fitting.timing import watching_compiler  # Snakemake does without numba
 
-        compiling.announce(compiling.COMPILING, lambda change: sender.send(_Compilation(change)))
-        if is_timed:
-            compiling.announce(compiling.COMPILING_OR_LOADING, sender.send)
-        sender.send(-1)
-        ending = (task(*args),)
+        sender.send(False)
+        with watching_compiler(sender.send):
+            ending = (task(*args),)
     except (InputError, OSError) as error:
         ending = error
     except Exception:

@@ -108,8 +108,7 @@ def load_results(folder: str | Path) -> StudyResults:
 
     @lru_cache(maxsize=1)
     def dataset(name: str) -> Dataset:
-        with reading(file := folder / description["data_files"][name]):
-            return Dataset.load(file)
+        return Dataset.load(folder / description["data_files"][name])
 
     return StudyResults(
         **{key: description[key] for key in ("name", "study", "methods", "datasets", "provenance")},

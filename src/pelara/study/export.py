@@ -20,7 +20,6 @@ from pelara.study.folds.splits import load_splits, train_and_test
 from pelara.study.names import inert, path_name
 from pelara.study.planning.batches import fold_name
 from pelara.study.planning.plan import splits_name
-from pelara.study.storage.damage import reading
 from pelara.study.storage.predictions import load_predictions, save_predictions
 from pelara.study.target_kinds import TARGET_KINDS
 
@@ -45,8 +44,7 @@ def _fill(results: Path, out: Path, with_data: bool) -> None:
         data = results / description["data_files"][title]
         rows = scores[scores.dataset == title]
         name = path_name(key)
-        with reading(data):
-            dataset = Dataset.load(data)
+        dataset = Dataset.load(data)
         n_folds = description["datasets"][title].get("split", study)["folds"]
         folds = [
             Fold(key, study["seed"], n_folds, *numbers)

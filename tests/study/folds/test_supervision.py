@@ -1,15 +1,25 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy import nan
 
 from pelara.errors import InputError
+from pelara.study.data.dataset import Dataset
+from pelara.study.folds.fold import Fold
 from pelara.study.folds.supervision import (
     DISTRACTOR_SHARE,
     KINDS,
     delete_labels,
-    training_view,
+    training_set,
     weaken,
 )
+
+
+def training_view(task, target, rows, seed, supervision=None, **condition):
+    """The rows that a method is shown, and their targets."""
+    dataset = Dataset(task, pd.DataFrame({"row": range(len(target))}), target, [*"abcde"])
+    shown = training_set(dataset, rows, seed, Fold("d", 0, 2, 0, 0, **condition), supervision)
+    return shown.features["row"].to_numpy(), shown.target
 
 
 @pytest.fixture

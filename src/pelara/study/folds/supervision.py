@@ -23,62 +23,29 @@ DISTRACTOR_SHARE = 0.3
 def training_set(
     dataset: Dataset, rows: Ints, seed: int, fold: Fold, supervision: str | None
 ) -> Dataset:
-    """All that a method, and its tuning, may know. Its `task` is the kind of target shown."""
-    rows, seen = training_view(
-        dataset.task,
-        dataset.target,
-        rows,
-        seed,
-        missing=fold.missing,
-        train_rows=fold.train_rows,
-        supervision=supervision,
-        cases=dataset.cases,
-    )
+    """All that a method, and its tuning, may know of the training fold `rows`.
+
+    `seed` must name the fold but not the method, so that all methods see the same. A smaller
+    subset lies within each larger one, with the same targets. The result's `task` is the kind of
+    target that is shown.
+    """
+    seen = dataset.target[rows]
+    task: Any = _SHOWN_AS.get(supervision, dataset.task)
+    if dataset.task == "ranking":
+        if fold.missing:
+            seen = delete_labels(seen, fold.missing, _rng(seed, "deletion"))
+        seen = weaken(seen, supervision or "full", _rng(seed, "supervision"))
+    elif fold.missing or (supervision and _SHOWN_AS.get(supervision) != dataset.task):
+        raise InputError("Deleting or weakening labels needs rankings, not classes or items.")
+    if 0 < fold.train_rows < len(rows):
+        units = np.arange(len(rows)) if dataset.cases is None else dataset.cases[rows]
+        kept = _subset(units, fold.train_rows, _rng(seed, "subset"))
+        rows, seen = rows[kept], seen[kept]
     # Costs and true probabilities would give away the labels that were taken out.
     is_whole = not fold.missing and supervision in (None, "full")
     known = ("groups", "time", "cases", "items", *(("costs", "truth") if is_whole else ()))
     more = {name: array[rows] for name in known if (array := getattr(dataset, name)) is not None}
-    task: Any = _SHOWN_AS.get(supervision, dataset.task)
     return Dataset(task, dataset.feature_rows(rows), seen, dataset.labels, **more)
-
-
-def training_view(
-    task: str,
-    target: np.ndarray,
-    rows: Ints,
-    seed: int,
-    *,
-    missing: float = 0,
-    train_rows: int = 0,
-    supervision: str | None = None,
-    cases: Ints | None = None,
-) -> tuple[Ints, np.ndarray]:
-    """Return the rows that a method trains on, and the target that it sees for them.
-
-    `target` is the whole data set's and `rows` is the training fold. `seed` must name the fold
-    but not the method, so that all methods see the same. `train_rows=0` keeps every row. A smaller
-    subset lies within each larger one, with the same targets. It holds whole `cases`.
-    """
-    seen = target[rows]
-    if task != "ranking" and (
-        missing or _SHOWN_AS.get(supervision, supervision) not in (None, task)
-    ):
-        raise InputError("Deleting or weakening labels needs rankings, not classes or items.")
-    if missing:
-        seen = delete_labels(seen, missing, _rng(seed, "deletion"))
-    if supervision and task == "ranking":
-        seen = weaken(seen, supervision, _rng(seed, "supervision"))
-    if 0 < train_rows < len(rows):
-        units = (
-            np.unique(cases[rows], return_inverse=True)[1]
-            if cases is not None
-            else np.arange(len(rows))
-        )
-        order = _rng(seed, "subset").permutation(units.max() + 1)
-        n_fitting = np.searchsorted(np.bincount(units)[order].cumsum(), train_rows, side="right")
-        kept = np.isin(units, order[: max(n_fitting, 1)])
-        return rows[kept], seen[kept]
-    return rows, seen
 
 
 def delete_labels(positions: Floats, share: float, rng: np.random.Generator) -> Floats:
@@ -109,6 +76,14 @@ def weaken(positions: Floats, kind: str, rng: np.random.Generator) -> np.ndarray
 
 def _rng(seed: int, purpose: str) -> np.random.Generator:
     return np.random.default_rng(seed_from(seed, purpose))
+
+
+def _subset(units: Ints, n_rows: int, rng: np.random.Generator) -> Bools:
+    """The rows of as many whole units as fit into `n_rows`, and of at least one."""
+    _, units, sizes = np.unique(units, return_inverse=True, return_counts=True)
+    order = rng.permutation(len(sizes))
+    n_fitting = np.searchsorted(sizes[order].cumsum(), n_rows, side="right")
+    return np.isin(units, order[: max(n_fitting, 1)])
 
 
 def _top_label(positions: Floats, rng: np.random.Generator) -> Ints:
