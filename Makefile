@@ -2,7 +2,9 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 
-SLOW := $(addprefix test-,conda install kills release slurm tutorial)
+SLOW := $(addprefix test-,conda install kills manual release slurm tutorial)
+# A file's tests share fixtures and kernels. tests/conftest.py puts the slow files first.
+BY_FILE := --dist loadfile --no-loadscope-reorder
 
 .PHONY: quick paper test $(SLOW) test-suites peers site lint format
 
@@ -10,14 +12,14 @@ quick paper: .venv/.installed  ## Run a study. `quick` needs no download
 	$(BIN)/snakemake $@ --cores $(CORES)
 
 test: .venv/.installed-dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 8
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 8 $(BY_FILE)
 
 # Slow or demanding tests. The markers in pyproject.toml say what each suite does.
 $(SLOW): test-%: .venv/.installed-dev
 	$(BIN)/pytest -m $* tests
 
 test-suites: .venv/.installed-dev  ## Several of them side by side: SUITES="kills or slurm"
-	$(BIN)/pytest -n 2 --dist loadfile --durations 10 -m "$(SUITES)" tests
+	$(BIN)/pytest -n 2 $(BY_FILE) --durations 10 -m "$(SUITES)" tests
 
 peers: .venv/.installed-dev  ## The rivals, without which some tests and benchmarks skip
 	$(BIN)/python -m pip install --quiet --editable ".[peers]"

@@ -26,6 +26,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 FILE_NAME = re.compile(r"# (Snakefile|[\w-]+\.(py|yaml|R))\n")
+FITS_MODELS = re.compile(r"^(snakemake|pelara (run|compare|predict|leaderboard)) ", re.MULTILINE)
 # Installing needs the network, and is covered by `make test-install`.
 SET_UP = {
     "curl",
@@ -119,8 +120,14 @@ def declared(what, page):
     return " ".join(re.findall(rf"<!-- {what}: (.*?) -->", page.read_text())).split()
 
 
+def case(page):
+    """A page that types pelara's commands runs whole studies, and so belongs to a slow suite."""
+    is_slow = FITS_MODELS.search(page.read_text())
+    return pytest.param(page, id=page.name, marks=[pytest.mark.manual] if is_slow else [])
+
+
 # The tutorial has a test of its own, which also compiles its page.
-@pytest.mark.parametrize("page", [p for p in PAGES if p.stem != "tutorial"], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", [case(page) for page in PAGES if page.stem != "tutorial"])
 def test_snippets_run(page, tmp_path, monkeypatch, request):
     for module in declared("needs", page):
         pytest.importorskip(module)

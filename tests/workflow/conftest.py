@@ -170,9 +170,14 @@ class Project:
             time.sleep(0.05)
 
 
+@pytest.fixture(scope="session")
+def new_project(tmp_path_factory):
+    return lambda: Project(tmp_path_factory.mktemp("project") / "my study")
+
+
 @pytest.fixture
-def project(tmp_path):
-    project = Project(tmp_path / "my study")
+def project(new_project):
+    project = new_project()
     yield project
     for process in project.processes():
         process.kill()

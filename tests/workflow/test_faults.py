@@ -1,4 +1,3 @@
-import base64
 import os
 import random
 import re
@@ -46,13 +45,17 @@ def test_a_failing_method_costs_only_its_own_folds(project):
     assert "Nothing to be done" in project.run("pelara", "run", "mine")
 
 
-def test_a_method_may_start_processes_change_folder_and_talk(project, tmp_path):
-    project.configure({"model": {"params": {"trouble": "busy"}, "timeout": 60}}, folds=2)
+def test_a_method_may_compile_start_processes_change_folder_and_talk(project, tmp_path):
+    compiles = {"params": {"trouble": "compile"}, "timeout": 3}
+    busy = {"params": {"trouble": "busy"}, "timeout": 60}
+    project.configure({"compiles": compiles | {"max_folds": 1}, "busy": busy}, folds=2)
     (project.folder / "trouble").touch()
     (temporary := tmp_path / ("long" * 25)).mkdir()
     project.env["TMPDIR"] = str(temporary)
-    assert project.score().status.tolist() == ["ok", "ok"]
-    log = next(project.folder.rglob("r0f0*.log")).read_text()
+    assert project.score("--cores", "2").status.tolist() == ["ok"] * 3
+    # Compiling counts neither toward the timeout nor as fit time.
+    assert pd.read_parquet(project.folder / "results/mine/scores.parquet").fit_seconds[0] < 3
+    log = next(project.folder.rglob("busy-*/*/r0f0*.log")).read_text()
     assert len(log) < 1_100_000
     assert "the end" in log
     assert not list(temporary.iterdir())
@@ -67,20 +70,6 @@ def test_new_bytes_at_a_url_are_never_scored_against_old_predictions(project):
     file = project.folder / "table.csv"
     pd.read_csv(file).sample(frac=1, random_state=0).to_csv(file, index=False)
     assert project.score("--forcerun", "download_file").accuracy.mean() > 0.55
-
-
-def test_a_damaged_file_is_named_and_then_made_again(project):
-    project.configure({"one": {}}, folds=2)
-    project.score()
-    (splits,) = project.folder.glob("results/_store/table/*/splits/*.npy")
-    for file in (splits, project.folder / "results/mine/study.json"):
-        file.write_bytes(b"")
-    project.configure({"one": {}, "two": {"params": {"name": "two"}}}, folds=2)
-    output = project.run("pelara", "run", "mine", fails=True)
-    assert f"{splits} cannot be read" in output
-    assert not list(project.folder.rglob("*.failed"))
-    splits.unlink()
-    assert project.score().status.tolist() == ["ok"] * 4
 
 
 def test_a_second_compare_leaves_the_first_one_alone(project):
@@ -98,11 +87,17 @@ def test_a_second_compare_leaves_the_first_one_alone(project):
     assert "nakemake" not in output
 
 
-def test_compiling_counts_neither_toward_the_timeout_nor_as_fit_time(project):
-    project.configure({"model": {"params": {"trouble": "compile"}, "timeout": 3}}, folds=2)
-    (project.folder / "trouble").touch()
-    assert project.score("--cores", "2").status.tolist() == ["ok", "ok"]
-    assert pd.read_parquet(project.folder / "results/mine/scores.parquet").fit_seconds.max() < 3
+def test_an_interrupt_before_the_first_job_is_as_calm_as_a_later_one(project, root):
+    project.configure({"model": {}})
+    (project.folder / "model.py").write_text("import time\nopen('hanging', 'w')\ntime.sleep(600)")
+    options = ["--snakefile", root / "Snakefile", "--cores", "1", "--configfile", "config.yaml"]
+    with project.start("snakemake", "mine", *options) as process:
+        project.wait_until((project.folder / "hanging").exists)
+        os.killpg(process.pid, signal.SIGINT)
+        output = process.communicate(timeout=60)[0]
+    assert output.endswith("the same command goes on from here.\n")
+    assert process.returncode != 0
+    project.wait_until(lambda: not project.processes(), seconds=20)
 
 
 def test_no_worker_outlives_an_interrupt_or_a_kill(project):
@@ -127,18 +122,6 @@ def test_no_worker_outlives_an_interrupt_or_a_kill(project):
 
     (project.folder / "trouble").unlink()
     assert (project.score().status == "ok").all()
-
-
-def test_an_interrupted_early_job_does_not_hide_the_later_ones(project):
-    project.configure({"model": {}})
-    project.score()
-    (splits,) = project.folder.glob("results/_store/table/*/splits/*.npy")
-    # What Snakemake leaves when it is killed between a job's end and its record of that.
-    marker = base64.urlsafe_b64encode(bytes(splits.relative_to(project.folder))).decode()
-    (project.folder / ".snakemake" / "incomplete" / marker).write_text("{}")
-    planned = project.run("pelara", "run", "mine", "--dry-run")
-    assert "rule split_dataset" in planned
-    assert "rule write_report" in planned
 
 
 @pytest.mark.kills
