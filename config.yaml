@@ -97,7 +97,7 @@ methods:
     params: {verbose: false}
   bagged-lightgbm:
     estimator: pelara.study.rivals.bagged_lightgbm.BaggedLightGBM
-    title: LightGBM, bagged
+    title: Bagged LightGBM
     task: classification
     features: raw
   autogluon:
@@ -249,6 +249,7 @@ studies:
         [wa_churn, stackoverflow, hotel_rates, ad_data, Sacramento, Wage, HealthInsurance, BEPS, yrbss]
     methods: [auto, catboost, bagged-lightgbm, autogluon]
     control: auto
+    on_failure: drop-dataset
     train_rows: [12000]
     repeats: 1
     folds: 3

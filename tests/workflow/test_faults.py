@@ -100,6 +100,7 @@ def test_an_interrupt_before_the_first_job_is_as_calm_as_a_later_one(project, ro
     project.wait_until(lambda: not project.processes(), seconds=20)
 
 
+@pytest.mark.kills
 def test_no_worker_outlives_an_interrupt_or_a_kill(project):
     project.configure({"stuck": {"params": {"trouble": "hang"}}})
     (project.folder / "trouble").touch()

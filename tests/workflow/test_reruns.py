@@ -84,6 +84,7 @@ def test_an_interrupted_early_job_does_not_hide_the_later_ones(finished):
     assert "rule write_report" in planned
 
 
+@pytest.mark.skipif(not shutil.which("rsync"), reason="the storage plugin `fs` needs rsync")
 def test_a_storage_plugin_gives_the_same_scores_and_retries_failures(project, first_run, tmp_path):
     project.configure({"one": METHODS["one"]}, folds_per_job=3)
     remote = tmp_path / "remote"
