@@ -138,6 +138,11 @@ def test_the_new_columns_keep_their_names_and_types(predict):
     assert table.column_names[4:] == ["p(-1)", "prediction", "p(-1)_", "p(=1+1)"]
     assert table.select(range(5)).equals(pq.read_table("new.parquet"))
 
+    texts = {"note": ["=A1", None], "kind": pd.Categorical(["@b", None])}
+    new.assign(**texts, tags=[[1], []]).to_parquet("new.parquet")
+    predict("new.parquet --train train.csv --target y --out scored.csv --method pelara")
+    assert scored()[list(texts)].to_numpy().tolist() == [["'=A1", "'@b"], ["", ""]]
+
 
 def test_one_workbook_may_hold_both_tables(predict):
     train = pd.read_csv("ranked.csv").replace({"y": {"a": "knn(k=1)"}}, regex=True)

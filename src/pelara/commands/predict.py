@@ -21,6 +21,8 @@ from pelara.study.storage.atomic import atomic_path
 if TYPE_CHECKING:
     import pandas as pd
 
+    from pelara.study.data.new_rows import NewRows
+
 HELP = "fit on a training file, and add predictions to the rows of a new one"
 
 _DEFAULT_METHODS = {"classification": "auto", "ranking": "auto-rank", "items": "item-pl"}
@@ -79,8 +81,9 @@ def main(options: dict[str, Any]) -> int:
         added = new_data.predict_new(method, dataset, new, seed, threads)
     except (ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"{method.id} failed: {error}") from None
-    _write(new.cells, added, out)
-    print(f"Wrote {len(added):,} rows to {out}, predicted by {method.id}.")
+    _write(new, added, out)
+    rows = f"{len(added):,} row{'s' * (len(added) > 1)}"
+    print(f"Wrote {rows} to {out}, predicted by {method.id}.")
 
     metrics = [deciding_metric(study.entry, task)]
     metrics += [m for m in [metrics_of({})["accuracy"]] if task in m.tasks and m != metrics[0]]
@@ -125,12 +128,13 @@ def _study(entry: Entry, options: dict[str, Any], default: str) -> Study:
     return made
 
 
-def _write(cells: "pd.DataFrame", added: "pd.DataFrame", out: Path) -> None:
-    if separator := _SEPARATORS[out.suffix.lower()]:
-        added["prediction"] = added["prediction"].map(inert)
-    table = cells.join(added)
+def _write(new: "NewRows", added: "pd.DataFrame", out: Path) -> None:
+    table = new.cells.join(added)
     with atomic_path(out) as partial:
-        if separator:
-            table.to_csv(partial, sep=separator, index=False)
-        else:
-            table.to_parquet(partial, index=False)
+        if not (separator := _SEPARATORS[out.suffix.lower()]):
+            return table.to_parquet(partial, index=False)
+        # What was text by its type must not become a formula. A CSV file's cells stay as they were.
+        for name in table if new.format != "csv" else ["prediction"]:
+            if table[name].dtype.kind in "OU":
+                table[name] = table[name].map(inert)
+        table.to_csv(partial, sep=separator, index=False)

@@ -81,3 +81,29 @@ def test_a_sparse_arff_file_needs_every_feature_but_no_class(read_new):
 def test_rows_of_separators_below_a_long_table_are_no_items(read_new):
     train = "c,i,y\n1,bus,1\n1,car,0\n"
     assert len(read_new(train, train + ",,\n", case="c", item="i", target="y")[1].cells) == 2
+
+
+@pytest.mark.parametrize(
+    ("new", "values"),
+    [
+        ("x\n1\n\n3\n\n", [1, np.nan, 3]),
+        ("who,x\nAda,1\n,\nMean,3\n\n", [1, np.nan, 3]),
+        ("who,x,z\nAda,1,u\nBo,2,v\nTotal,3,\n", [1, 2]),
+    ],
+)
+def test_no_new_row_is_taken_for_a_blank_line_or_a_total(read_new, new, values):
+    _, rows = read_new("x,y\n1,a\n2,b\n3,a\n", new, target="y")
+    np.testing.assert_array_equal(rows.features["x"], values)
+
+
+@pytest.mark.parametrize(
+    ("new", "message"),
+    [
+        ("rate,rate\n1%,2%\n", "Several columns are named 'rate'"),
+        ("RATE,Rate\n1%,2%\n", "Several columns are named 'rate'"),
+        ("rate\n1%\n0.02\n", "'0.02' in row 3.*lacks the %"),
+    ],
+)
+def test_a_doubtful_new_column_is_refused(read_new, new, message):
+    with pytest.raises(InputError, match=message):
+        read_new("rate,y\n1%,a\n2%,b\n3%,a\n4%,b\n", new, target="y")

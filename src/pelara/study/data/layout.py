@@ -15,6 +15,7 @@ from pelara.study.data.table import Table, equals, name_key, no_such_column, tid
 
 HEAD_ROWS = 200  # in which the header is sought
 _HEAD_COLUMNS = 200  # that tell a header from data
+_MOST_SOUGHT = 30  # names; each is searched for in each of those rows
 _TAIL_ROWS = 20  # in which totals and notes are sought
 
 Rows = Sequence[Sequence[str]]
@@ -73,7 +74,8 @@ def missing_header(head: Rows, entry: Entry) -> InputError:
 
 def _sought(entry: Entry) -> set[str]:
     """`sought` replaces the target in a file of new rows, which need not have one."""
-    return set(map(name_key, entry.get("sought") or names_under(entry, *TARGET_KEYS)))
+    names = entry.get("sought") or names_under(entry, *TARGET_KEYS)
+    return set(map(name_key, names[:_MOST_SOUGHT]))
 
 
 def _n_named(row: Sequence[str], keys: set[str]) -> int:
@@ -128,19 +130,21 @@ def column_names(head: Rows, header: int, entry: Entry) -> list[str]:
     return [str(number) if number <= last else "" for number in range(1, width + 1)]
 
 
-def keep_data_rows(table: Table, above: Rows, entry: Entry, keep_empty: bool = False) -> None:
+def keep_data_rows(table: Table, above: Rows, entry: Entry, has_blank_lines: bool = False) -> None:
     """Leave out the rows that are no data. `above` are those that precede the table's first."""
-    has_header = entry.get("header") is not False
+    has_header, is_new = entry.get("header") is not False, "sought" in entry
     if n_above := sum(n_filled(row) > 0 for row in above) - has_header:
         where = "header" if has_header else "data"
         table.notes.left_out(f"{n_above} row{'s' * (n_above > 1)} of text above the {where}")
-    if not keep_empty:
-        table.leave_out(_rows_equal_to(table, dict.fromkeys(table.columns, "")), None)
+    # A new row gets its prediction though all its cells are empty, unless it has to name an item.
+    if not is_new or has_blank_lines or entry.keys() & {"case", "left"}:
+        empty = _rows_equal_to(table, dict.fromkeys(table.columns, ""))
+        table.leave_out(empty, "empty" if is_new else None)
     if has_header and not all(map(NUMBER.fullmatch, filter(None, above[-1]))):  # data may be 0,1,2
         names = {tidy(name) for name in above[-1]}
         repeats = _rows_equal_to(table, {name: name for name in table.columns if name in names})
         table.leave_out(repeats, "the header again")
-    table.leave_out(_summary_rows(table, "sought" not in entry), "totals or notes below the table")
+    table.leave_out(_summary_rows(table, is_new), "totals or notes below the table")
 
 
 def _rows_equal_to(table: Table, texts: dict[str, str]) -> Bools:
@@ -152,18 +156,21 @@ def _rows_equal_to(table: Table, texts: dict[str, str]) -> Bools:
     return equal
 
 
-def _summary_rows(table: Table, with_notes: bool) -> Bools:
-    """The last rows, while they start with a word such as "Total" or hold one cell of many."""
+def _summary_rows(table: Table, is_new: bool) -> Bools:
+    """The last rows, while they start with a word such as "Total" or hold one cell of many.
+
+    A new row may hold one cell, and if it holds all, its first may be any word.
+    """
     summary = np.zeros(len(table.rows), dtype=bool)
     for index in range(len(summary) - 1, max(len(summary) - _TAIL_ROWS, 0), -1):
         cells = [(column.cells, column.cells[index].as_py()) for column in table.columns.values()]
         texts = [(column, "" if cell is None else str(cell).strip()) for column, cell in cells]
         filled = [(column, text) for column, text in texts if text]
         column, text = (filled or texts)[0]
-        is_note = with_notes and len(filled) == 1 and len(cells) > 2
+        is_note = not is_new and len(filled) == 1 and len(cells) > 2
         is_total = _TOTAL.fullmatch(name_key(text))
         may_go = is_note or is_total or _BESIDE_TOTAL.fullmatch(name_key(text))
-        if not may_go or equals(column, text).sum() > 1:
+        if not may_go or (is_new and len(filled) == len(cells)) or equals(column, text).sum() > 1:
             break
         if is_note or is_total:
             summary[index:] = True

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +24,7 @@ from pelara.study.data.notes import Notes, call_all, listing, named
 from pelara.study.data.numbers import require_numbers
 from pelara.study.data.roles import take_roles
 from pelara.study.data.sources import read_file
-from pelara.study.data.table import Column, Notation, Table, name_key
+from pelara.study.data.table import Column, Notation, Table, matches, name_key
 
 _ROLES = ("case", "item", "left", "right", "neutral")
 _FOR_BOTH_FILES = (*_ROLES, "header", "missing_values", "decimal", "text_encoding")
@@ -40,6 +39,7 @@ class NewRows:
     cases, items: of a long table, each row's case from 0, and its item. Unseen items follow the
         training set's `labels`. A vote has two of these rows, and of `features`: left, then right.
     changes: sentences on what was left out or reinterpreted.
+    format: that of the file, such as csv.
     """
 
     features: pd.DataFrame | csr_array
@@ -47,6 +47,7 @@ class NewRows:
     cases: Ints | None
     items: pd.Categorical | None
     changes: list[str]
+    format: str
 
 
 def read_new_rows(entry: Entry, path: Path, sheet: str | None = None) -> tuple[Dataset, NewRows]:
@@ -87,7 +88,8 @@ def read_new_rows(entry: Entry, path: Path, sheet: str | None = None) -> tuple[D
             side = long.filter([SIDE] if SIDE in known and SIDE not in dense else [])
             features = features.take(long["row"]).reset_index(drop=True).join(side)
             cases, items = long["case"].to_numpy(), long["item"].array
-    return dataset, NewRows(features, cells, cases, items, table.notes.summary()["changes"])
+    changes = table.notes.summary()["changes"]
+    return dataset, NewRows(features, cells, cases, items, changes, table.origin["format"])
 
 
 def _number_alike(table: Table, width: int, targets: list[str]) -> None:
@@ -104,14 +106,21 @@ def _number_alike(table: Table, width: int, targets: list[str]) -> None:
 
 def _keep_columns(table: Table, names: list[str]) -> None:
     """Keep these columns, under these names."""
-    by_key = {name_key(name): column for name, column in table.columns.items()}
-    found: Any = {name: table.columns.get(name) or by_key.get(name_key(name)) for name in names}
-    if lacking := [name for name, column in found.items() if column is None]:
+    own: dict[str, list[str]] = {}
+    for name in table.columns:
+        own.setdefault(name_key(name), []).append(name)
+    if lacking := [name for name in names if name_key(name) not in own]:
         raise InputError(
             f"The training file has the {named('column', lacking, 30)}, but this one has not. "
             f"It has {listing(list(table.columns))}."
         )
-    table.columns = {name: replace(found[name], name=name, is_index=False) for name in names}
+    kept = {}
+    for name in names:
+        found, *others = [name] if name in table.columns else own[name_key(name)]
+        if others or (found in table.repeated_names and f"{name} (2)" not in names):
+            raise InputError(f"Several columns are named {name!r}. Keep one of them.")
+        kept[name] = replace(table.columns[found], name=name, is_index=False)
+    table.columns = kept
 
 
 def _read(table: Table, known: pd.Series, trained: Notation) -> Floats | pd.Categorical:
@@ -127,6 +136,9 @@ def _read(table: Table, known: pd.Series, trained: Notation) -> Floats | pd.Cate
         )
     values = require_numbers(column, notation)
     column.refuse(np.abs(values) > limits.MAX_MAGNITUDE, TOO_LARGE)
+    if "%" in "".join(trained.unit or ()):  # a workbook stores 35% as 0.35
+        is_bare = ~np.isnan(values) & ~matches(column.text, "%")
+        column.refuse(is_bare, "lacks the % that the training file has, so its scale is unknown.")
     return values
 
 

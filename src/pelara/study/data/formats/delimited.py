@@ -25,6 +25,7 @@ _SAMPLE = 25  # rows and columns that tell the delimiter
 
 
 def read_delimited(data: bytes, entry: Entry) -> Table:
+    data = data.rstrip(b"\r\n") + b"\n" if "sought" in entry else data
     start = list(islice(text_lines(data), layout.HEAD_ROWS))
     given, head, header = _find_dialect(start, entry)
     delimiter = given.replace(" ", "\t")
@@ -49,10 +50,9 @@ def read_delimited(data: bytes, entry: Entry) -> Table:
 
     table = Table.of([Column(*pair, rows) for pair in zip(names, columns, strict=True)], rows)
     columns.clear()  # so that each column's memory is freed as soon as the table lets go of it
-    # In a file of new rows, a line of empty cells is a row too, unless blank lines are about.
-    is_wide = not entry.keys() & {"case", "left"}
-    keep_empty = "sought" in entry and is_wide and not re.search(rb"(\n|\r\r)[ \r]*\n", data)
-    layout.keep_data_rows(table, head[: header + 1], entry, keep_empty)
+    # Arrow gives a blank line as a row of empty cells, which it is only in a single column.
+    has_blank_lines = "sought" in entry and width > 1 and re.search(rb"(\n|\r\r)[ \r]*\n", data)
+    layout.keep_data_rows(table, head[: header + 1], entry, bool(has_blank_lines))
     table.notes.read_as(f"Cells are separated by {_DELIMITERS[given]}", expected=True)
     if notes:
         table.notes.left_out(f"{named('Row', notes)}: comments or notes")
