@@ -24,7 +24,7 @@ properties:
       labels: {type: integer, minimum: 2}
       seed: {type: integer}
   target: {type: [string, integer]}
-  ranking: {type: [string, integer, array], items: {type: [string, integer]}, minItems: 2}
+  ranking: {type: [string, integer, array], items: {type: [string, integer]}, minItems: 1}
   case: {type: [string, integer]}
   item: {type: [string, integer]}
   left: {type: [string, integer]}

@@ -64,8 +64,6 @@ def main(options: dict[str, Any]) -> int:
     _check_paths(out, [options[key] for key in ("new", "train", "configfile") if key in options])
     entry = {key: value for key, value in options.items() if key not in _OWN_OPTIONS}
     entry["path"] = str(options["train"].absolute())
-    if len(entry.get("ranking", ())) == 1:
-        entry["ranking"] = entry["ranking"][0]
     task = task_of(entry)
     study = _study(entry, options, _DEFAULT_METHODS[task])
 

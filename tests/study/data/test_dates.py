@@ -22,6 +22,11 @@ DAYS = [date(2024, 1, 2), date(2024, 1, 31), date(2024, 3, 1), date(2023, 12, 31
         "%d %b %Y",
         "%d-%b-%y",
         "%F 00:00",
+        "%F 00:00:00 UTC",
+        "%Y/%m/%d 12:00 AM",
+        "%A, %B %d, %Y",
+        "%B %d %Y",
+        "%d%b%Y",
     ],
 )
 def test_dates_become_days(read_column, form):

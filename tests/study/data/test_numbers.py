@@ -18,6 +18,7 @@ VALUES = [1234.5, -0.25, 12, 7]
         ["1234.5", "0.25-", "12", "7"],
         ["1234.5 kg", "-0.25 kg", "12 kg", "7 kg"],
         ["$1,234.50", "$-0.25", "$12", "$7"],
+        ["$1,234.50", "($0.25)", "$12", "$7"],
         ["1234,5%", "-0,25%", "12%", "7%"],
     ],
 )
@@ -25,7 +26,7 @@ def test_numbers_in_any_notation(read_column, cells):
     assert read_column(cells).features["x"].tolist() == VALUES
 
 
-@pytest.mark.parametrize("empty", ["", "NA", "n/a", "?", "#DIV/0!", "NaN", " - "])
+@pytest.mark.parametrize("empty", ["", "NA", "n/a", "?", "#DIV/0!", "NaN", " - ", r"\N"])
 @pytest.mark.parametrize("half", ["0.5", "0,5"])
 def test_ways_to_write_an_empty_cell(read_column, empty, half):
     column = read_column([half, empty, "2", "3"]).features["x"]

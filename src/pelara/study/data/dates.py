@@ -13,15 +13,17 @@ _SAMPLE = 100  # distinct cells
 # A column that is mostly like this must be dates. The shorter forms may as well be codes.
 _WHOLE_DATE = (
     r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
-    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d(\d\d)?|[A-Za-z]{3,9} \d\d?, \d{4})($|[ T]\d\d?:)"
+    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d(\d\d)?|[A-Za-z]{3,9} \d\d?,? \d{4})($|[ T]\d\d?:)"
 )
 _SHORT_FORM = (
-    r"^(\d{4}-\d\d$|\d\d?/\d{4}$|[A-Za-z]{3,9}[- ]\d\d+$|\d\d\.\d\d\.\d\d($| )|\d\d?:\d\d)"
+    r"^(\d{4}-\d\d$|\d\d?/\d{4}$|[A-Za-z]{3,9}[- ]\d\d+$|\d\d\.\d\d\.\d\d($| )|\d\d?:\d\d"
+    r"|\d\d[A-Za-z]{3}\d{4}$)"
 )
+_SAYS_NOTHING = r"^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*, | (UTC|GMT)$"
 _DAYS = (
     *("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y"),
     *("%d.%m.%y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%d %b %y"),
-    *("%b %d, %Y", "%B %d, %Y"),
+    *("%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y", "%d%b%Y", "%Y-%m-%d", "%Y/%m/%d"),
 )
 _MONTHS = ("%m/%Y", "%b-%y", "%b-%Y", "%b %Y", "%B %Y")
 _TIMES = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
@@ -36,18 +38,20 @@ def read_dates(column: Column, known: str | None = None) -> tuple[Floats, str] |
     """
     codes, text = column.distinct()
     text = gaps_as_null(pc.utf8_trim_whitespace(text))
+    text = pc.replace_substring_regex(text, _SAYS_NOTHING, "")
     sample = text.drop_null()[:_SAMPLE]
     must_be = known or 2 * matches(sample, _WHOLE_DATE).sum() > len(sample)
     if not (must_be or (len(sample) and matches(sample, _SHORT_FORM).all())):
         return None
     some, cells = sample.to_pandas(), text.to_pandas()
-    fits = {form: np.isfinite(_days(some, form)).sum() for form in _forms(known)}
+    forms = _forms(known) if np.isnan(_days(some, _ISO)).any() or known in _TIMES else (_ISO,)
+    fits = {form: np.isfinite(_days(some, form)).sum() for form in forms}
     readings = {form: _days(cells, form) for form, n in fits.items() if n == max(fits.values())}
     unread = {form: np.isnan(days) & cells.notna().to_numpy() for form, days in readings.items()}
     complete = [form for form in readings if not unread[form].any()]
     if not complete and not must_be:
         return None
-    advice = "Write dates as 2024-01-31, or list the column under `categorical` or `drop`."
+    advice = "Write dates as 2024-01-31, or use `missing_values`, `categorical` or `drop`."
     if not complete:
         stray = min(unread.values(), key=np.sum)
         column.refuse(stray[codes], f"is not a date in a known form like the others. {advice}")

@@ -10,16 +10,16 @@ import time
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote
 
 import requests
 import urllib3
 
 from pelara.errors import InputError
 from pelara.study.data import limits
-from pelara.study.data.entries import is_url, public_url
+from pelara.study.data.entries import file_name, is_url, public_url
 from pelara.study.storage.atomic import atomic_path
 
 _TIMEOUTS = (4, 60)  # seconds to connect, and to wait for more of the body
@@ -65,7 +65,7 @@ def download(
     """
     places = urls = [url] if isinstance(url, str) else list(url)
     if mirror and (mirror_name or sha256):
-        name = mirror_name or PurePosixPath(unquote(urlsplit(urls[0]).path)).name
+        name = mirror_name or file_name({"url": urls})
         base = str(mirror).rstrip("/")
         places = [f"{base}/{quote(name) if is_url(base) else name}", *urls]
     failures = ""
@@ -95,7 +95,7 @@ def _fetch(place: str, file: Path, sha256: str) -> None:
             with Path(place).expanduser().open("rb") as source:
                 digest = _copy(source, file)
     except (OSError, EOFError, zlib.error, urllib3.exceptions.HTTPError) as error:
-        known = (_FetchError(*fault) for kind, *fault in _FAULTS if isinstance(error, kind))
+        known = (_FetchError(why, pause) for kind, why, pause in _FAULTS if isinstance(error, kind))
         other = _FetchError(getattr(error, "strerror", None) or type(error).__name__)
         raise next(known, other) from error
     if sha256 and digest != sha256:

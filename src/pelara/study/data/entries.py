@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from pelara.errors import InputError
 
@@ -113,9 +113,13 @@ def is_preflib(entry: Entry) -> bool:
 
 def _kinds(entry: Entry) -> set[str | None]:
     """The stated format, and the suffixes of the file's name."""
+    return {entry.get("format"), *file_name(entry).lower().split(".")[1:][-2:]}
+
+
+def file_name(entry: Entry) -> str:
+    """The last part of the `path`, or of the first `url`."""
     urls = names_under(entry, "url") or [""]
-    name = Path(entry.get("path") or urlsplit(urls[0]).path).name.lower()
-    return {entry.get("format"), *name.split(".")[1:][-2:]}
+    return Path(entry.get("path") or unquote(urlsplit(urls[0]).path)).name
 
 
 def is_url(place: str) -> bool:
@@ -130,7 +134,7 @@ def public_url(url: str) -> str:
 def source_of(entry: Entry) -> str:
     if "openml_task" in entry:
         return f"OpenML task {entry['openml_task']}"
-    return public_url(names_under(entry, "url")[0]) if "url" in entry else Path(entry["path"]).name
+    return public_url(names_under(entry, "url")[0]) if "url" in entry else file_name(entry)
 
 
 def names_under(entry: Entry, *keys: str) -> list[str]:
@@ -165,10 +169,10 @@ def expand_entry(name: str, entry: Entry, folder: Path) -> dict[str, dict[str, A
     return entries
 
 
-def stem_of(file_name: str) -> str:
+def stem_of(name: str) -> str:
     """The name without the suffixes of format and compression.
 
     >>> stem_of("wine.csv.gz")
     'wine'
     """
-    return _SUFFIXES.sub("", file_name, count=1) or "data"
+    return _SUFFIXES.sub("", name, count=1) or "data"

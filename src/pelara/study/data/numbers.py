@@ -20,6 +20,7 @@ _MOST_ANSWERS = 20  # distinct numbers in a column of answers such as 0, 1, 2 an
 _FEWEST_CODES = 3  # distinct ones such as "PC 17599", which make the numbers beside them codes
 _OTHER = {".": ",", ",": "."}
 _THOUSANDS = " '\u2019"  # beside the point or comma that is not the decimal mark
+_NEGATIVE = r"^\(([$€£¥]?[\d., ]+[%$€£¥]?)\)$|^([\d., ]+)-$"  # as accountants write it
 _WITH_UNIT = re.compile(
     r"([$€£¥] ?)?[-+]?[\d.,]*\d[\d., ]*?( ?(?:[%$€£¥]|°?[^\W\d][\w/^]{0,7}|°))?"
 )
@@ -33,11 +34,11 @@ def _pattern(mark: str) -> str:
 def decimal_marks(columns: list[Column]) -> frozenset[str]:
     """The marks that some cell uses beyond doubt, in a column that mostly holds numbers."""
     texts = [c if c.stored is None else c.emptied(~np.isnan(c.stored)) for c in columns]
-    texts = [column.cells for column in texts if column.is_text]
+    texts = [column for column in texts if column.is_text]
     if not (texts := texts[:: 1 + len(texts) // _SAMPLE_COLUMNS]):
         return frozenset()
     n_rows = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(texts))
-    chunks = [chunk for cells in texts for chunk in cells[:n_rows].chunks]
+    chunks = [chunk for column in texts for chunk in column.cells[:n_rows].chunks]
     sample = pc.utf8_trim_whitespace(pa.chunked_array(chunks, pa.string()).combine_chunks())
     fits = {mark: matches(sample, _pattern(mark)).reshape(len(texts), -1) for mark in _OTHER}
     n_filled = matches(sample, ".").reshape(len(texts), -1).sum(axis=1)
@@ -163,7 +164,7 @@ def _normalised(text: pa.Array) -> pa.Array:
         text = pc.replace_substring(pc.utf8_normalize(marked, "NFKC"), "\u2212", "-")
     text = pc.utf8_trim(text, ' \t\r\n"\0\u200b\ufeff')
     if matches(text, r"[-)]$").any():
-        text = pc.replace_substring_regex(text, r"^\(([\d., ]+)\)$|^([\d., ]+)-$", r"-\1\2")
+        text = pc.replace_substring_regex(text, _NEGATIVE, r"-\1\2")
     return gaps_as_null(text)
 
 

@@ -56,7 +56,7 @@ def read_rankings(table: Table) -> dict[str, Any]:
         positions = from_scores(values if encoding == "scores" else -values)
         costs = values if encoding == "costs" else None
     check_label_count(len(labels))
-    columns[0].refuse(np.isnan(positions).all(axis=1), "is a ranking without labels.")
+    columns[0].refuse(np.isnan(np.fmin.reduce(positions, axis=1)), "is a ranking without labels.")
     if entry.get("unranked") == "last":
         positions = dense_positions(np.nan_to_num(positions, nan=len(labels) + 1))
     if not np.any(positions > 1):

@@ -105,7 +105,7 @@ def _find_notation(table: Table, names: list[str]) -> None:
 def _leave_out_unlabelled(table: Table, names: dict[str, list[str]]) -> None:
     key, columns = next(key for key in TARGET_KEYS if names[key]), table.columns
     empty = np.array([columns[name].is_empty for name in names[key]])
-    unlabelled = empty.any(axis=0) if key == "winner" else empty.all(axis=0)
+    unlabelled = empty.sum(axis=0) >= (1 if key == "winner" else len(empty))
     if unlabelled.all():
         raise InputError(f"Column {names[key][0]!r} has no values.")
     reason = {"target": "no class", "ranking": "no ranking", "winner": "no result"}[key]

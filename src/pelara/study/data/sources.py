@@ -83,7 +83,7 @@ def _assemble(table: Table, task: Any) -> tuple[Dataset, dict[str, Notation]]:
         left_out = table.notes.summary()["left_out"]
         raise InputError(" ".join(["No column is left to learn from.", *left_out, *advice]))
     dates = [name for name, notation in notations.items() if has_days(notation.date_form)]
-    return Dataset(task, features, dates=dates, **target, **fields, **table.per_row), notations
+    return Dataset(task, features, dates=dates, **target, **fields | table.per_row), notations
 
 
 def _items_dataset(table: Table, long: Any, features: Any, fields: dict[str, Any]) -> Dataset:

@@ -31,19 +31,20 @@ def with_dates(method: Method, dataset: Dataset) -> Dataset:
 
 def features_for(raw: bool, train: Any, test: Any, keys: Sequence[str] = ()) -> tuple[Any, Any]:
     """Finite numbers, or the `raw` frames. With `keys`, both are frames that start with those."""
-    if keys:
-        return frames_for(raw, train, test, keys)
-    if not raw:
+    return frames_for(raw, train, test, keys) if keys else _prepared(raw, train, test)[0]
+
+
+def _prepared(raw: bool, train: Any, test: Any) -> tuple[tuple[Any, Any], TableEncoder | None]:
+    if not raw and train.shape[1]:
         encoder = TableEncoder().fit(train)
-        return encoder.transform(train), encoder.transform(test)
-    if not isinstance(train, pd.DataFrame):
-        return train, test
-    # Row numbers can give the class away, and so can a level that only test rows have.
-    train, test = train.reset_index(drop=True), test.reset_index(drop=True)
-    for name in train.select_dtypes("category"):
-        train[name] = train[name].cat.remove_unused_categories()
-        test[name] = test[name].cat.set_categories(train[name].cat.categories)
-    return train, test
+        return (encoder.transform(train), encoder.transform(test)), encoder
+    if isinstance(train, pd.DataFrame):
+        # Row numbers can give the class away, and so can a level that only test rows have.
+        train, test = train.reset_index(drop=True), test.reset_index(drop=True)
+        for name in train.select_dtypes("category"):
+            train[name] = train[name].cat.remove_unused_categories()
+            test[name] = test[name].cat.set_categories(train[name].cat.categories)
+    return (train, test), None
 
 
 def frames_for(
@@ -53,13 +54,9 @@ def frames_for(
     heads = [part[list(keys)].reset_index(drop=True) if keys else None for part in (train, test)]
     if keys:
         train, test = train.drop(columns=list(keys)), test.drop(columns=list(keys))
-    if raw or not train.shape[1]:
-        parts = features_for(True, train, test)
-        names = getattr(train, "columns", [f"x{place}" for place in range(train.shape[1])])
-    else:
-        encoder = TableEncoder().fit(train)
-        parts = encoder.transform(train), encoder.transform(test)
-        names = encoder.get_feature_names_out()
+    parts, encoder = _prepared(raw, train, test)
+    names = getattr(train, "columns", [f"x{place}" for place in range(train.shape[1])])
+    names = encoder.get_feature_names_out() if encoder else names
     if issparse(parts[0]):
         if train.shape[0] * len(names) > MAX_SPARSE_CELLS:
             raise InputError(
