@@ -74,8 +74,8 @@ def _pairs(entry: Any, row: int) -> list[Any]:
     pairs = list(entry) if is_list_like(entry) else [entry]
     if pairs and not is_list_like(pairs[0]):
         pairs = [pairs]
-    one_of_each_type = dict(zip(map(type, pairs), pairs, strict=True)).values()
-    are_lists = all(is_list_like(pair, allow_sets=False) for pair in one_of_each_type)
+    are_plain = set(map(type, pairs)) <= {tuple, list}  # Much quicker to tell.
+    are_lists = are_plain or all(is_list_like(pair, allow_sets=False) for pair in pairs)
     if not are_lists or set(map(len, pairs)) - {2}:
         raise InputError(f"Row {row} is {entry!r}, not a (winner, loser) pair or a list of them.")
     return pairs
@@ -89,9 +89,9 @@ def _places(winners: Ints, losers: Ints, rows: Ints) -> Ints:
     unbeaten, place = np.flatnonzero(waiting == 0), 1
     while len(unbeaten):
         places[unbeaten], place = place, place + 1
-        beaten, defeats = np.unique(beats[unbeaten].indices, return_counts=True)
-        waiting[beaten] -= defeats
-        unbeaten = beaten[waiting[beaten] == 0]
+        beaten = beats[unbeaten].indices
+        np.subtract.at(waiting, beaten, 1)
+        unbeaten = pd.unique(beaten[waiting[beaten] == 0])
     if not places.all():
         raise InputError(f"The comparisons in row {rows[places.argmin()]} form a cycle.")
     # In a ranking, each label has lost to all of the place before it.

@@ -121,12 +121,12 @@ def _metrics(comparison: Comparison) -> list[Metric]:
 
 
 def _summary(comparison: Comparison) -> ReportTable:
-    shown: list[tuple[str, str, wording.Format, bool]]
-    shown = [(m.name, m.title, wording.score, m.higher_is_better) for m in _metrics(comparison)]
-    shown += [(name, title, show, False) for name, (title, show) in _COSTS.items()]
-    values, formats = {"Mean rank": comparison.mean_ranks}, {"Mean rank": wording.two_decimals}
-    best = {"Mean rank": tables.best_of(comparison.mean_ranks, show=wording.two_decimals)}
-    for name, title, show, higher_is_better in shown:
+    ranks, show_rank = comparison.mean_ranks, wording.two_decimals
+    values, best = {"Mean rank": ranks}, {"Mean rank": tables.best_of(ranks, show=show_rank)}
+    formats: dict[str, wording.Format] = {"Mean rank": show_rank}
+    scores = [(m.name, m.title, wording.score, m.higher_is_better) for m in _metrics(comparison)]
+    costs = [(name, title, show, False) for name, (title, show) in _COSTS.items()]
+    for name, title, show, higher_is_better in [*scores, *costs]:
         title = f"{title} ({name})" if title in values else title
         values[title], formats[title] = comparison.over_ranked(name).mean(skipna=False), show
         best[title] = tables.best_of(values[title], higher_is_better, show)

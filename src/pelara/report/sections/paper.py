@@ -35,14 +35,13 @@ def section(results: StudyResults) -> Blocks:
     # Only the paper's methods, in its order and under its names.
     given = comparison.among(ours).given.replace({"method": {name: names[name] for name in ours}})
     comparison = replace(comparison, methods=[names[name] for name in ours], given=given)
-    table = (
-        paper_results().pivot(index="dataset", columns="method").rename(columns=str.upper, level=1)
-    )
-    published = {key: table[key].reindex_like(comparison.means) for key in table.columns.unique(0)}
-    tests = _sign_tests(comparison.means)
-    tests = tests.join(
-        _sign_tests(published["brier"]).rename(columns=str.lower).add_prefix("Published ")
-    )
+    table = paper_results().pivot(index="dataset", columns="method")
+    published = {
+        column: table[column].rename(columns=str.upper).reindex_like(comparison.means)
+        for column in table.columns.unique(0)
+    }
+    theirs = _sign_tests(published["brier"]).rename(columns=str.lower).add_prefix("Published ")
+    tests = _sign_tests(comparison.means).join(theirs)
     yield (
         f"{PELARA_PAPER}, Section 7.2. The paper gives neither its regularisation nor its folds, "
         f"so its cells can be approached but not matched digit for digit.{comparison.fewer_folds}"
