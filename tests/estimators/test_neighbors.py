@@ -116,6 +116,14 @@ def test_noise_gives_the_average_ranking(model, rng):
     assert np.abs(proba - (Y == 1).mean(axis=0)).mean() < 0.04
 
 
+def test_a_weak_effect_in_incomplete_rankings_is_not_given_up(rng):
+    X = rng.normal(size=(21, 250, 2))
+    Y = np.array([plackett_luce.sample(0.3 * np.c_[x, -x], random_state=rng) for x in X])
+    seen = np.where(rng.random(Y.shape) < 0.6, np.nan, Y)
+    taus = [NeighborsRanker().fit(X[i], seen[i]).score(X[i + 1], Y[i + 1]) for i in range(20)]
+    assert np.mean(taus) > 0.035  # The average ranking has 0.
+
+
 def test_copies_are_no_evidence_for_fewer_neighbours(rng):
     X = rng.normal(size=(200, 3))
     Y = plackett_luce.sample(X, random_state=rng)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.isotonic import IsotonicRegression
 
-from pelara.arrays import Bools, Floats, Ints
+from pelara.arrays import Bools, Floats
 from pelara.calibration.sharpness import fit_sharpness, trust
 from pelara.likelihoods.softmax import softmax, softmax_and_normaliser
 
@@ -29,6 +29,12 @@ class Choices(NamedTuple):
     offered: Bools
     weights: Floats
 
+    def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
+        """loss = log sum over the offered labels of exp(s) - log sum over the chosen of exp(s)."""
+        proba, offered = softmax_and_normaliser(np.where(self.offered.T, scores, -np.inf))
+        within, chosen = softmax_and_normaliser(np.where(self.chosen.T, scores, -np.inf))
+        return self.weights * (offered - chosen), self.weights * (proba - within)
+
 
 class TemperatureMap:
     """p^(1 / temperature), normalised, with the temperature of the highest likelihood.
@@ -37,11 +43,10 @@ class TemperatureMap:
     """
 
     def __init__(self, choices: Choices) -> None:
-        loss = _ChoiceAmongOffered(choices.chosen, choices.offered, choices.weights)
         scores = _logarithm(choices.proba).T
-        factor = fit_sharpness(scores, loss).factor or 1.0  # That of uniform rows is 0.
+        factor = fit_sharpness(scores, choices).factor or 1.0  # That of uniform rows is 0.
         if factor > 1:
-            before, after = (loss.evaluate(each * scores)[0].sum() for each in (1, factor))
+            before, after = (choices.evaluate(each * scores)[0].sum() for each in (1, factor))
             factor **= trust(before - after)
         self.temperature = 1 / factor
 
@@ -57,13 +62,10 @@ class IsotonicMap:
         proba, chosen, offered, weights = choices
         proba = _normalised((proba + _SMALLEST) * offered)
         step = len(proba) // _ROWS_FOR_TEMPERATURE + 1
-        tempered = proba ** (
-            1 / TemperatureMap(Choices._make(a[::step] for a in choices)).temperature
-        )
+        sample = Choices._make(each[::step] for each in choices)
+        tempered = _normalised(proba ** (1 / TemperatureMap(sample).temperature) + 1e-300)
         share = weights.sum() / (weights.sum() + _ROWS_FOR_HALF)
-        outcomes = share * _normalised(proba * chosen) + (1 - share) * _normalised(
-            tempered + 1e-300
-        )
+        outcomes = share * _normalised(proba * chosen) + (1 - share) * tempered
         cell_weights = np.broadcast_to(weights[:, None], proba.shape)[offered]
         # What never happened in the held-out rows is unlikely, and not impossible.
         floor = 1 / (cell_weights.sum() + 2)
@@ -78,22 +80,6 @@ class IsotonicMap:
 
 
 MAPS = {"isotonic": IsotonicMap, "temperature": TemperatureMap}
-
-
-class _ChoiceAmongOffered:
-    """loss = log sum over the offered labels of exp(s) - log sum over the chosen of exp(s)."""
-
-    def __init__(self, chosen: Bools, offered: Bools, weights: Floats) -> None:
-        self.chosen, self.offered, self.weights = chosen, offered, weights
-        self.n_labels = chosen.shape[1]
-
-    def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
-        proba, offered = softmax_and_normaliser(np.where(self.offered.T, scores, -np.inf))
-        within, chosen = softmax_and_normaliser(np.where(self.chosen.T, scores, -np.inf))
-        return self.weights * (offered - chosen), self.weights * (proba - within)
-
-    def take(self, rows: Ints) -> "_ChoiceAmongOffered":
-        return _ChoiceAmongOffered(self.chosen[rows], self.offered[rows], self.weights[rows])
 
 
 def _logarithm(proba: Floats) -> Floats:

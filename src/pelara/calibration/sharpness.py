@@ -14,12 +14,14 @@ _HALF_TRUSTED_GAIN = 6.0
 _LOG_SIZE_RANGE = (-7, 9)  # Of sharpened scores: from next to uniform to next to certain.
 
 
-class Loss(Protocol):
+class Criterion(Protocol):
+    def evaluate(self, scores: Floats) -> tuple[Floats, Floats]: ...
+
+
+class Loss(Criterion, Protocol):
     """The part of `Likelihood` that needs no curvature. `n_labels` counts the scores."""
 
     n_labels: int
-
-    def evaluate(self, scores: Floats) -> tuple[Floats, Floats]: ...
 
     def take(self, rows: Ints) -> Self: ...
 
@@ -29,7 +31,7 @@ class Sharpness(NamedTuple):
     loss: float
 
 
-def fit_sharpness(scores: Floats, loss: Loss) -> Sharpness:
+def fit_sharpness(scores: Floats, loss: Criterion) -> Sharpness:
     """Return the best factor for the scores, which is one over the temperature."""
     size = size_of(scores)
     if size < 1e-9:

@@ -40,9 +40,8 @@ def calibration_splits(
             if np.ptp(together[weights > 0]) == 0:
                 raise InputError("groups holds only one group, so no row can be held out.")
         rows, together = rows[weights[rows] > 0], together[weights[rows] > 0]
-        part = deal(
-            even_pieces(strata[rows], rows), int(cv or 5), np.random.default_rng(0), together
-        )
+        rng = np.random.default_rng(0)
+        part = deal(even_pieces(strata[rows], rows), int(cv or 5), rng, together)
         sides = [(rows[part != k], rows[part == k]) for k in np.unique(part)]
     else:
         rows = np.arange(len(weights))
@@ -56,9 +55,8 @@ def calibration_splits(
         shares = [np.bincount(own, minlength=len(weights)) / pieces for own in side]
         given, worth = shares[0] * weights, shares[1] * evidence.weights
         if given.any() and worth.any():
-            yield Split(
-                np.flatnonzero(given), given[given > 0], np.flatnonzero(worth), worth[worth > 0]
-            )
+            training, held_out = np.flatnonzero(given), np.flatnonzero(worth)
+            yield Split(training, given[training], held_out, worth[held_out])
 
 
 def even_pieces(strata: Ints, rows: Ints) -> Ints:

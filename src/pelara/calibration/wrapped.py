@@ -75,13 +75,9 @@ class ScoreLink:
             slopes = np.r_[np.vdot(gradient, scores), gradient.sum(axis=1)]
             return losses.sum() + _RIDGE * parameters @ parameters, slopes + 2 * _RIDGE * parameters
 
+        start, steep = np.r_[1, self.intercepts], [(0.1, None)]
         without, shifted = (
-            minimize(
-                objective,
-                np.r_[1, self.intercepts],
-                jac=True,
-                bounds=[(0.1, None)] + [free] * len(scores),
-            )
+            minimize(objective, start, jac=True, bounds=steep + [free] * len(scores))
             for free in [(0, 0), (None, None)]
         )
         needed = max(_PLAIN_SHARE * without.fun, _PLAIN_GAIN * len(scores))

@@ -78,11 +78,8 @@ def _count_pairs(
         for pair in range(pairs.shape[1]):
             first, second, ahead, behind = pairs[0, pair], pairs[1, pair], 0.0, 0.0
             for member in range(len(own)):
-                ours, theirs, weight = (
-                    by_label[first, member],
-                    by_label[second, member],
-                    own[member],
-                )
+                ours, theirs = by_label[first, member], by_label[second, member]
+                weight = own[member]
                 ahead += weight if ours < theirs else 0.0
                 behind += weight if ours > theirs else 0.0
             margins[group, pair], ordered[group, pair] = ahead - behind, ahead + behind

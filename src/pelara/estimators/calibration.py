@@ -25,6 +25,7 @@ from pelara.calibration.wrapped import (
 from pelara.errors import InputError
 from pelara.estimators.class_targets import encode_classes
 from pelara.estimators.classifier import ProbabilityClassifierMixin
+from pelara.estimators.parameters import require, require_among
 from pelara.estimators.plackett_luce import PlackettLuceClassifier, PlackettLuceRanker
 from pelara.estimators.ranker import RankerMixin, informative_rows
 from pelara.estimators.validation import check_weights
@@ -59,10 +60,8 @@ class _Calibrated(MetaEstimatorMixin, BaseEstimator):
         return self._default() if self.estimator is None else self.estimator
 
     def _fit_on_all_rows(self, X: Any, y: Any, sample_weight: Any) -> None:
-        if self.method not in MAPS:
-            raise InputError(f"method must be one of {', '.join(MAPS)}, not {self.method!r}.")
-        if isinstance(self.cv, Integral) and self.cv < 2:
-            raise InputError(f"cv must be at least 2, not {self.cv}.")
+        require_among(self, method=MAPS)
+        require(self, "cv", not isinstance(self.cv, Integral) or self.cv >= 2, "at least 2")
         if isinstance(self.cv, str):
             raise InputError(f"cv cannot be {self.cv!r}. Wrap a fitted model in FrozenEstimator.")
         self.estimator_: Any = self._fit_copy(X, y, sample_weight)
@@ -147,9 +146,8 @@ class CalibratedClassifier(ProbabilityClassifierMixin, _Calibrated):
                 seen = split.training[:: len(split.training) // _SAMPLE_ROWS + 1]
                 proba = link(model, seen)(model, _safe_indexing(X, rows))
                 proba = self._in_class_order(proba, model.classes_)
-                folds.append(
-                    Choices(proba, mask[rows], np.ones_like(mask[rows]), split.worth[known])
-                )
+                chosen = mask[rows]
+                folds.append(Choices(proba, chosen, np.ones_like(chosen), split.worth[known]))
         self.map_ = self._fit_map(folds)
         return self
 
@@ -212,9 +210,8 @@ class CalibratedRanker(RankerMixin, _Calibrated):
             model = self._fit_on_split(split, X, y, sample_weight is not None)
             # Of an incomplete ranking we know only which of the observed labels is first.
             first, observed = positions[rows] == 1, ~np.isnan(positions[rows])
-            tops.append(
-                Choices(plain_probabilities(model, _safe_indexing(X, rows)), first, observed, worth)
-            )
+            proba = plain_probabilities(model, _safe_indexing(X, rows))
+            tops.append(Choices(proba, first, observed, worth))
             step = len(rows) * self.n_labels_**2 // 2 // _MOST_PAIRS_PER_FOLD + 1
             pairwise = model.predict_pairwise(_safe_indexing(X, rows[::step]))
             pairs.append(_pairs_as_choices(pairwise, positions[rows[::step]], worth[::step]))

@@ -27,6 +27,7 @@ from sklearn.utils import check_random_state
 from pelara.arrays import Floats, Ints
 from pelara.distributions.consensus import pair_signs
 from pelara.errors import InputError
+from pelara.estimators.parameters import require, require_among
 from pelara.estimators.ranker import RankerMixin, informative_rows
 from pelara.estimators.validation import check_weights, fit_features, predict_features
 from pelara.evidence import weigh_evidence
@@ -38,7 +39,6 @@ from pelara.prototypes.scale import CommonScale
 from pelara.prototypes.selection import select
 from pelara.prototypes.ties import tied_rankings
 
-_CHOICES = {"init": ("random", "k-means++"), "decision": ("mode", "consensus")}
 _CLUSTERERS = {
     "k-means": lambda size, init: KMeans(size, init=init, n_init=1, max_iter=5),
     # Splitting by inertia fails on a single row once all clusters are free of spread.
@@ -118,9 +118,8 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
         positions = self._fit_rankings(y, X.shape[0])
         weights = check_weights(sample_weight, X.shape[0])
         kept = informative_rows(positions, weights)
-        pieces, weights, copies = weigh_evidence(
-            X[kept], positions[kept], weights[kept]
-        ).for_folds()
+        evidence = weigh_evidence(X[kept], positions[kept], weights[kept])
+        pieces, weights, copies = evidence.for_folds()
         X, positions = X[kept[pieces]], positions[kept[pieces]].astype(np.float32)
         self._scale = scale = CommonScale(X)
         rows = Examples(scale(X), positions, np.maximum(weights, _MIN_WEIGHT, dtype=np.float32))
@@ -221,24 +220,18 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
         return rows, cluster(rows, clusterer, self.ranking_weight, self._scale.unit)
 
     def _check_parameters(self) -> None:
-        def require(name: str, is_valid: bool, expected: str) -> None:
-            if not is_valid:
-                raise InputError(f"{name} must be {expected}, not {getattr(self, name)!r}.")
-
         size, steps, weight = self.n_prototypes, self.max_steps, self.ranking_weight
         is_count = isinstance(size, Integral) and size > 0
-        require("n_prototypes", size == "auto" or is_count, "'auto' or a positive integer")
+        require(self, "n_prototypes", size == "auto" or is_count, "'auto' or a positive integer")
         for name in ("feature_width", "ranking_width"):
             width = getattr(self, name)
             is_positive = isinstance(width, Real) and 0 < float(width) < np.inf
-            require(name, width == "auto" or is_positive, "'auto' or a positive number")
+            require(self, name, width == "auto" or is_positive, "'auto' or a positive number")
         is_weight = isinstance(weight, Real) and 0 <= float(weight) < np.inf
-        require("ranking_weight", is_weight, "a number of at least 0")
-        require("max_steps", isinstance(steps, Integral) and steps >= 0, "an integer of at least 0")
-        for name, choices in _CHOICES.items():
-            require(name, getattr(self, name) in choices, f"one of {choices}")
+        require(self, "ranking_weight", is_weight, "a number of at least 0")
+        require(self, "max_steps", isinstance(steps, Integral) and steps >= 0, "a whole number")
+        require_among(self, init=("random", "k-means++"), decision=("mode", "consensus"))
         if not hasattr(self.clusterer, "fit_predict"):
-            names = tuple(_CLUSTERERS)
-            require("clusterer", self.clusterer in names, f"a clusterer or one of {names}")
+            require_among(self, clusterer=_CLUSTERERS)
         elif size != "auto":
             raise InputError("Set the number of prototypes on your clusterer, not in n_prototypes.")

@@ -19,21 +19,15 @@ from sklearn.base import BaseEstimator
 from pelara.arrays import Floats, Ints
 from pelara.distributions import mallows, plackett_luce
 from pelara.distributions.consensus import Ballots, count_pairs
-from pelara.errors import InputError
+from pelara.estimators.parameters import require, require_among
 from pelara.estimators.ranker import RankerMixin, informative_rows
 from pelara.estimators.validation import check_weights, fit_features, predict_features
 from pelara.evidence import equal_rows, weigh_evidence
-from pelara.neighborhoods.plackett_luce import (
-    OVERALL_PRECISION,
-    estimate_scores,
-    information,
-    overall_scores,
-)
+from pelara.neighborhoods.plackett_luce import estimate_scores, information, overall_scores
 from pelara.neighborhoods.selection import UNDECIDED_ROWS, choose
 from pelara.neighborhoods.voters import Voters
 
 _MODELS = {"plackett-luce": plackett_luce, "mallows": mallows}
-_WEIGHTS = ("uniform", "distance")
 # The precision of a normal prior on the log skills, and a number of uniformly random rankings.
 _WEAK_PRIORS = {"plackett-luce": 0.05, "mallows": 0.2}
 _CROWD = 20
@@ -52,7 +46,7 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
     Attributes:
         n_neighbors_: The k in use.
         smoothing_: How many average training rows vote beside the neighbours. It is 0 for a given
-            k, and huge where the features predict nothing.
+            k, and 3 k where the features predict little or nothing.
 
     >>> X, Y = [[0], [1], [8], [9]], [[1, 2, 3], [1, 2, 3], [3, 2, 1], [3, 2, 1]]
     >>> NeighborsRanker(n_neighbors=2).fit(X, Y).predict([[7]])
@@ -71,7 +65,10 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Store (n, d) features and (n, K) positions. A row's weight scales its vote."""
-        self._check_parameters()
+        k = self.n_neighbors
+        is_count = isinstance(k, Integral) and k >= 1
+        require(self, "n_neighbors", k == "auto" or is_count, "'auto' or a positive integer")
+        require_among(self, model=_MODELS, weights=("uniform", "distance"))
         X = fit_features(self, X)
         positions = self._fit_rankings(y, X.shape[0])
         weights = check_weights(sample_weight, X.shape[0])
@@ -116,15 +113,6 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
     def _family(self) -> ModuleType:
         return _MODELS[self.model]
 
-    def _check_parameters(self) -> None:
-        k = self.n_neighbors
-        if k != "auto" and not (isinstance(k, Integral) and k >= 1):
-            raise InputError(f"n_neighbors must be 'auto' or a positive integer, not {k!r}.")
-        if self.model not in list(_MODELS):
-            raise InputError(f"model must be one of {list(_MODELS)}, not {self.model!r}.")
-        if self.weights not in _WEIGHTS:
-            raise InputError(f"weights must be one of {list(_WEIGHTS)}, not {self.weights!r}.")
-
     def _average_rows(self, everyone: Ballots) -> tuple[Any, Any]:
         """Return the prior that `smoothing_` average rows amount to."""
         share, weak = self.smoothing_ / (everyone.weights.sum() + UNDECIDED_ROWS), self._prior[1]
@@ -134,7 +122,7 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
         scores = overall_scores(everyone)
         # The curvature at the average overstates the pull on scores that move far from it.
         share *= self.smoothing_ / (self.smoothing_ + self.n_neighbors_)
-        return scores, max(share * (information(everyone, scores) + OVERALL_PRECISION), weak)
+        return scores, max(share * information(everyone, scores), weak)
 
     def _local_models(self, X: Any) -> list[Floats]:
         """Return the parameters of every query's model: [scores] or [centers, thetas]."""

@@ -74,6 +74,6 @@ def _one_per_row(Y: Any, n_rows: int) -> Floats:
 
 def informative_rows(positions: Floats, weights: Floats) -> Ints:
     """Return the rows that have weight and order a pair, or else the heaviest row."""
-    has_second_place = (positions == 2).any(axis=1)  # The positions are dense.
+    has_second_place = np.einsum("ij->i", positions == 2)  # Quicker than any; positions are dense.
     rows = np.flatnonzero(has_second_place & (weights > 0))
     return rows if rows.size else np.array([weights.argmax()])

@@ -4,8 +4,7 @@ Every model that tunes itself asks here. A weight of 40, or 40 equal rows, may b
 of counts) or one draw that is stressed (survey weights, oversampling, a bootstrap sample). `draws`
 tells which, and the draws then give Kish's effective sample size.
 
-The rule is continuous in the weights. Whole weights are copies, unless they are too seldom 1 for
-the gaps in their table.
+The rule is continuous in the weights.
 """
 
 from dataclasses import dataclass
@@ -72,10 +71,8 @@ def weigh_evidence(
     if not all_differ or counts.max() > 1:
         rows = np.flatnonzero(counts)
         present, first, pattern = np.unique(patterns[rows], return_index=True, return_inverse=True)
-        own = rows[first]
-        draws[present] = count_draws(
-            X[own], cells[own], target[own], pattern, counts[rows], n_categories
-        )
+        found = rows[first], cells, target, pattern, counts[rows]
+        draws[present] = count_draws(X, *found, n_categories)
 
     each = totals / totals.max() / draws
     most = max(np.sqrt(np.count_nonzero(each)), _ALWAYS_ALLOWED_RATIO)

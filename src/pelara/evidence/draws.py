@@ -10,10 +10,11 @@ Rows with equal features form a *cell*. A pattern's weight counts its draws, wit
 The thresholds were chosen on generated data, and checked on the discrete columns of real tables.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
-from scipy.sparse import csc_array, issparse
+from scipy.sparse import csr_array, issparse
 
 from pelara.arrays import Features, Floats, Ints
 from pelara.evidence.hashing import equal_rows
@@ -31,35 +32,34 @@ _MOST_SPARSE_COLUMNS = 200  # The fullest ones, which tell rows apart best.
 
 
 def count_draws(
-    X: Features, cells: Ints, target: np.ndarray, pattern: Ints, counts: Floats, n_categories: int
+    X: Features,
+    examples: Ints,
+    cells: Ints,
+    target: np.ndarray,
+    pattern: Ints,
+    counts: Floats,
+    n_categories: int,
 ) -> Floats:
-    """Return the draws behind each pattern.
-
-    X, `cells` and `target` have one row for each pattern. `pattern` and `counts` hold the pattern
-    and the face value of every given row.
-    """
+    """Return the draws behind each pattern, given a row of each, and all rows' face values."""
     n_rows, claimed = np.bincount(pattern), np.bincount(pattern, counts).astype(float)
-    _, first, cell = np.unique(cells, return_index=True, return_inverse=True)
-    targets = equal_rows(np.asarray(target, float).reshape(len(cells), -1))
+    n_patterns, is_grouped = len(examples), n_rows.max() == 1
+    _, first, cell = np.unique(cells[examples], return_index=True, return_inverse=True)
+    targets = equal_rows(np.asarray(target[examples], float).reshape(n_patterns, -1))
     shares = np.bincount(targets, claimed)[targets] / claimed.sum()
-    is_grouped = n_rows.max() == 1
 
-    one_draw = _lightest_pattern(claimed, cell, targets, shares)
-    if (light := _light_row(counts, n_rows, cell, shares)) > 1:
-        # Unlike a table of counts, a survey lists a pattern twice wherever chance has it so.
-        twins = (
-            _chance_repeats(X, np.ones(len(cells)), n_categories) @ np.bincount(targets)[targets]
-        )
-        if not (is_grouped and twins / (2 * len(cells)) > _FEW_PATTERNS):
-            one_draw = np.maximum(one_draw, light)
-    draws = _plausible_draws(
-        np.maximum(claimed / one_draw, 1), X[first], cell, shares, n_categories
-    )
+    light = _light_row(counts, n_rows, cell, shares)
+    if light > 1 and is_grouped:  # A survey would list some patterns twice, by chance.
+        repeats = _chance_repeats(X, examples, n_categories, np.ones(n_patterns))
+        n_twins = repeats @ np.bincount(targets)[targets] / (2 * n_patterns)
+        light = 1 if n_twins > _FEW_PATTERNS else light
+    one_draw = np.maximum(light, _lightest_pattern(claimed, cell, targets, shares))
+    chance = partial(_chance_repeats, X, examples[first], n_categories)
+    draws = _plausible_draws(np.maximum(claimed / one_draw, 1), cell, shares, chance)
 
     # A few discrete kinds recur by nature if they do so often, or if they are the classes.
-    are_classes = target.dtype.kind != "f" and len(cells) <= _KINDS_PER_CLASS * (targets.max() + 1)
-    are_kinds = len(cells) <= _MOST_KINDS and (are_classes or np.median(n_rows) >= 2 * _MOST_COPIES)
-    if are_kinds and all(len(np.unique(column)) <= _MOST_LEVELS for column in _columns(X)):
+    are_classes = target.dtype.kind != "f" and n_patterns <= _KINDS_PER_CLASS * (targets.max() + 1)
+    are_kinds = n_patterns <= _MOST_KINDS and (are_classes or np.median(n_rows) >= 2 * _MOST_COPIES)
+    if are_kinds and all(len(np.unique(each)) <= _MOST_LEVELS for each in _columns(X, examples)):
         return np.maximum(draws, claimed if is_grouped else n_rows / np.gcd.reduce(n_rows))
     return draws
 
@@ -89,14 +89,14 @@ def _lightest_pattern(claimed: Floats, cell: Ints, targets: Ints, shares: Floats
 
 
 def _plausible_draws(
-    draws: Floats, X: Features, cell: Ints, shares: Floats, n_categories: int
+    draws: Floats, cell: Ints, shares: Floats, chance: Callable[[Floats], Floats]
 ) -> Floats:
-    """Limit each pattern's draws to what chance explains. X has one row for each cell."""
+    """Limit each pattern's draws to what chance explains. `chance` gives the cells' repeats."""
     is_pure = np.bincount(cell) == 1
     in_cell = np.bincount(cell, draws).astype(float)
     # One heavy row must not make its own features look common.
     trusted = np.where(is_pure, np.minimum(in_cell, third_largest(in_cell)), in_cell)
-    by_chance = _chance_repeats(X, trusted, n_categories)
+    by_chance = chance(trusted)
     # Twice the chance allows for dependent columns. The trust that other targets earn grows
     # faster than their number.
     plausible = 2 * by_chance[cell] + (in_cell[cell] - draws) ** 2
@@ -111,11 +111,11 @@ def _plausible_draws(
     return np.minimum(draws, 1 + np.maximum(plausible, natural * (trusted[cell] - 1)))
 
 
-def _chance_repeats(X: Features, draws: Floats, n_categories: int) -> Floats:
-    """How many other draws would equal each row if the columns were independent."""
+def _chance_repeats(X: Features, rows: Ints, n_categories: int, draws: Floats) -> Floats:
+    """How many other draws would equal each of these rows if the columns were independent."""
     n_others = max(draws.sum() - 1, 1)
     expected = np.full(len(draws), n_others)
-    for j, column in enumerate(_columns(X)):
+    for j, column in enumerate(_columns(X, rows)):
         _, level, n_cells = np.unique(column, return_inverse=True, return_counts=True)
         shares = (np.bincount(level, draws) - 1) / n_others
         if len(shares) > _MOST_LEVELS and j < X.shape[1] - n_categories:
@@ -126,10 +126,10 @@ def _chance_repeats(X: Features, draws: Floats, n_categories: int) -> Floats:
     return expected
 
 
-def _columns(X: Features) -> Iterator[Floats]:
+def _columns(X: Features, rows: Ints) -> Iterator[Floats]:
     if not issparse(X):
-        return iter(X.T)
-    by_column = csc_array(X)
+        return (X[rows, j] for j in range(X.shape[1]))
+    by_column = csr_array(X)[rows].tocsc()
     fullest = np.argsort(-np.diff(by_column.indptr), kind="stable")[:_MOST_SPARSE_COLUMNS]
     return (by_column[:, [j]].toarray().ravel() for j in fullest)
 

@@ -17,7 +17,7 @@ from pelara.distributions.consensus import Ballots
 from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.neighborhoods.voters import spans
 
-OVERALL_PRECISION = 0.3  # of the prior for the log skills of all rows together
+_OVERALL_PRECISION = 0.3  # of the prior for the log skills of all rows together
 _MAX_NEWTON_STEPS = 100
 _CELLS_PER_BATCH = 2**20
 # Newton's method converges quadratically, so a last step of this length leaves far less error.
@@ -54,13 +54,13 @@ def estimate_scores(ballots: Ballots, prior_mean: Floats, precision: float) -> F
 
 def overall_scores(everyone: Ballots) -> Floats:
     """Return the (K,) scores of one group that holds all rows."""
-    return estimate_scores(everyone, np.zeros(everyone.positions.shape[1]), OVERALL_PRECISION)[0]
+    return estimate_scores(everyone, np.zeros(everyone.positions.shape[1]), _OVERALL_PRECISION)[0]
 
 
 def information(ballots: Ballots, scores: Floats) -> float:
-    """Return the mean Fisher information on a score from the first group, at its (K,) scores."""
+    """Return the mean precision of the (K,) `overall_scores`: Fisher information plus the prior."""
     pairs = _sums(_likelihood(ballots), scores[:, None].copy(), ballots.bounds, np.array([0]))[2]
-    return 2 * pairs.sum() / (len(scores) - 1)
+    return 2 * pairs.sum() / (len(scores) - 1) + _OVERALL_PRECISION
 
 
 def _likelihood(ballots: Ballots) -> RankingLikelihood:

@@ -107,9 +107,8 @@ class _Tree:
         self.lower, self.upper = np.concatenate(lower), np.concatenate(upper)
 
     def fill(self, queries: Floats, squares: Floats, rows: Ints) -> None:
-        _descend(
-            self.leaves, self.leaf_rows, self.lower, self.upper, _padded(queries), squares, rows
-        )
+        tree = self.leaves, self.leaf_rows, self.lower, self.upper
+        _descend(tree, _padded(queries), squares, rows)
 
 
 def _padded(points: Floats) -> Floats:
@@ -133,16 +132,9 @@ def _split(points: Floats, depth: int) -> Ints:
 
 
 @kernel(fastmath={"reassoc", "contract", "nsz"})
-def _descend(
-    leaves: Floats,
-    leaf_rows: Ints,
-    lower: Floats,
-    upper: Floats,
-    queries: Floats,
-    squares: Floats,
-    rows: Ints,
-) -> None:
+def _descend(tree: tuple[Floats, ...], queries: Floats, squares: Floats, rows: Ints) -> None:
     """Visit the nearer child first, and skip boxes beyond the k-th nearest row so far."""
+    leaves, leaf_rows, lower, upper = tree
     n_leaves, n_features, n_slots = leaves.shape
     nodes, bounds = np.empty(_MAX_DEPTH, np.int64), np.empty(_MAX_DEPTH)
     in_leaf = np.empty(n_slots)
@@ -190,28 +182,17 @@ class _Scan:
         self.rounded = _rounded(points, origin)
 
     def fill(self, queries: Floats, squares: Floats, rows: Ints) -> None:
-        is_threaded = len(queries) * self.rounded.size > _LEAST_THREADED_PRODUCT
-        with one_thread() if is_threaded else nullcontext():  # A tile is too small to share.
-            self._fill_by_tiles(queries, squares, rows)
-
-    def _fill_by_tiles(self, queries: Floats, squares: Floats, rows: Ints) -> None:
         rounded = _rounded(queries, self.origin)
         norms, factors = rounded[:, -1].astype(np.float64), -2 * rounded
         factors[:, -1] = 1
-        for first_row in range(0, len(self.points), _ROWS_PER_TILE):
-            tile = self.rounded[first_row : first_row + _ROWS_PER_TILE]
-            for start in range(0, len(queries), _QUERIES_PER_TILE):
-                part = slice(start, start + _QUERIES_PER_TILE)
-                scores = factors[part] @ tile.T
-                _sift(
-                    scores,
-                    first_row,
-                    self.points,
-                    queries[part],
-                    norms[part],
-                    squares[part],
-                    rows[part],
-                )
+        is_threaded = len(queries) * self.rounded.size > _LEAST_THREADED_PRODUCT
+        with one_thread() if is_threaded else nullcontext():  # A tile is too small to share.
+            for first_row in range(0, len(self.points), _ROWS_PER_TILE):
+                tile = self.rounded[first_row : first_row + _ROWS_PER_TILE]
+                for start in range(0, len(queries), _QUERIES_PER_TILE):
+                    part = slice(start, start + _QUERIES_PER_TILE)
+                    own = queries[part], norms[part], squares[part], rows[part]
+                    _sift(factors[part] @ tile.T, first_row, self.points, *own)
 
 
 @kernel(fastmath={"reassoc", "contract", "nnan", "nsz"})

@@ -2,7 +2,8 @@
 
 The k neighbours vote on each pair of labels together with `smoothing` imagined rows that are the
 average of all rows. Rows are left out with their copies. Each k gets the smoothing of least squared
-error, and must beat the average alone significantly. Then the k of highest tau wins.
+error, and must beat the average alone significantly. Of those that come near the best, the k of
+highest tau wins. If there is none, the most neighbours vote, and as faintly as any do.
 """
 
 import numpy as np
@@ -14,10 +15,10 @@ from pelara.neighborhoods.voters import Voters, spans, vote_shares
 
 UNDECIDED_ROWS = 2  # The average includes these, as in Laplace's rule of succession.
 _COUNTS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50)
-_SMOOTHINGS = (0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
-_MOST_PER_NEIGHBOR = 3  # Fainter votes would beat the average by luck as often as not.
+_SMOOTHINGS = (0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300)
+_MOST_PER_NEIGHBOR = 3  # Even noise then does little harm, and a weak effect is not lost.
 _UNSEEN_ROWS = 6  # n rows cannot show that the neighbours fail less often than a few times in n.
-_AVERAGE_ALONE = 1e4
+_NEAR_THE_BEST = 0.8  # of its gain. Tau alone is too noisy a judge where many labels are missing.
 _MOST_ROWS, _MOST_PAIRS = 500, 128
 
 
@@ -27,7 +28,7 @@ def choose(voters: Voters, X: Floats, copies: Ints, by_distance: bool) -> tuple[
     examples = np.unique(copies, return_index=True)[1]
     counts = [k for k in _COUNTS if k < len(examples)]
     if not counts:
-        return 1, _AVERAGE_ALONE
+        return 1, _MOST_PER_NEIGHBOR
     left_out = rng.choice(len(examples), min(len(examples), _MOST_ROWS), replace=False)
     rows = examples[left_out]
     weights = np.bincount(copies[everyone.rows], everyone.weights)[left_out].astype(float)
@@ -57,11 +58,15 @@ def choose(voters: Voters, X: Floats, copies: Ints, by_distance: bool) -> tuple[
         smoothings = np.unique(np.clip(_SMOOTHINGS, least * k, _MOST_PER_NEIGHBOR * k)).tolist()
         imagined = np.multiply.outer(smoothings, near_total / k)
         votes = (near_margins + imagined * margins) / (near_ordered + imagined * ordered)
-        gains = assured_gain(errors(margins / ordered) - errors(votes), weights)
-        if gains.max() > 0:
-            agreement = weights @ (np.sign(votes[gains.argmax()]) * truth).sum(axis=1)
-            choices.append((agreement, gains.max(), k, smoothings[gains.argmax()]))
-    return max(choices)[2:] if choices else (counts[-1], _AVERAGE_ALONE)
+        gains = errors(margins / ordered) - errors(votes)
+        assured = assured_gain(gains, weights)
+        if assured[best := assured.argmax()] > 0:
+            agreement = weights @ (np.sign(votes[best]) * truth).sum(axis=1)
+            choices.append((agreement, gains[best] @ weights, k, smoothings[best]))
+    if not choices:
+        return counts[-1], _MOST_PER_NEIGHBOR * counts[-1]
+    enough = _NEAR_THE_BEST * max(choice[1] for choice in choices)
+    return max(choice for choice in choices if choice[1] >= enough)[2:]
 
 
 def _groups(ballots: Ballots, groups: Ints) -> Ballots:

@@ -76,11 +76,8 @@ def _ballots(
 ) -> tuple[Ints, Floats, Ints]:
     """Return the rows, votes and bounds of the voters. A small `predict` gains 1.2x on NumPy."""
     size = np.sum((bounds[points.ravel() + 1] - bounds[points.ravel()]) * (shares.ravel() > 0))
-    voters, votes, ends = (
-        np.empty(size, np.intp),
-        np.empty(size),
-        np.zeros(len(points) + 1, np.intp),
-    )
+    voters, votes = np.empty(size, np.intp), np.empty(size)
+    ends = np.zeros(len(points) + 1, np.intp)
     count = 0
     for query in range(len(points)):
         total = 0.0

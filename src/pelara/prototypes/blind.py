@@ -34,9 +34,8 @@ def blinded(rows: Examples, rng: np.random.Generator) -> Examples:
 def imagined(rows: Examples, rng: np.random.Generator) -> Examples:
     """Return Plackett-Luce draws alone. Unlike a few rows, they put every label first at times."""
     rows, draws = _with_draws(rows, rng)
-    return Examples(
-        rows.features, from_scores(draws).astype(np.float32), np.ones_like(rows.weights)
-    )
+    positions = from_scores(draws).astype(np.float32)
+    return Examples(rows.features, positions, np.ones_like(rows.weights))
 
 
 def _with_draws(rows: Examples, rng: np.random.Generator) -> tuple[Examples, Floats]:

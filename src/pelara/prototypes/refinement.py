@@ -46,67 +46,48 @@ def refine(
     batch_size = min(_BATCH_SIZE, max(_SIGNS_PER_BATCH // margins.shape[1], _MIN_BATCH_SIZE))
     n_steps = min(max_steps, max(_MAX_EPOCHS * n_rows // batch_size, _MAX_EPOCHS))
     checkpoints = [n_steps >> halvings for halvings in reversed(range(_N_CHECKPOINTS))]
-    learner = _Learner(model, margins, free)
+    n_labels, center_signs = rows.positions.shape[1], pair_signs(model.rankings)
+    adams = [Adam(shape) for shape in (model.centers.shape, (len(model.centers), 1), (1, 1))]
+    agreed = ordered = 0.0
     for start, stop in pairwise([0, *checkpoints]):
         for step in range(start, stop):
-            batch = (
-                rows.take(rng.integers(n_rows, size=batch_size)) if n_rows > batch_size else rows
+            is_large = n_rows > batch_size
+            batch = rows.take(rng.integers(n_rows, size=batch_size)) if is_large else rows
+            signs, shares = pair_signs(batch.positions), batch.weights / batch.weights.sum()
+            assigned, agreement = model.assignments(batch.features), center_signs @ signs.T
+            posterior = responsibilities(assigned, agreement, model.theta)
+
+            latest = posterior @ (shares[:, None] * signs)
+            margins = _MARGIN_DECAY * margins + (1 - _MARGIN_DECAY) * latest
+            agreed = _TAU_DECAY * agreed + np.einsum("ki,ki->i", posterior, agreement) @ shares
+            ordered = _TAU_DECAY * ordered + (shares @ np.abs(signs)).sum()
+
+            posterior -= assigned
+            gradients = _gradients(model, posterior, batch.features, shares[:, None])
+            centers, priors, precision = map(_step, adams, gradients)
+            rate = 1 - step / n_steps
+            growth = float(np.exp(rate * _PRECISION_STEP * precision.item()))
+            model = replace(
+                model,
+                centers=model.centers + rate * _CENTER_STEP * centers,
+                log_priors=model.log_priors + rate * _PRIOR_STEP * priors[:, 0],
+                precision=model.precision * (growth if free.precision else 1),
             )
-            learner.learn_from(batch, rate=1 - step / n_steps)
             if (step + 1) % _STEPS_PER_EM == 0:
-                learner.take_em_step()
-        yield learner.model
+                model = replace(model, rankings=consensus(margins, n_labels))
+                center_signs = pair_signs(model.rankings)
+                if free.theta and ordered:
+                    theta = theta_for_tau(min(agreed / ordered, _MAX_TAU), n_labels)
+                    model = replace(model, theta=float(theta))
+        yield model
 
 
-class _Learner:
-    """The current model, with the running sums from which its next steps are taken."""
-
-    def __init__(self, model: Prototypes, margins: Floats, free: FreeWidths) -> None:
-        self.model, self.margins, self.free = model, margins, free
-        self.center_signs = pair_signs(model.rankings)
-        self.agreed = self.ordered = 0.0
-        shapes = model.centers.shape, (len(model.centers), 1), (1, 1)
-        self.of_centers, self.of_priors, self.of_precision = map(Adam, shapes)
-
-    def learn_from(self, batch: Examples, rate: float) -> None:
-        """Add the batch to the running sums, and take a gradient step of `rate` times full size."""
-        signs, shares = pair_signs(batch.positions), batch.weights / batch.weights.sum()
-        assigned, agreement = self.model.assignments(batch.features), self.center_signs @ signs.T
-        posterior = responsibilities(assigned, agreement, self.model.theta)
-        margins = posterior @ (shares[:, None] * signs)
-        agreed = np.einsum("ki,ki->i", posterior, agreement) @ shares
-        self.margins = _MARGIN_DECAY * self.margins + (1 - _MARGIN_DECAY) * margins
-        self.agreed = _TAU_DECAY * self.agreed + agreed
-        self.ordered = _TAU_DECAY * self.ordered + (shares @ np.abs(signs)).sum()
-        posterior -= assigned
-        self._take_gradient_step(posterior, batch.features, shares[:, None], rate)
-
-    def take_em_step(self) -> None:
-        n_labels = self.model.rankings.shape[1]
-        self.model = replace(self.model, rankings=consensus(self.margins, n_labels))
-        self.center_signs = pair_signs(self.model.rankings)
-        if self.free.theta and self.ordered:
-            tau = min(self.agreed / self.ordered, _MAX_TAU)
-            self.model = replace(self.model, theta=float(theta_for_tau(tau, n_labels)))
-
-    def _take_gradient_step(self, pull: Floats, X: Floats, shares: Floats, rate: float) -> None:
-        """`pull` is r - g. Adam ignores constant factors, so the gradients leave them out."""
-        model = self.model
-        by_prior = pull @ shares
-        by_center = pull @ (shares * X) - by_prior * model.centers
-        by_precision = model.centers * (by_center + by_prior / 2 * model.centers)
-        growth = (
-            rate
-            * _PRECISION_STEP
-            * _step(self.of_precision, by_precision.sum(keepdims=True)).item()
-        )
-        self.model = replace(
-            model,
-            centers=model.centers + rate * _CENTER_STEP * _step(self.of_centers, by_center),
-            log_priors=model.log_priors
-            + rate * _PRIOR_STEP * _step(self.of_priors, by_prior)[:, 0],
-            precision=model.precision * float(np.exp(growth) if self.free.precision else 1),
-        )
+def _gradients(model: Prototypes, pull: Floats, X: Floats, shares: Floats) -> tuple[Floats, ...]:
+    """`pull` is r - g. Adam ignores constant factors, so the gradients leave them out."""
+    by_prior = pull @ shares
+    by_center = pull @ (shares * X) - by_prior * model.centers
+    by_precision = model.centers * (by_center + by_prior / 2 * model.centers)
+    return by_center, by_prior, by_precision.sum(keepdims=True)
 
 
 def _step(adam: Adam, gradient: Floats) -> Floats:

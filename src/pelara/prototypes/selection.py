@@ -1,9 +1,9 @@
 """Choosing the number of prototypes, the length of refinement and the widths on held-out rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,17 +60,17 @@ def select(
     weights = np.concatenate([part.weights for part in held_out])
     truth = pair_signs(np.vstack([part.positions for part in held_out]))
 
-    def best_of(
-        runs: Sequence[Iterator[Prototypes]], size: int, powers: tuple[float, ...]
-    ) -> _Trial:
+    def best_of(runs: list[Any], size: int, powers: tuple[float, ...]) -> _Trial:
         trials = []
         for checkpoint, refined in enumerate(zip(*runs, strict=True)):
             signs = [pair_signs(model.rankings) for model in refined]
             for power in powers:
                 models = [_sharpened(model, power) for model in refined]
-                errors = _errors(
-                    np.vstack(list(map(_votes, models, signs, held_out))) * truth, weights
-                )
+                votes = [
+                    model.assignments(part.features).T @ own
+                    for model, part, own in zip(models, held_out, signs, strict=True)
+                ]
+                errors = _errors(np.vstack(votes) * truth, weights)
                 total = float(weights @ errors)
                 trials.append(_Trial(total, errors, size, checkpoint, power, models))
         return min(trials, key=lambda trial: trial.error)
@@ -78,9 +78,6 @@ def select(
     def without_features(prepare: Callable[..., Examples], size: int) -> _Trial:
         unrefined = [islice(train(prepare(rest, rng), size, False), 1) for rest in rests]
         return best_of(unrefined, size, (1,))
-
-    def top_label_loss(trial: _Trial) -> float:
-        return choose_theta(trial.models, held_out)[1]
 
     powers = _SHARPENINGS if free.precision else (1,)
     trials = (best_of([train(rest, size, False) for rest in rests], size, powers) for size in sizes)
@@ -95,7 +92,8 @@ def select(
             best, prepare = blind, blinded
             if n_distinct < _FEW_ROWS:
                 smooth = without_features(imagined, sizes_for(N_DRAWS)[0])
-                if top_label_loss(smooth) < top_label_loss(blind):
+                losses = [choose_theta(trial.models, held_out)[1] for trial in (smooth, blind)]
+                if losses[0] < losses[1]:
                     best, prepare = smooth, imagined
             rows = prepare(rows, rng)
     model = next(islice(train(rows, best.size, True), best.checkpoint, None))
@@ -117,11 +115,6 @@ def _folds(
         [rows.take(np.flatnonzero(parts != part)) for part in range(n_folds)],
         [rows.take(np.flatnonzero(parts == part)) for part in range(n_folds)],
     )
-
-
-def _votes(model: Prototypes, center_signs: Floats, rows: Examples) -> Floats:
-    """Return the centers' weighted vote on each pair."""
-    return model.assignments(rows.features).T @ center_signs
 
 
 def _errors(hits: Floats, weights: Floats) -> Floats:

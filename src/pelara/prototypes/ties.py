@@ -20,13 +20,11 @@ def tied_rankings(model: Prototypes, rows: Examples, rng: np.random.Generator) -
     if not ties.any():
         return model.rankings
     agreement = pair_signs(model.rankings) @ signs.T
-    shares = (
-        responsibilities(model.assignments(rows.features), agreement, model.theta) * rows.weights
-    )
+    shares = responsibilities(model.assignments(rows.features), agreement, model.theta)
+    shares *= rows.weights
+    are_tied = np.abs(shares @ signs) < _LEAD_PER_TIE * (shares @ ties)
     tied = np.zeros((len(shares), n_labels, n_labels), bool)
-    tied[:, first, second] = tied[:, second, first] = np.abs(shares @ signs) < _LEAD_PER_TIE * (
-        shares @ ties
-    )
+    tied[:, first, second] = tied[:, second, first] = are_tied
     order = model.rankings.argsort(axis=1)
     is_step = ~tied[np.arange(len(order))[:, None], np.roll(order, 1, axis=1), order]
     is_step[:, 0] = True
