@@ -11,7 +11,7 @@ from pelara.pipeline import console, data_files, messages, own_files
 from pelara.pipeline.session import SAVED, Session, absolute
 from pelara.study.names import path_name
 from pelara.study.planning import versions
-from pelara.study.planning.batches import BATCH, fold_name
+from pelara.study.planning.batches import BATCH
 from pelara.study.planning.plan import DOWNLOADS, RESULTS, STORE, batches_of
 
 

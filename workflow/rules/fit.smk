@@ -35,9 +35,4 @@ rule score_folds:
     params:
         version=lambda wildcards: versions.scoring_version(plan.study(wildcards.study).entry),
     run:
-        fits, study = plan.scored(wildcards), plan.study(wildcards.study).entry
-        # Under a storage plugin, the job has the batches somewhere else.
-        here = dict(zip(batches_of(fits), map(absolute, input.batches)))
-        folds = [(m, fold, here[batch] / f"{fold_name(fold)}.npz") for m, fold, batch in fits]
-        arguments = absolute(input.data), folds, absolute(output), study
-        session.stage("pelara.study.evaluation.scoring:score_folds", *arguments, log=log)
+        session.score(wildcards, input, output, log)

@@ -25,7 +25,8 @@ from pelara.pipeline.snakemake_internals import Internals
 from pelara.study.config.loading import load_config
 from pelara.study.config.methods import Method
 from pelara.study.config.metrics import metrics_of
-from pelara.study.planning.plan import DOWNLOADS, STORE, Batch, Plan
+from pelara.study.planning.batches import fold_name
+from pelara.study.planning.plan import DOWNLOADS, STORE, Batch, Plan, batches_of
 
 # The outputs of the rules that save the user's files before a job replaces them.
 SAVED = f"{STORE}/_saved"
@@ -156,6 +157,14 @@ class Session:
         workers.start_server(self._workload)
         files = [*map(absolute, input)], absolute(output), absolute(log)
         fit_batch(self.plan.batch(wildcards), *files, threads, resources, environment)
+
+    def score(self, wildcards: Any, input: Any, output: Any, log: Any) -> None:
+        fits, study = self.plan.scored(wildcards), self.plan.study(wildcards.study).entry
+        # Under a storage plugin, the job has the batches somewhere else.
+        here = dict(zip(batches_of(fits), map(absolute, input.batches), strict=True))
+        folds = [(f.method, f.fold, here[f.batch] / f"{fold_name(f.fold)}.npz") for f in fits]
+        arguments = absolute(input.data), folds, absolute(output), study
+        self.stage("pelara.study.evaluation.scoring:score_folds", *arguments, log=log)
 
     def _call(self, function: str, *args: Any, **options: Any) -> Any:
         workers.start_server(self._workload)
