@@ -192,6 +192,14 @@ def test_heavy_tails_and_rare_values_are_not_wild(rng):
         np.testing.assert_allclose(TableEncoder().fit_transform(unit * X), expected)
 
 
-def test_many_orders_of_magnitude_stay_apart(rng):
-    exponents = rng.uniform(-40, 0, (500, 1))
+@pytest.mark.filterwarnings("error")
+def test_the_largest_floats_are_standardised():
+    X = np.c_[[1.0, 1, 1, -1]]
+    largest = TableEncoder().fit_transform(np.finfo(float).max * X)
+    np.testing.assert_allclose(largest, StandardScaler().fit_transform(X))
+
+
+@pytest.mark.parametrize("orders", [40, 300])
+def test_many_orders_of_magnitude_stay_apart(orders, rng):
+    exponents = rng.uniform(-orders, 0, (2000, 1))
     assert np.corrcoef(TableEncoder().fit_transform(10**exponents).T, exponents.T)[0, 1] > 0.85

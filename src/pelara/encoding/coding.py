@@ -22,8 +22,10 @@ class Coding:
 
     def __init__(self, cells: Cells, most_levels: int) -> None:
         self.fences = Fences(cells.numbers)
-        sizes = np.maximum(np.abs(self.fences.middle), self.fences.reach)
-        self.scaling, self.incomplete = _scaling(self.fences.tame(cells.numbers), sizes)
+        numbers = self.fences.tame(cells.numbers)
+        # Powers of two, by which division is exact, keep sums and squares in range.
+        self.units = np.ldexp(0.5, np.frexp(np.fmax.reduce(np.abs(numbers)))[1])
+        self.scaling, self.incomplete = _scaling(numbers / self.units)
         self.n_numbers = cells.numbers.shape[1]
         counts = [np.bincount(codes) for codes in cells.codes.T]
         self.frequent = [_frequent(own, most_levels) for own in counts]
@@ -62,7 +64,7 @@ class Coding:
         numbers = self.fences.tame(cells.numbers)
         result, step = np.zeros((len(numbers), width)), _BLOCK_CELLS // (self.n_numbers + 1) + 1
         for start in range(0, len(numbers), step):  # The temporaries stay in the cache.
-            block = self.scaling.apply(numbers[start : start + step])
+            block = self.scaling.apply(numbers[start : start + step] / self.units)
             block[np.isnan(block)] = 0
             result[start : start + step, : self.n_numbers] = block
         marks = self.n_numbers + np.arange(len(self.incomplete))
@@ -76,16 +78,14 @@ def _frequent(counts: Ints, most: int) -> Ints:
     return np.sort(codes[counts[codes] >= 2])
 
 
-def _scaling(numbers: Floats, sizes: Floats) -> tuple[Scaling, Ints]:
+def _scaling(numbers: Floats) -> tuple[Scaling, Ints]:
     """Return the scaling of the cells that are not empty, and the columns that have empty ones."""
     if not numbers.size:
         return Scaling(np.empty(0), np.empty(0), np.empty(0, bool)), np.empty(0, np.intp)
-    unit = np.ldexp(0.5, np.frexp(sizes)[1])  # Squares stay in range, and the division is exact.
-    numbers, filled = numbers / unit, np.ones(len(unit))
-    incomplete = np.flatnonzero(np.isnan(numbers.sum(axis=0)))
+    incomplete, filled = np.flatnonzero(np.isnan(numbers.sum(axis=0))), np.ones(numbers.shape[1])
     for place in incomplete:
         known = ~np.isnan(column := numbers[:, place])
         column[~known], filled[place] = column[known].mean() if known.any() else 0, known.mean()
     mean, scale, varies = standardisation(numbers)
     # Nothing can be learned about a constant column, so it is 0 in later rows too.
-    return Scaling(mean * unit, scale / unit * varies * np.sqrt(filled), varies), incomplete
+    return Scaling(mean, scale * varies * np.sqrt(filled), varies), incomplete

@@ -45,8 +45,9 @@ class Fences:
         if not (len(long := self._long) or is_wild.any()):
             return X
         X = np.where(is_wild, np.nan, X)
-        deviation = self.deviation[long]
-        X[:, long] = deviation * np.arcsinh((X[:, long] - self.middle[long]) / deviation)
+        with np.errstate(over="ignore"):
+            offsets = (X[:, long] - self.middle[long]) / self.deviation[long]
+        X[:, long] = np.arcsinh(offsets.clip(-1e300, 1e300))
         return X
 
 
