@@ -73,7 +73,10 @@ def test_a_new_long_table_has_its_own_cases_and_may_have_new_items(read_new):
 def test_a_sparse_arff_file_needs_every_feature_but_no_class(read_new):
     words = [f"@attribute w{index} real\n" for index in range(1200)]
     train = "".join(words) + "@attribute y {a,b}\n@data\n" + "{0 1,1200 b}\n{1199 1}\n" * 2
-    assert read_new(train, "".join(words) + "@data\n{1199 5}")[1].features.toarray()[0, 1] == 5
+    _, rows = read_new(train, "".join(words) + "@data\n{1199 5}")
+    assert (rows.features.toarray().tolist(), len(rows.cells)) == ([[0, 5]], 1)
+    _, rows = read_new(train, train, target="y")
+    assert rows.cells["y"].tolist() == list("baba")
     with pytest.raises(InputError, match="has the column 'w1199', but"):
         read_new(train, "".join(words[:-1]) + "@data\n{0 5}")
 

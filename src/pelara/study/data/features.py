@@ -62,6 +62,7 @@ def read_features(table: Table) -> tuple[pd.DataFrame | csr_array, dict[str, Not
         else:
             features[name], notations[name] = values, notation
             table.notes += notes
+    pa.default_memory_pool().release_unused()  # the text's memory, before the numbers are copied
     return pd.DataFrame(features, index=range(len(table.rows))), notations
 
 

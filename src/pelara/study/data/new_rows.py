@@ -27,7 +27,7 @@ from pelara.study.data.sources import read_file
 from pelara.study.data.table import Column, Notation, Table, matches, name_key
 
 _ROLES = ("case", "item", "left", "right", "neutral")
-_FOR_BOTH_FILES = (*_ROLES, "header", "missing_values", "decimal", "text_encoding")
+_KEYS = (*_ROLES, "sought", "missing_values", "decimal")  # that apply once the columns are found
 
 
 @dataclass(frozen=True)
@@ -61,13 +61,10 @@ def read_new_rows(entry: Entry, path: Path, sheet: str | None = None) -> tuple[D
     dataset, notations, width = read_file(entry)
     known, keys = dataset.features, names_under(entry, *_ROLES)
     dense = list(notations) if isinstance(known, pd.DataFrame) else []
-    own = {key: entry[key] for key in _FOR_BOTH_FILES if key in entry}
-    stated = set(map(name_key, names_under(entry, "categorical")))
-    own["categorical"] = [name for name in dense if name_key(name) in stated]
-    own |= {"path": path, "sheet": sheet, "sought": [*keys, *notations]}
-    with open_table(own) as table:
+    own = {key: value for key, value in entry.items() if key not in ("url", "sha256", "format")}
+    with open_table(own | {"path": path, "sheet": sheet, "sought": [*keys, *notations]}) as table:
         cells = pa.table({name: column.cells for name, column in table.columns.items()})
-        cells = cells.to_pandas(types_mapper=pd.ArrowDtype)
+        cells = cells.to_pandas(types_mapper=pd.ArrowDtype).reindex(range(len(table.rows)))
         if table.matrix is None and not isinstance(known, pd.DataFrame):
             raise InputError("The training file has sparse features, so this one needs them too.")
         if entry.get("header") is False and table.origin["format"] not in ("parquet", "arff"):
@@ -105,7 +102,7 @@ def _number_alike(table: Table, width: int, targets: list[str]) -> None:
 
 
 def _keep_columns(table: Table, names: list[str]) -> None:
-    """Keep these columns, under these names."""
+    """Keep these columns, under these names, and only the keys that concern them."""
     own: dict[str, list[str]] = {}
     for name in table.columns:
         own.setdefault(name_key(name), []).append(name)
@@ -120,6 +117,9 @@ def _keep_columns(table: Table, names: list[str]) -> None:
         if others or (found in table.repeated_names and f"{name} (2)" not in names):
             raise InputError(f"Several columns are named {name!r}. Keep one of them.")
         kept[name] = replace(table.columns[found], name=name, is_index=False)
+    stated = set(map(name_key, names_under(table.entry, "categorical")))
+    entry = {key: value for key, value in table.entry.items() if key in _KEYS}
+    table.entry = entry | {"categorical": [name for name in names if name_key(name) in stated]}
     table.columns = kept
 
 

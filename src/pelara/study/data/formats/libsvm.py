@@ -60,7 +60,7 @@ def read_libsvm(data: bytes, entry: Entry) -> Table:
     # The class has no name in the file, so any will do that is not a feature's number.
     name = "class" if str(entry.get("target", 0)).isdigit() else entry["target"]
     table = Table.of([Column(name, pa.chunked_array([classes]), rows)], rows)
-    table.entry = {} if "sought" in entry else {"target": entry.get("target", name)}
+    table.entry = {"target": entry.get("target", name)}
     table.matrix = csr_array((matrix.data, indices, matrix.indptr), shape=(len(rows), len(named)))
     table.matrix_names = named.astype(str).tolist()
     if (n_unused := end - first - len(named)) and "sought" not in entry:
