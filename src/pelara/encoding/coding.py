@@ -24,7 +24,8 @@ class Coding:
         self.fences = Fences(cells.numbers)
         numbers = self.fences.tame(cells.numbers)
         # Powers of two, by which division is exact, keep sums and squares in range.
-        self.units = np.ldexp(0.5, np.frexp(np.fmax.reduce(np.abs(numbers)))[1])
+        sizes = np.fmax(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
+        self.units = np.ldexp(0.5, np.frexp(sizes)[1])
         self.scaling, self.incomplete = _scaling(numbers / self.units)
         self.n_numbers = cells.numbers.shape[1]
         counts = [np.bincount(codes) for codes in cells.codes.T]

@@ -36,7 +36,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
       or wild cell becomes 0.
 
     A frame's columns are found by name, so their order and further columns do not matter.
-    A `ColumnTransformer` could do much the same, but takes over twice as long.
+    A `ColumnTransformer` could do much the same, but takes 1.2 to 10 times as long.
 
     Examples:
         >>> import pandas as pd
