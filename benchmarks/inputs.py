@@ -89,6 +89,16 @@ def badly_scaled() -> tuple[Features, Ints]:
     return (X + 3) * np.logspace(-3, 3, X.shape[1]), y
 
 
+def curves(n_rows: int = 360, n_points: int = 90, n_classes: int = 15) -> tuple[Features, Ints]:
+    """Points along smooth curves, so that neighbouring features are nearly equal."""
+    rng, y = np.random.default_rng(0), np.arange(n_rows) % n_classes
+    orders = np.arange(1, 31)
+    waves = np.cos(np.outer(orders, np.linspace(0, np.pi, n_points))) / orders[:, None] ** 1.5
+    X = (rng.normal(size=(n_classes, 30))[y] + 1.5 * rng.normal(size=(n_rows, 30))) @ waves
+    X += 0.01 * rng.normal(size=X.shape)
+    return (X - X.mean(axis=0)) / X.std(axis=0), y
+
+
 def text_like(
     n_rows: int = 100_000, n_words: int = 50_000, n_classes: int = 5
 ) -> tuple[Features, Ints]:
@@ -118,4 +128,6 @@ MORE_SHAPES: dict[str, Callable[[], tuple[Features, Ints]]] = {
     "60,000 x 25, 2 classes": partial(dense, 60_000, 25, 2),
     "sparse 20,000 x 30,000, 2 classes": partial(text_like, 20_000, 30_000, 2),
     "3,000 x 400, 30 classes": partial(dense, 3_000, 400, 30),
+    "5,000 x 500, 50 classes": partial(dense, 5_000, 500, 50),
+    "360 x 90 along curves, 15 classes": curves,
 }

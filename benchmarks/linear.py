@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from itertools import combinations
 from typing import Any
 
@@ -13,9 +15,10 @@ from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
+from threadpoolctl import ThreadpoolController
 
-from benchmarks.harness import Case, Job
-from benchmarks.inputs import MORE_SHAPES, SHAPES, real_sets
+from benchmarks.harness import Call, Case, Job
+from benchmarks.inputs import MILLION, MORE_SHAPES, SHAPES, dense, real_sets
 from benchmarks.plain_ranker import ScipyRanker
 from benchmarks.tolerances import at_equal_accuracy
 from pelara import (
@@ -27,8 +30,9 @@ from pelara import (
 )
 from pelara.arrays import Features, Floats, Ints
 
-_LARGEST_DENSE_HESSIAN = 3_000
+_LARGEST_DENSE_HESSIAN, _QUICK_HESSIAN = 3_000, 1_000  # In parameters.
 _LARGEST_HESSIAN_IN_A_SEARCH = 200
+_PATIENCE = 15  # In times of ours. On some tables, the search would otherwise take many minutes.
 _MOST_ROWS_FOR_ALL_FOLDS = 3_000
 _logistic = partial(LogisticRegression, max_iter=1000, random_state=0)
 # liblinear penalises the intercept. Scaled like this, it reaches the common optimum all the same.
@@ -40,8 +44,8 @@ _BINARY_SOLVERS = {
 }
 
 
-def softmax_on_real_sets() -> Iterator[Case]:
-    for name, X, y in real_sets("paper"):
+def softmax_on_real_sets(study: str) -> Iterator[Case]:
+    for name, X, y in real_sets(study):
         yield from (_softmax(name, X, y, C) for C in (1, 100))
 
 
@@ -53,6 +57,21 @@ def softmax_on_shapes() -> Iterator[Case]:
 def softmax_on_more_shapes() -> Iterator[Case]:
     for name, make in MORE_SHAPES.items():
         yield _softmax(name, *make(), C=1)
+
+
+def softmax_against_one_thread() -> Iterator[Case]:
+    for shape in (MILLION, 50, 5), (400_000, 100, 2), (200_000, 30, 20):
+        ours = partial(_fit, PlackettLuceClassifier, *dense(*shape), C=1)
+        alone = partial(_with_threads, ThreadpoolController(), 1, ours)
+        np.testing.assert_array_equal(
+            _with_threads(ThreadpoolController(), 2, ours).coef_, alone().coef_
+        )
+        yield Case("{:,} x {}, {} classes".format(*shape), ours, {"one thread": alone})
+
+
+def _with_threads(pools: ThreadpoolController, threads: int, call: Call) -> Any:
+    with pools.limit(limits=threads):
+        return call()
 
 
 def binary_classifiers(kind: type, wrapper: type, C: float = 100) -> Iterator[Case]:
@@ -115,16 +134,20 @@ def _n_parameters(X: Features, y: Ints) -> int:
 def _softmax(name: str, X: Features, y: Ints, C: float) -> Case:
     solvers = ["newton-cg", "lbfgs"]
     if _n_parameters(X, y) <= _LARGEST_DENSE_HESSIAN:
-        solvers.insert(0, "newton-cholesky")
+        solvers.insert(0 if _n_parameters(X, y) <= _QUICK_HESSIAN else 2, "newton-cholesky")
     if issparse(X):
         solvers += ["sag", "saga"]
     fits = {solver: partial(_fit, _logistic, X, y, C=C, solver=solver) for solver in solvers}
+    if find_spec("sklearnex") and not issparse(X):  # It speeds up only this solver.
+        intelex = import_module("sklearnex.linear_model").LogisticRegression
+        fits["intelex lbfgs"] = partial(_fit, intelex, X, y, C=C, max_iter=1000)
     return at_equal_accuracy(
         "PlackettLuceClassifier",
         f"{name} C={C}",
         partial(_fit, PlackettLuceClassifier, X, y, C=C),
         fits,
         lambda model: _objective(model.coef_, model.intercept_, X, y, C),
+        _PATIENCE,
     )
 
 
@@ -184,8 +207,25 @@ JOBS = [
         "fit",
         "`PlackettLuceClassifier.fit`, 14 sets, C=1 and 100",
         "Fastest scikit-learn solver",
-        softmax_on_real_sets,
+        partial(softmax_on_real_sets, "paper"),
         "5x, 2x on each",
+    ),
+    Job(
+        "fit-tables",
+        "`PlackettLuceClassifier.fit`, 18 everyday tables, C=1 and 100",
+        "Fastest solver of scikit-learn and scikit-learn-intelex",
+        partial(softmax_on_real_sets, "tables"),
+        "6x, 3x on each",
+        itemised=True,
+        one_thread=True,
+    ),
+    Job(
+        "fit-threads",
+        "`PlackettLuceClassifier.fit`, tall data",
+        "The same on one thread",
+        softmax_against_one_thread,
+        "1.5x with two threads",
+        itemised=True,
     ),
     Job(
         "shapes",
@@ -197,7 +237,7 @@ JOBS = [
     ),
     Job(
         "shapes",
-        "The same, four more shapes",
+        "The same, more shapes",
         "Fastest scikit-learn solver",
         softmax_on_more_shapes,
         itemised=True,
