@@ -8,15 +8,17 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.optimize import minimize as scipy_minimize
 from scipy.special import log_softmax
+from threadpoolctl import threadpool_limits
 
 from pelara import OneVsRestLogisticClassifier, PlackettLuceClassifier
 from pelara.likelihoods.classes import ClassLikelihood
 from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.solver.costs import Detail
-from pelara.solver.grams import weighted_grams
+from pelara.solver.features import Block, CopiedBlock
 from pelara.solver.linear import RowGroup, binary_objective, fit_linear, label_objective
 from pelara.solver.objective import Penalty
-from pelara.solver.products import times_columns, times_rows
+from pelara.solver.products import add_product
+from pelara.solver.scaling import standardisation
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 
@@ -99,6 +101,7 @@ SHAPES = {
     "tall": tall_and_sorted,
     "sparse": text_like,
     "wide": lambda rng: with_classes(rng.normal(size=(100, 3000)), 4, rng),
+    "one-hot": lambda rng: with_classes(np.eye(60)[rng.integers(60, size=3000)] * 3, 4, rng),
     "many classes": lambda rng: with_classes(rng.normal(size=(4000, 10)), 100, rng),
     "float32": lambda rng: with_classes(rng.normal(size=(70_000, 64)).astype("f4"), 3, rng),
 }
@@ -149,20 +152,54 @@ def test_wide_sparse_features_stay_sparse(kind, rng):
 def test_products_equal_numpys(n_vectors, form, rng):
     dense = rng.integers(-3, 4, (23, 45)).astype(float)
     across, down = rng.normal(size=(n_vectors, 45)), rng.normal(size=(n_vectors, 23))
-    out = np.empty_like(down)
-    times_rows(across, form(dense), out)
-    assert_allclose(out, across @ dense.T)
-    assert_allclose(times_columns(down, form(dense)), down @ dense)
+    for vectors, matrix, plain in (across, form(dense).T, dense.T), (down, form(dense), dense):
+        out = np.ones((n_vectors, plain.shape[1]))
+        add_product(vectors, matrix, out)
+        assert_allclose(out, 1 + vectors @ plain)
 
 
-def test_sampled_grams_keep_outliers_and_are_close(rng):
-    rows, curvature = rng.normal(size=(5000, 4)), rng.random((3, 5000)) ** 8
-    rows[17] *= 1000
-    curvature[:, 17] = 1e-4
+@pytest.mark.parametrize(
+    ("kind", "form"), [(CopiedBlock, np.asarray), (Block, np.asarray), (Block, sparse.csr_array)]
+)
+def test_sampled_grams_keep_outliers_and_are_close(kind, form, rng):
+    X, curvature = rng.normal(size=(5000, 3)).clip(0), rng.random((3, 5000)) ** 8
+    scaling = standardisation(X)
+    X[17], curvature[:, 17] = 1000, 1e-4
+    rows, block = np.c_[scaling.apply(X), np.ones(5000)], kind(form(X), scaling)
+
+    def grams(effort):
+        sums = np.zeros((3, 4, 4))
+        block.add_grams(curvature, effort, np.arange(3), sums)
+        return np.tril(sums) + np.tril(sums, -1).mT
+
     exact = np.einsum("bi,ij,ik->bjk", curvature, rows, rows)
-    assert_allclose(weighted_grams(rows, curvature, 5000), exact)
-    ratios = np.linalg.eigvals(np.linalg.solve(exact, weighted_grams(rows, curvature, 500))).real
-    assert_allclose(ratios, 1, atol=0.25)
+    assert_allclose(grams(np.inf), exact)
+    assert_allclose(np.linalg.eigvals(np.linalg.solve(exact, grams(1 / 5000))).real, 1, atol=0.25)
+
+
+def test_correlated_wide_features_take_few_iterations(rng):
+    X = rng.normal(size=(300, 20)) @ rng.normal(size=(20, 1500)) + rng.normal(size=(300, 1500))
+    y = classes_of(X, 3, rng, strength=3)
+    model = PlackettLuceClassifier(C=0.01).fit(X, y)
+    assert gap_to_optimum(model.coef_, model.intercept_, X, y, 0.01) < 1e-6
+    assert model.n_iter_ < 35
+
+
+@pytest.mark.parametrize("kind", [PlackettLuceClassifier, OneVsRestLogisticClassifier])
+def test_any_number_of_threads_gives_the_same_bits(kind, rng):
+    X, y = with_classes(rng.normal(size=(100_000, 25)), 3, rng)
+    fits = []
+    for threads in 1, 2, 3:
+        with threadpool_limits(threads):
+            fits.append(kind(C=1).fit(X, y).coef_.tobytes())
+    assert len(set(fits)) == 1
+
+
+def test_moments_survive_large_offsets_and_constant_columns(rng):
+    X = rng.normal(size=(500, 3)) * [1, 1, 0] + [0, 1e9, 0.1]
+    scaling = standardisation(X)
+    assert_allclose(scaling.scale[:2], 1 / X.std(axis=0)[:2])
+    assert scaling.varies.tolist() == [True, True, False]
 
 
 def test_rare_categories_that_a_sample_misses_do_not_stall_the_fit(rng):

@@ -16,7 +16,7 @@ from pelara.evidence import Evidence, weigh_evidence
 from pelara.solver.existence import direction_of_recession
 from pelara.solver.linear import MAX_ITER, TOL, LinearFit, fit_linear
 from pelara.solver.objective import Objective
-from pelara.solver.products import times_rows
+from pelara.solver.products import add_product
 
 
 def weigh(
@@ -107,8 +107,8 @@ class LinearModel(BaseEstimator):
         if not isinstance(X, np.ndarray):
             scores = (X @ self.coef_.T).T
         elif X.dtype == np.float32:
-            scores = np.empty((len(self.coef_), len(X)))
-            times_rows(np.ascontiguousarray(self.coef_, np.float64), X, scores)
+            scores = np.zeros((len(self.coef_), len(X)))
+            add_product(np.ascontiguousarray(self.coef_, np.float64), X.T, scores)
         else:
             scores = self.coef_ @ X.T
         scores += self.intercept_[:, None]

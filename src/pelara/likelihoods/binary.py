@@ -58,14 +58,14 @@ def _odds_of_the_less_likely(scores: Floats) -> Floats:
     return ratios
 
 
-@kernel(error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def _to_probability(scores: Floats, ratios: Floats) -> None:
     for b in range(len(scores)):
         for i in range(scores.shape[1]):
             ratios[b, i] = (ratios[b, i] if scores[b, i] < 0 else 1.0) / (1.0 + ratios[b, i])
 
 
-@kernel(fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+@kernel(nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
 def _finish(
     scores: Floats, ratios: Floats, softplus: Floats, signs: Ints, problems: Ints, weights: Floats
 ) -> Floats:
@@ -82,7 +82,7 @@ def _finish(
     return losses
 
 
-@kernel(error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def _to_curvature(ratios: Floats, signs: Ints, problems: Ints, weights: Floats) -> None:
     for b in range(len(problems)):
         sides = signs[problems[b]]

@@ -33,7 +33,7 @@ class ClassLikelihood(ChoiceLikelihood):
         return self._log_shares(np.bincount(self.codes, self.weights, self.n_labels))
 
 
-@kernel
+@kernel(nogil=True)
 def _subtract_observed(
     scores: Floats, codes: Ints, weights: Floats, losses: Floats, gradient: Floats
 ) -> None:

@@ -21,7 +21,7 @@ _ATANH_SERIES = tuple(2 / power for power in range(21, 0, -2))
 _UNDERFLOW = -600.0  # Early enough that products of the results avoid slow subnormal numbers.
 
 
-@kernel(fastmath={"contract"}, error_model="numpy")
+@kernel(nogil=True, fastmath={"contract"}, error_model="numpy")
 def exp_in_place(values: Floats) -> None:
     """Exponentiate a contiguous array of numbers that are at most 0."""
     flat = values.reshape(values.size)
@@ -37,7 +37,7 @@ def exp_in_place(values: Floats) -> None:
         flat[i] = 0.0 if x < _UNDERFLOW else series * power
 
 
-@kernel(fastmath={"contract"}, error_model="numpy")
+@kernel(nogil=True, fastmath={"contract"}, error_model="numpy")
 def log_in_place(values: Floats) -> None:
     """Take logarithms of a contiguous array of positive finite numbers."""
     flat = values.reshape(values.size)
@@ -50,3 +50,27 @@ def log_in_place(values: Floats) -> None:
         for coefficient in _ATANH_SERIES:
             series = series * (ratio * ratio) + coefficient
         flat[i] = series * ratio + np.int32(exponent) * (_LN2_HIGH + _LN2_LOW)
+
+
+@kernel(nogil=True, error_model="numpy")
+def softmax_columns(scores: Floats, with_normaliser: bool) -> tuple[Floats, Floats]:
+    """Return the softmax of each column and, if asked, the log of its sum of exps."""
+    n_labels, n_rows = scores.shape
+    top, total, proba = np.full(n_rows, -np.inf), np.zeros(n_rows), np.empty(scores.shape)
+    for k in range(n_labels):
+        for i in range(n_rows):
+            top[i] = max(scores[k, i], top[i])
+    for k in range(n_labels):
+        for i in range(n_rows):
+            proba[k, i] = scores[k, i] - top[i]
+        exp_in_place(proba[k])
+        for i in range(n_rows):
+            total[i] += proba[k, i]
+    for k in range(n_labels):
+        for i in range(n_rows):
+            proba[k, i] /= total[i]
+    if with_normaliser:
+        log_in_place(total)
+        for i in range(n_rows):
+            total[i] += top[i]
+    return proba, total

@@ -97,7 +97,7 @@ class RankingLikelihood(Likelihood):
             add_ties(scores, self.order, self.n_observed, self.group_ends, self.weights, *totals)
 
 
-@kernel
+@kernel(nogil=True)
 def _find_groups(positions: Floats, order: Ints) -> tuple[Ints, Bools, Ints]:
     """Count observed labels; mark c_t; at the first place of each inner tie, store its end."""
     n_rows, n_places = order.shape
@@ -120,7 +120,7 @@ def _find_groups(positions: Floats, order: Ints) -> tuple[Ints, Bools, Ints]:
     return n_observed, chosen, group_ends
 
 
-@kernel
+@kernel(nogil=True)
 def _leads(scores: Floats, order: Ints, n_observed: Ints) -> tuple[Floats, Floats]:
     """Return each place's lead over the best score behind it, and minus the lead's size."""
     n_places, n_rows = order.shape
@@ -137,7 +137,7 @@ def _leads(scores: Floats, order: Ints, n_observed: Ints) -> tuple[Floats, Float
     return leads, exponents
 
 
-@kernel(error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def _fill_picks_and_passes(leads: Floats, ratios: Floats, chosen: Bools) -> tuple[Floats, Floats]:
     """Overwrite leads by q and ratios by r. A loss is the first result plus the second's logs."""
     n_places, n_rows = leads.shape
@@ -159,7 +159,7 @@ def _fill_picks_and_passes(leads: Floats, ratios: Floats, chosen: Bools) -> tupl
     return deficits, products
 
 
-@kernel
+@kernel(nogil=True)
 def _gradient(
     picks: Floats, passes: Floats, order: Ints, chosen: Bools, weights: Floats, n_labels: int
 ) -> Floats:
@@ -173,7 +173,7 @@ def _gradient(
     return gradient
 
 
-@kernel
+@kernel(nogil=True)
 def _label_curvature(
     picks: Floats, passes: Floats, order: Ints, chosen: Bools, weights: Floats, n_labels: int
 ) -> Floats:
@@ -187,7 +187,7 @@ def _label_curvature(
     return diagonal
 
 
-@kernel
+@kernel(nogil=True)
 def _pair_curvature(
     picks: Floats, passes: Floats, order: Ints, chosen: Bools, weights: Floats, n_labels: int
 ) -> Floats:

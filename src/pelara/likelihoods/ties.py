@@ -23,7 +23,7 @@ _SATURATED = 50.0  # Beyond it, 1 - exp(-z) is z or 1 to double precision, for l
 _LEAST_PRODUCT = 1e-200  # A smaller product moves into the logarithm before it can underflow.
 
 
-@kernel(error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def add_ties(
     scores: Floats,
     order: Ints,
@@ -67,7 +67,7 @@ def add_ties(
                         diagonal[high, i] += c
 
 
-@kernel
+@kernel(nogil=True)
 def _curvature(values: Floats, means: Floats, hessian: Floats) -> Floats:
     """Return the pair curvature of the places j < k, by the chain rule through the a_j."""
     size, count = len(means), len(values)
@@ -83,7 +83,7 @@ def _curvature(values: Floats, means: Floats, hessian: Floats) -> Floats:
     return curvature
 
 
-@kernel(error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def _compare_with_rest(values: Floats, size: int) -> None:
     """Turn the group's scores into log a, and the scores behind it into their softmax."""
     top, total = -np.inf, 0.0
@@ -96,7 +96,7 @@ def _compare_with_rest(values: Floats, size: int) -> None:
         values[j] = values[j] - top - math.log(total) if j < size else values[j] / total
 
 
-@kernel(error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def _integrate(log_rates: Floats, with_hessian: bool) -> tuple[float, Floats, Floats]:
     """Return log P with its gradient and, if asked, its Hessian in log a."""
     size = len(log_rates)

@@ -16,6 +16,7 @@ _LIKELIHOOD_PER_SCORE = 5.0  # Mostly an exp.
 _WEIGH_ROW = 1.5  # A row's curvature and its chance, for one Gram matrix.
 _COPY_CELL = 1.0  # Into the sample for a Gram matrix.
 _GRAM_PER_SQUARE = 1 / 25  # A row takes width^2 operations, at 25 GFlop/s.
+_SPARSE_GRAM_PER_SQUARE = 0.6  # The same without SIMD, for the stored cells only.
 _ASSEMBLE_ENTRY = 4.0  # Filling and copying a Hessian.
 _CHOLESKY_PER_CUBE = 1 / 60  # size^3 / 3 operations, at 20 GFlop/s.
 _DIAGONAL_PER_EVALUATION = 0.7  # It needs the scores and the exps, but no adjoint.
@@ -25,7 +26,7 @@ LARGEST_HESSIAN = 2**24  # In numbers; 128 MB.
 class Detail(IntEnum):
     """How much of the Hessian a preconditioner holds."""
 
-    DIAGONAL = 0
+    DIAGONAL = 0  # For dense features, with the main axes of their covariance.
     PER_LABEL = 1
     FULL = 2
 
@@ -39,6 +40,7 @@ class Costs:
     def __init__(self, n_parts: int, n_rows: int, n_cells: float, n_scores: float) -> None:
         per_score = n_cells * _MULTIPLY_CELL + _LIKELIHOOD_PER_SCORE
         per_row = n_cells * _READ_CELL + n_scores * per_score
+        self.n_scores = n_rows * n_scores
         self.evaluation = n_parts * _CALLS_PER_PART + n_rows * per_row
         self.preconditioners = {Detail.DIAGONAL: _DIAGONAL_PER_EVALUATION * self.evaluation}
 
@@ -49,7 +51,10 @@ class Costs:
             self.preconditioners[detail] = self.evaluation + grams + factoring
 
 
-def gram_cost(n_grams: float, n_rows: float, n_sampled: float, width: int) -> float:
+def gram_cost(
+    n_grams: float, n_rows: float, n_sampled: float, n_cells: float, dense: bool
+) -> float:
     """Return the cost of Gram matrices that each take up to `n_sampled` of `n_rows` rows."""
-    per_sampled_row = width * (_COPY_CELL + width * _GRAM_PER_SQUARE)
+    per_square = _GRAM_PER_SQUARE if dense else _SPARSE_GRAM_PER_SQUARE
+    per_sampled_row = n_cells * (_COPY_CELL + n_cells * per_square)
     return n_grams * (n_rows * _WEIGH_ROW + min(n_rows, n_sampled) * per_sampled_row)

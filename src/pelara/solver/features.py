@@ -8,112 +8,111 @@ from functools import cached_property
 from math import ceil
 
 import numpy as np
-from scipy.sparse import issparse
 
-from pelara.arrays import Features, Floats
+from pelara.arrays import Features, Floats, Ints
 from pelara.compiled import kernel
-from pelara.solver.costs import LARGEST_HESSIAN, gram_cost
-from pelara.solver.grams import weighted_grams
-from pelara.solver.products import SHORTEST_ROW, times_columns, times_rows
+from pelara.solver.products import SHORTEST_LOOP, add_dense_grams, add_product
+from pelara.solver.sampling import sample_rows, sample_size
 from pelara.solver.scaling import Scaling
+from pelara.solver.sparse import add_sparse_grams, compressed
 
-_WIDEST_DENSE_ROW = 2048  # Wider sparse rows are never expanded, not even a block at a time.
 # These sizes count numbers.
-_BLOCK_CELLS = 2**17
+_BLOCK_CELLS = 2**18
 _MOST_SCORES = 2**22
 _LARGEST_COPY = 2**20
-_LARGEST_OUTER_PRODUCTS = 2**16
+_SMALL = 2**16  # So few are always copied, and so few products need no sampling.
+_FEWEST_ROWS = 64
+_FREE_COLUMNS = 10  # Copied for each row of a block, they cost about half an evaluation.
+_WIDEST_SPLIT = 2048  # Wider sparse rows stay together, since each block pays for every column.
 _LARGEST_OFFSET = 1e3  # In standard deviations. Beyond it, centring after the product loses digits.
+_SPARSE_ENOUGH, _ROWS_TO_JUDGE = 1 / 8, 64  # The share of cells that are not 0.
 
 
-class CopiedBlock:
-    """Rows that are standardised once and kept: the least work per product."""
-
-    def __init__(self, X: Features, scaling: Scaling) -> None:
-        self.rows, self.n_rows = _standardise(X, scaling.mean, scaling.scale), X.shape[0]
-        self._narrow = X.shape[1] + 1 < SHORTEST_ROW  # Then no kernel beats BLAS.
-
-    def standardised(self) -> Floats:
-        return self.rows
-
-    def scores(self, parameters: Floats, out: Floats) -> None:
-        if self._narrow:
-            np.matmul(parameters, self.rows.T, out)
-        else:
-            times_rows(parameters, self.rows, out)
-
-    def adjoint(self, slopes: Floats) -> Floats:
-        return slopes @ self.rows if self._narrow else times_columns(slopes, self.rows)
-
-    def grams(self, curvature: Floats, effort: float) -> Floats:
-        """Return Gram matrices, where each row adds `effort` times the usual size to the sample."""
-        n_rows, width = self.rows.shape
-        if n_rows * width**2 > _LARGEST_OUTER_PRODUCTS:
-            return _grams(self.rows, curvature, effort)
-        # So few rows need no sampling. Their outer products pay for their memory if often used.
-        if 3 * len(curvature) < width:
-            return _grams(self.rows, curvature, np.inf)
-        return (curvature @ self._outer_products).reshape(-1, width, width)
-
-    @cached_property
-    def _outer_products(self) -> Floats:
-        return np.einsum("ij,ik->ijk", self.rows, self.rows).reshape(len(self.rows), -1)
-
-
-class BorrowedBlock:
+class Block:
     """Rows of the caller's matrix, dense or sparse, with the scaling moved onto the parameters."""
 
     def __init__(self, X: Features, scaling: Scaling) -> None:
-        self.X, self.scaling, self.n_rows = X, scaling, X.shape[0]
+        self.X, self.transposed, self.n_rows = X, X.T, X.shape[0]
+        self.mean, self.scale = scaling.mean, scaling.scale
 
-    def standardised(self) -> Floats:
-        dense = self.X if isinstance(self.X, np.ndarray) else self.X.toarray()
-        return _standardise(dense, self.scaling.mean, self.scaling.scale)
+    def standardised(self, rows: slice = slice(None)) -> Floats:
+        X = self.X[rows] if isinstance(self.X, np.ndarray) else self.X[rows].toarray()
+        return _standardised_columns(X, self.mean, self.scale).T
 
-    def scores(self, parameters: Floats, out: Floats) -> None:
-        coef, intercept = self.scaling.to_given(parameters)
-        times_rows(coef, self.X, out)
-        out += intercept[:, None]
+    def add_scores(self, parameters: Floats, scores: Floats) -> None:
+        add_product(_slopes(parameters, self.mean, self.scale, scores), self.transposed, scores)
 
-    def adjoint(self, slopes: Floats) -> Floats:
-        sums = slopes.sum(axis=1, keepdims=True)
-        products = times_columns(slopes, self.X) - sums * self.scaling.mean
-        products *= self.scaling.scale
-        return np.concatenate([products, sums], axis=1)
+    def add_adjoint(self, slopes: Floats, gradient: Floats) -> None:
+        products = np.zeros((len(slopes), len(self.mean)))
+        add_product(slopes, self.X, products)
+        _add_standardised(products, slopes, self.mean, self.scale, gradient)
 
-    def grams(self, curvature: Floats, effort: float) -> Floats:
-        return _grams(self.standardised(), curvature, effort)
+    def add_grams(self, curvature: Floats, effort: float, places: Ints, grams: Floats) -> None:
+        """Add the sum of curvature[b, i] x_i x_i' to the lower triangle of `grams[places[b]]`.
+
+        Each row adds `effort` times the usual size to the sample that stands for them.
+        """
+        width, X = len(self.mean) + 1, self.X
+        usual = sample_size(width) * effort
+        # Few narrow matrices cost less than the pass that they need, so they get more rows.
+        share = min(max(usual, _FREE_COLUMNS / (width * len(curvature))), 3 * usual, 1.0)
+        share = share if self.n_rows * width**2 > _SMALL else 1.0
+        budget = max(ceil(self.n_rows * share), min(width, 64))
+        sample = sample_rows(curvature, self._norms, budget)
+        if isinstance(X, np.ndarray):
+            add_dense_grams(X, self.mean, self.scale, *sample, places, grams)
+        else:
+            arrays = X.data, X.indices, X.indptr
+            add_sparse_grams(arrays, self.mean, self.scale, *sample, places, grams)
+
+    @cached_property
+    def _norms(self) -> Floats:
+        """The squared lengths of the standardised rows."""
+        if isinstance(self.X, np.ndarray):
+            return _squared_norms(self.X, self.mean, self.scale)
+        changes, weights = self.X.astype(np.float64), self.scale**2
+        changes.data *= changes.data - 2 * self.mean.take(changes.indices)
+        return 1 + np.maximum(changes @ weights + self.mean**2 @ weights, 0)
 
 
-Block = CopiedBlock | BorrowedBlock
+class CopiedBlock(Block):
+    """Rows that are standardised once and kept by column, so that inner loops are long."""
+
+    def __init__(self, X: Features, scaling: Scaling) -> None:
+        self.columns, self.n_rows = _standardised_columns(X, scaling.mean, scaling.scale), len(X)
+        self.X, self.mean, self.scale = (
+            self.columns[:-1].T,
+            np.zeros(X.shape[1]),
+            np.ones(X.shape[1]),
+        )
+
+    def standardised(self, rows: slice = slice(None)) -> Floats:
+        return self.columns.T[rows]
+
+    def add_scores(self, parameters: Floats, scores: Floats) -> None:
+        add_product(parameters, self.columns, scores)
+
+    def add_adjoint(self, slopes: Floats, gradient: Floats) -> None:
+        add_product(slopes, self.columns.T, gradient)
+
+    @cached_property
+    def _norms(self) -> Floats:
+        return np.einsum("ji,ji->i", self.columns, self.columns)
 
 
-def cost_of_grams(X: Features, n_grams: int, n_rows: int) -> float:
-    """Return the cost of sampled Gram matrices of `n_rows` rows each; infinite if too large."""
-    width = X.shape[1] + 1
-    if n_grams * width**2 > LARGEST_HESSIAN or not _is_expandable(X):
-        return float("inf")
-    return gram_cost(n_grams, n_rows, _sample_size(width), width)
-
-
-def _sample_size(width: int) -> int:
-    """Rows per Gram matrix. Wide rows cost more each, and so get fewer per column."""
-    return max(min(20 * width, 4 * width + 800), 400)
-
-
-def _grams(rows: Floats, curvature: Floats, effort: float) -> Floats:
-    n_rows, width = rows.shape
-    share = ceil(n_rows * min(_sample_size(width) * effort, 1.0))
-    return weighted_grams(rows, curvature, max(share, min(width, 64)))
-
-
-def _is_expandable(X: Features) -> bool:
-    return not issparse(X) or X.shape[1] <= _WIDEST_DENSE_ROW
+def is_mostly_zeros(X: Features, scaling: Scaling) -> bool:
+    """Say if a dense matrix, such as one of one-hot codes, is better served as a sparse one."""
+    if not isinstance(X, np.ndarray) or X.size < _SMALL / 2:
+        return False
+    density = np.count_nonzero(some := X[:: len(X) // _ROWS_TO_JUDGE + 1]) / some.size
+    return density < min(_SPARSE_ENOUGH, _LARGEST_COPY / X.size) and not _is_far_off(scaling)
 
 
 def split_into_blocks(X: Features, scaling: Scaling, n_outputs: int) -> list[tuple[slice, Block]]:
+    if is_mostly_zeros(X, scaling):
+        X = compressed(X)
     n_rows, size = X.shape[0], _rows_per_block(X, n_outputs)
-    kind = CopiedBlock if _is_worth_copying(X, scaling) else BorrowedBlock
+    kind = CopiedBlock if _is_worth_copying(X, scaling, n_outputs) else Block
     if n_rows <= size:
         return [(slice(None), kind(X, scaling))]
     size = ceil(n_rows / ceil(n_rows / size))  # Equal blocks, so that none is a tiny remainder.
@@ -122,28 +121,75 @@ def split_into_blocks(X: Features, scaling: Scaling, n_outputs: int) -> list[tup
 
 
 def _rows_per_block(X: Features, n_outputs: int) -> int:
-    n_rows, width = _MOST_SCORES // n_outputs, X.shape[1]
-    if _is_expandable(X):
+    n_rows, n_cells = _MOST_SCORES // n_outputs, X.size // max(X.shape[0], 1)
+    if isinstance(X, np.ndarray) or X.shape[1] <= _WIDEST_SPLIT:
         # Many scores may spill from the cache, since each block also pays for every Gram matrix.
-        n_rows = min(n_rows, _BLOCK_CELLS // max(width, min(2 * n_outputs, 128)))
+        n_rows = min(n_rows, _BLOCK_CELLS // max(n_cells, min(4 * n_outputs, 256)))
     # Thousands of pair models get shorter blocks, or fresh pages would take half of the time.
-    return max(n_rows, min(256, _MOST_SCORES // (2 * n_outputs) + 1))
+    return max(n_rows, min(_FEWEST_ROWS, _MOST_SCORES // (2 * n_outputs) + 1))
 
 
-def _is_worth_copying(X: Features, scaling: Scaling) -> bool:
-    if issparse(X):
+def _is_worth_copying(X: Features, scaling: Scaling, n_outputs: int) -> bool:
+    if not isinstance(X, np.ndarray):
         return False
-    # A copy is in double precision, which would undo what single precision saves.
-    small = X.size <= (_LARGEST_COPY if X.dtype == np.float64 else _BLOCK_CELLS)
-    return small or np.abs(scaling.mean * scaling.scale).max() > _LARGEST_OFFSET
+    # A copy is in double precision, which would undo what single precision saves. And one
+    # vector's products, unless the rows are short, gain less than the copy costs.
+    pays = X.dtype == np.float64 and (n_outputs > 2 or X.shape[1] < SHORTEST_LOOP)
+    return X.size <= (_LARGEST_COPY if pays else _SMALL) or _is_far_off(scaling)
+
+
+def _is_far_off(scaling: Scaling) -> bool:
+    return np.abs(scaling.mean * scaling.scale).max() > _LARGEST_OFFSET
 
 
 @kernel
-def _standardise(X: Floats, mean: Floats, scale: Floats) -> Floats:
-    n_rows, width = X.shape
-    rows = np.empty((n_rows, width + 1))
-    for i in range(n_rows):
-        for j in range(width):
-            rows[i, j] = (X[i, j] - mean[j]) * scale[j]
-        rows[i, width] = 1.0
-    return rows
+def _standardised_columns(X: Floats, mean: Floats, scale: Floats) -> Floats:
+    columns = np.empty((X.shape[1] + 1, len(X)))
+    for start in range(0, len(X), 64):  # So many rows stay in the cache while they are transposed.
+        rows = X[start : start + 64]
+        for j in range(X.shape[1]):
+            column, centre, factor = columns[j, start:], mean[j], scale[j]
+            for i in range(len(rows)):
+                column[i] = (rows[i, j] - centre) * factor
+    for i in range(len(X)):
+        columns[-1, i] = 1.0
+    return columns
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _squared_norms(X: Floats, mean: Floats, scale: Floats) -> Floats:
+    norms = np.empty(len(X))
+    for i in range(len(X)):
+        total = 1.0
+        for j in range(len(mean)):
+            total += ((X[i, j] - mean[j]) * scale[j]) ** 2
+        norms[i] = total
+    return norms
+
+
+@kernel(nogil=True, fastmath={"reassoc", "contract"})
+def _slopes(parameters: Floats, mean: Floats, scale: Floats, scores: Floats) -> Floats:
+    """Return the slopes for the features as given, and add their intercepts to the scores."""
+    slopes = np.empty((len(parameters), len(mean)))
+    for k in range(len(parameters)):
+        intercept = parameters[k, -1]
+        for j in range(len(mean)):
+            slopes[k, j] = parameters[k, j] * scale[j]
+            intercept -= slopes[k, j] * mean[j]
+        for i in range(scores.shape[1]):
+            scores[k, i] += intercept
+    return slopes
+
+
+@kernel(nogil=True, fastmath={"reassoc", "contract"})
+def _add_standardised(
+    products: Floats, slopes: Floats, mean: Floats, scale: Floats, gradient: Floats
+) -> None:
+    """Add the adjoint of the standardised features, given that of the features as they are."""
+    for k in range(len(slopes)):
+        total = 0.0
+        for i in range(slopes.shape[1]):
+            total += slopes[k, i]
+        for j in range(len(mean)):
+            gradient[k, j] += (products[k, j] - total * mean[j]) * scale[j]
+        gradient[k, -1] += total

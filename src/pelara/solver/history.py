@@ -10,6 +10,7 @@ from pelara.compiled import kernel
 from pelara.solver.designs.base import Solve
 
 _SHORTEST, _LONGEST = 5, 10
+_OUTDATED = 2.0
 _MOST_NUMBERS = 2**20  # Large problems keep a shorter history, since it is most of their memory.
 
 
@@ -19,15 +20,19 @@ class History:
     def __init__(self, shape: tuple[int, int]) -> None:
         length = min(max(_MOST_NUMBERS // (shape[0] * shape[1]), _SHORTEST), _LONGEST)
         self.pairs = np.empty((length, 2, *shape))
-        self.inverse_curvature = np.empty((length, shape[0]))
+        self.inverse_curvature = np.zeros((length, shape[0]))
+        self.values = np.zeros((length, shape[0]))  # Of the objective, after each step.
         self.count = 0
 
     def clear(self) -> None:
         self.count = 0
 
-    def record(self, step: Floats, change: Floats) -> None:
+    def record(self, step: Floats, change: Floats, values: Floats) -> None:
         slot = self.count % len(self.pairs)
         _record(self.pairs[slot], self.inverse_curvature[slot], step, change)
+        # Where classes separate, the curvature falls with the objective, and old steps mislead.
+        self.values[slot] = values
+        self.inverse_curvature *= self.values <= _OUTDATED * values
         self.count += 1
 
     def direction(self, gradient: Floats, solve: Solve, rescale: bool) -> Floats:

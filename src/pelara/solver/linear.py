@@ -1,5 +1,6 @@
 """The solver's front door: objectives for labels and for binary problems, and their fit."""
 
+from contextlib import nullcontext
 from numbers import Integral, Real
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from pelara.solver.minimize import first_guess, minimize
 from pelara.solver.objective import Objective, Penalty
 from pelara.solver.penalty import choose_penalty
 from pelara.solver.scaling import Scaling, standardisation
+from pelara.solver.workers import in_order, workers
 
 TOL = 1e-7
 MAX_ITER = 2000
@@ -26,6 +28,7 @@ MAX_ITER = 2000
 _ROWS_PER_PARAMETER = 10
 _PAIRS_IN_SUBSAMPLE = 2**21
 _TALL = 30_000
+_WORTH_THREADS = 2**20  # Cells.
 
 
 class LinearFit(NamedTuple):
@@ -65,14 +68,15 @@ def fit_linear(
         raise InputError(f"tol must be a number of at least 0, not {tol!r}.")
     if not (isinstance(max_iter, Integral) and max_iter >= 1):
         raise InputError(f"max_iter must be a whole number of at least 1, not {max_iter!r}.")
-    if C == "auto":
-        penalty, start = choose_penalty(objective, evidence)
-    else:
-        penalty, start = C if isinstance(C, Penalty) else Penalty(float(C)), None
-    objective = objective.with_penalty(penalty)
-    start = first_guess(objective) if start is None else start
-    found = minimize(objective, start, float(tol), max_iter)
-    return LinearFit(*objective.design.coefficients(found.parameters), penalty, *found)
+    with workers() if len(objective.shares) > 1 else nullcontext():
+        if C == "auto":
+            penalty, start = choose_penalty(objective, evidence)
+        else:
+            penalty, start = C if isinstance(C, Penalty) else Penalty(float(C)), None
+        objective = objective.with_penalty(penalty)
+        start = first_guess(objective) if start is None else start
+        found = minimize(objective, start, float(tol), max_iter)
+        return LinearFit(*objective.design.coefficients(found.parameters), penalty, *found)
 
 
 def fit_joint(
@@ -88,13 +92,18 @@ def fit_joint(
 
 def label_objective(X: Features, likelihood: Likelihood) -> Objective:
     """Join one weight vector per label to a likelihood of those labels."""
-    K, n_rows, scaling = likelihood.n_labels, X.shape[0], standardisation(X, likelihood.weights)
+    K, n_rows, scaling = likelihood.n_labels, X.shape[0], _scaling(X, likelihood.weights)
     objective = _label_objective(X, likelihood, scaling)
     needed, ample = _ROWS_PER_PARAMETER * objective.start.size, _PAIRS_IN_SUBSAMPLE // K**2
     if n_rows >= 3 * max(needed, min(ample, _TALL)):
         rows, sample = likelihood.subsample(max(needed, min(ample, _TALL, n_rows // 10)))
         objective.subsample = _label_objective(X[rows], sample, scaling)
     return objective
+
+
+def _scaling(X: Features, weights: Floats) -> Scaling:
+    with workers() if X.size > _WORTH_THREADS else nullcontext():
+        return standardisation(X, weights, in_order)
 
 
 def _label_objective(X: Features, likelihood: Likelihood, scaling: Scaling) -> Objective:
@@ -108,7 +117,7 @@ def _label_objective(X: Features, likelihood: Likelihood, scaling: Scaling) -> O
 
 def binary_objective(X: Features, weights: Floats, groups: list[RowGroup], B: int) -> Objective:
     """Return B logistic regressions as one batch. No row is in two groups."""
-    scaling, numbers = standardisation(X, weights), np.arange(len(weights))
+    scaling, numbers = _scaling(X, weights), np.arange(len(weights))
     parts, likelihoods, sides = [], [], np.full((2, B), 1e-12 * weights.sum())
     for rows, problems, signs in groups:
         for some, block in split_into_blocks(X[rows], scaling, len(problems)):
@@ -117,4 +126,4 @@ def binary_objective(X: Features, weights: Floats, groups: list[RowGroup], B: in
             sides[:, problems] += likelihoods[-1].side_weights()
     start = np.zeros((B, X.shape[1] + 1))
     start[:, -1] = np.log(sides[0] / sides[1])
-    return Objective(BinaryDesign(X, scaling, parts, B), likelihoods, weights, start)
+    return Objective(BinaryDesign(parts, scaling, B), likelihoods, weights, start)

@@ -61,7 +61,7 @@ def minimize(objective: Objective, start: Floats, tol: float, max_iter: int) -> 
             del hessians  # It is as large as its factor.
             history.clear()
         elif iteration > 1:
-            history.record(direction, search.change)
+            history.record(direction, search.change, search.values)
         else:
             search.decreases[:] = np.inf  # A rough first prediction proves nothing.
         direction = history.direction(search.gradient, solve, rescale=rough)

@@ -1,6 +1,7 @@
 """What the optimiser minimises: the likelihood's loss at the design's scores, plus a penalty."""
 
 from copy import copy
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,8 +10,10 @@ from pelara.arrays import Bools, Floats, Ints
 from pelara.compiled import kernel
 from pelara.solver.costs import Detail
 from pelara.solver.designs.base import Design, Part, Scored, Solve
+from pelara.solver.workers import in_order
 
-_QUICK_EVALUATION = 2e6  # In nanoseconds. The scores of such a problem take at most 3 MB.
+_MOST_KEPT_SCORES = 2**19
+_LEAST_SHARE, _MOST_SHARES = 2e6, 16  # The former is a cost, in nanoseconds.
 _LEAST_CURVATURE = 1e-14  # Times the total weight. A label that is never observed has none.
 
 
@@ -45,7 +48,14 @@ class Objective:
         self.penalty = Penalty()
         self.precision: Floats = np.zeros(len(design.units))
         self._definite = self.precision + _LEAST_CURVATURE * self.total_weight
-        self._keeps_scores = len(start) == 1 and design.costs.evaluation < _QUICK_EVALUATION
+        self._keeps_scores = len(start) == 1 and design.costs.n_scores <= _MOST_KEPT_SCORES
+        n_parts, n_shares = len(design.parts), design.costs.evaluation // _LEAST_SHARE
+        n_shares = int(max(min(n_shares, n_parts, _MOST_SHARES), 1))
+        # Runs of parts, each of which one thread evaluates.
+        self.shares = [
+            slice(n_parts * share // n_shares, n_parts * (share + 1) // n_shares)
+            for share in range(n_shares)
+        ]
         self._last: tuple[bytes, Scored] = b"", []
 
     def with_penalty(self, penalty: Penalty) -> Self:
@@ -66,15 +76,13 @@ class Objective:
 
     def scored(self, parameters: Floats, wanted: Bools | None = None) -> Scored:
         """Return each part with its likelihood and scores, for the wanted problems only."""
-        if not self._keeps_scores:
-            return self._score(parameters, wanted)
         # A Hessian is wanted at the point that was evaluated last.
-        if (key := parameters.tobytes()) != self._last[0]:
-            self._last = key, list(self._score(parameters, None))
-        return self._last[1]
+        if self._keeps_scores and parameters.tobytes() == self._last[0]:
+            return self._last[1]
+        return self._score(parameters, wanted, slice(None))
 
-    def _score(self, parameters: Floats, wanted: Bools | None) -> Scored:
-        for part, likelihood in zip(self.design.parts, self.likelihoods, strict=True):
+    def _score(self, parameters: Floats, wanted: Bools | None, share: slice) -> Scored:
+        for part, likelihood in zip(self.design.parts[share], self.likelihoods[share], strict=True):
             if wanted is not None and len(wanted) > 1:
                 places = wanted.take(part.problems).nonzero()[0]
                 if not len(places):
@@ -88,11 +96,28 @@ class Objective:
         """Return values (B,) and gradients (B, P); those of unwanted problems are arbitrary."""
         gradient = self.design.penalty_gradient(parameters, self.precision)
         values = 0.5 * np.vecdot(gradient, parameters)
-        for part, likelihood, scores in self.scored(parameters, wanted):
+        self._last, kept = (b"", []), []
+        sums = in_order if len(self.shares) > 1 else map
+        for losses, adjoint, scored in sums(partial(self._loss, parameters, wanted), self.shares):
+            values += losses
+            gradient += adjoint
+            kept += scored
+        if self._keeps_scores:
+            self._last = parameters.tobytes(), kept
+        return values, gradient
+
+    def _loss(
+        self, parameters: Floats, wanted: Bools | None, share: slice
+    ) -> tuple[Floats, Floats, Scored]:
+        """Return a share's losses and their gradients, and its scores if they are kept."""
+        values, gradient, kept = np.zeros(len(parameters)), np.zeros(parameters.shape), []
+        for part, likelihood, scores in self._score(parameters, wanted, share):
             losses, slopes = likelihood.evaluate(scores)
             _add_losses(values, part.problems, losses)
             self.design.add_adjoint(part, slopes, gradient)
-        return values, gradient
+            if self._keeps_scores:
+                kept.append((part, likelihood, scores))
+        return values, gradient, kept
 
     def information(self, parameters: Floats) -> Floats:
         """Return the exact Hessians, (B, P, P)."""
@@ -119,5 +144,9 @@ class Objective:
 @kernel(fastmath={"reassoc"})
 def _add_losses(values: Floats, problems: Ints, losses: Floats) -> None:
     """The losses are one for each problem, or one for each row of a single problem."""
-    for place, own in enumerate(losses.reshape(len(problems), -1)):
-        values[problems[place]] += own.sum()
+    by_problem = losses.reshape(len(problems), -1)
+    for place, problem in enumerate(problems):
+        total = 0.0
+        for i in range(by_problem.shape[1]):
+            total += by_problem[place, i]
+        values[problem] += total

@@ -1,123 +1,108 @@
-"""Products of a feature matrix with a few vectors.
+"""Products of a feature matrix with a few vectors, and with itself.
 
-BLAS repacks the large operand first and SciPy's sparse loops are scalar, which for a handful of
-vectors costs several times the arithmetic. The kernels here serve four vectors in one pass.
-Fits with up to five classes gain 1.4 to 2.9 times on dense features, and 1.3 to 1.6 on sparse ones.
+BLAS repacks the large operand first, which for a handful of vectors costs more than the arithmetic.
+The kernels here read it in place, and keep 4 x 3 sums or factors in registers: all that AVX2 has
+room for. On up to four vectors they are twice as fast as OpenBLAS, and on many about as fast.
 """
-
-from collections.abc import Iterator
 
 import numpy as np
 
 from pelara.arrays import Features, Floats, Ints
 from pelara.compiled import kernel
+from pelara.solver.sparse import add_sparse_product
 
-_LANES = 4
-SHORTEST_ROW = 40
+SHORTEST_LOOP = 20
 
 
-def times_rows(vectors: Floats, X: Features, out: Floats) -> None:
-    """Set out = vectors @ X.T."""
-    if not isinstance(X, np.ndarray):
-        if not _suits_kernel(vectors, X):
-            out[0] = X @ vectors[0]
-            return
-        for some, lanes in _by_lanes(vectors):
-            _sparse_times_rows(X.data, X.indices, X.indptr, lanes, out[some])
-    elif _suits_kernel(vectors, X):
-        _dense_times_rows(vectors, X, out)
+def add_product(vectors: Floats, matrix: Features, out: Floats) -> None:
+    """Do `out += vectors @ matrix`, without a copy of a large matrix in any order or precision."""
+    if not isinstance(matrix, np.ndarray):
+        add_sparse_product(vectors, matrix, out)
+    elif len(vectors) == 1 and matrix.itemsize == 8:
+        out += vectors @ matrix
+    elif matrix.flags.c_contiguous and matrix.shape[1] >= SHORTEST_LOOP:
+        _add_combinations(vectors, matrix, out)
+    elif matrix.flags.f_contiguous and len(matrix) >= SHORTEST_LOOP:
+        _add_dots(vectors, matrix.T, out, False)
     else:
-        np.matmul(vectors, X.T.astype(np.float64, copy=False), out=out)
+        out += vectors @ matrix.astype(np.float64, copy=False)
 
 
-def times_columns(vectors: Floats, X: Features) -> Floats:
-    """Return vectors @ X."""
-    if not _suits_kernel(vectors, X):
-        return vectors @ X.astype(np.float64, copy=False)
-    if isinstance(X, np.ndarray):
-        return _dense_times_columns(vectors, X)
-    result = np.empty((len(vectors), X.shape[1]))
-    for some, lanes in _by_lanes(vectors):
-        sums = np.zeros((X.shape[1], _LANES))
-        _sparse_times_columns(X.data, X.indices, X.indptr, lanes, sums)
-        result[some] = sums.T[: len(result[some])]
-    return result
+@kernel(nogil=True, fastmath={"reassoc", "contract"})
+def _add_dots(vectors: Floats, rows: Floats, out: Floats, lower: bool) -> None:
+    """Do `out += vectors @ rows.T`; with `lower`, leave out most of the upper triangle."""
+    last_vector, last_row = len(vectors) - 1, len(rows) - 1
+    for i in range(0, len(rows), 3):
+        # Past the end, the last row or vector is done again, with the same result.
+        j, k = min(i + 1, last_row), min(i + 2, last_row)
+        x, y, z = rows[i], rows[j], rows[k]
+        for a in range(i if lower else 0, len(vectors), 4):
+            b, c, d = min(a + 1, last_vector), min(a + 2, last_vector), min(a + 3, last_vector)
+            p, q, r, s = vectors[a], vectors[b], vectors[c], vectors[d]
+            px, qx, rx, sx = out[a, i], out[b, i], out[c, i], out[d, i]
+            py, qy, ry, sy = out[a, j], out[b, j], out[c, j], out[d, j]
+            pz, qz, rz, sz = out[a, k], out[b, k], out[c, k], out[d, k]
+            for t in range(len(x)):
+                px, py, pz = px + p[t] * x[t], py + p[t] * y[t], pz + p[t] * z[t]
+                qx, qy, qz = qx + q[t] * x[t], qy + q[t] * y[t], qz + q[t] * z[t]
+                rx, ry, rz = rx + r[t] * x[t], ry + r[t] * y[t], rz + r[t] * z[t]
+                sx, sy, sz = sx + s[t] * x[t], sy + s[t] * y[t], sz + s[t] * z[t]
+            out[a, i], out[b, i], out[c, i], out[d, i] = px, qx, rx, sx
+            out[a, j], out[b, j], out[c, j], out[d, j] = py, qy, ry, sy
+            out[a, k], out[b, k], out[c, k], out[d, k] = pz, qz, rz, sz
 
 
-def _suits_kernel(vectors: Floats, X: Features) -> bool:
-    # The libraries are as good on one vector or short rows, unless they must copy X as doubles.
-    single, several = X.dtype == np.float32, len(vectors) > 1
-    if not isinstance(X, np.ndarray):
-        return single or several
-    fits = len(vectors) <= _LANES and X.flags.c_contiguous
-    return fits and (single or (several and X.shape[1] >= SHORTEST_ROW))
-
-
-def _by_lanes(vectors: Floats) -> Iterator[tuple[slice, Floats]]:
-    """Yield four vectors at a time, interleaved."""
-    for start in range(0, len(vectors), _LANES):
-        some, lanes = slice(start, start + _LANES), np.zeros((vectors.shape[1], _LANES))
-        lanes[:, : len(vectors[some])] = vectors[some].T
-        yield some, lanes
-
-
-@kernel(fastmath={"reassoc", "contract"})
-def _dense_times_rows(vectors: Floats, X: Floats, out: Floats) -> None:
-    last = len(vectors) - 1
-    p, q, r, s = vectors[0], vectors[min(1, last)], vectors[min(2, last)], vectors[last]
-    for i in range(0, len(X), 2):
-        second = min(i + 1, len(X) - 1)
-        x, y = X[i], X[second]
-        px = qx = rx = sx = py = qy = ry = sy = 0.0
-        for j in range(len(x)):
-            px, qx, rx, sx = px + p[j] * x[j], qx + q[j] * x[j], rx + r[j] * x[j], sx + s[j] * x[j]
-            py, qy, ry, sy = py + p[j] * y[j], qy + q[j] * y[j], ry + r[j] * y[j], sy + s[j] * y[j]
-        for k in range(len(out)):
-            out[k, i], out[k, second] = (px, qx, rx, sx)[k], (py, qy, ry, sy)[k]
-
-
-@kernel(fastmath={"reassoc", "contract"})
-def _dense_times_columns(vectors: Floats, X: Floats) -> Floats:
-    n_rows, width = X.shape
-    sums, whole = np.zeros((len(vectors), width)), n_rows - n_rows % 4
-    for i in range(0, whole, 4):
-        w, x, y, z = X[i], X[i + 1], X[i + 2], X[i + 3]
-        for k in range(len(vectors)):
-            a, b, c, d = vectors[k, i], vectors[k, i + 1], vectors[k, i + 2], vectors[k, i + 3]
-            total = sums[k]
-            for j in range(width):
-                total[j] += a * w[j] + b * x[j] + c * y[j] + d * z[j]
-    for i in range(whole, n_rows):
-        for k in range(len(vectors)):
-            for j in range(width):
-                sums[k, j] += vectors[k, i] * X[i, j]
-    return sums
+@kernel(nogil=True, fastmath={"reassoc", "contract"})
+def _add_combinations(vectors: Floats, rows: Floats, out: Floats) -> None:
+    """Do `out += vectors @ rows`."""
+    n_rows, width = rows.shape
+    factors, spare = np.zeros((4, n_rows + 2)), np.zeros((3, width if len(out) % 4 else 0))
+    for a in range(0, len(out), 4):
+        # Past the end, sums go to spare rows, and the last row comes again with the factor 0.
+        left = min(len(out) - a, 4)
+        for k in range(left):
+            for i in range(n_rows):
+                factors[k, i] = vectors[a + k, i]
+        p, q = out[a], out[a + 1] if left > 1 else spare[0]
+        r, s = out[a + 2] if left > 2 else spare[1], out[a + 3] if left > 3 else spare[2]
+        for i in range(0, n_rows, 3):
+            xs, ys, zs = rows[i], rows[min(i + 1, n_rows - 1)], rows[min(i + 2, n_rows - 1)]
+            px, py, pz = factors[0, i], factors[0, i + 1], factors[0, i + 2]
+            qx, qy, qz = factors[1, i], factors[1, i + 1], factors[1, i + 2]
+            rx, ry, rz = factors[2, i], factors[2, i + 1], factors[2, i + 2]
+            sx, sy, sz = factors[3, i], factors[3, i + 1], factors[3, i + 2]
+            for t in range(width):
+                x, y, z = xs[t], ys[t], zs[t]
+                p[t] += px * x + py * y + pz * z
+                q[t] += qx * x + qy * y + qz * z
+                r[t] += rx * x + ry * y + rz * z
+                s[t] += sx * x + sy * y + sz * z
 
 
 @kernel(fastmath={"contract"})
-def _sparse_times_rows(
-    data: Floats, indices: Ints, indptr: Ints, lanes: Floats, out: Floats
+def add_dense_grams(
+    X: Floats,
+    mean: Floats,
+    scale: Floats,
+    starts: Ints,
+    rows: Ints,
+    weights: Floats,
+    places: Ints,
+    grams: Floats,
 ) -> None:
-    flat = lanes.reshape(lanes.size)
-    for i in range(len(indptr) - 1):
-        a = b = c = d = 0.0
-        for entry in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
-            x, at = data[entry], np.int64(np.uint32(indices[entry])) * _LANES
-            a, b = a + x * flat[at], b + x * flat[at + 1]
-            c, d = c + x * flat[at + 2], d + x * flat[at + 3]
-        sums = a, b, c, d
-        for k in range(len(out)):
-            out[k, i] = sums[k]
-
-
-@kernel(fastmath={"contract"})
-def _sparse_times_columns(
-    data: Floats, indices: Ints, indptr: Ints, lanes: Floats, sums: Floats
-) -> None:
-    flat = sums.reshape(sums.size)
-    for i in range(len(indptr) - 1):
-        row = lanes[i, 0], lanes[i, 1], lanes[i, 2], lanes[i, 3]
-        for entry in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
-            x, at = data[entry], np.int64(np.uint32(indices[entry])) * _LANES
-            for k in range(_LANES):
-                flat[at + k] += x * row[k]
+    """Add each sample's Gram matrix, of standardised rows and a 1, to a lower triangle."""
+    for b, place in enumerate(places):
+        own, roots = rows[starts[b] : starts[b + 1]], np.sqrt(weights[starts[b] : starts[b + 1]])
+        # Zeros fill the last SIMD register.
+        columns = np.empty((len(mean) + 1, (len(own) + 7) // 8 * 8))
+        for j in range(len(mean) + 1):
+            column = columns[j]
+            for i in range(len(own), len(column)):
+                column[i] = 0.0
+            if j < len(mean):
+                centre, factor = mean[j], scale[j]
+                for i in range(len(own)):
+                    column[i] = (X[own[i], j] - centre) * factor * roots[i]
+        for i in range(len(own)):
+            columns[-1, i] = roots[i]
+        _add_dots(columns, columns, grams[place], np.bool_(True))

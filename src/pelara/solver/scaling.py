@@ -1,15 +1,20 @@
 """Standardising features: weighted means and standard deviations, dense or sparse."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from functools import partial, reduce
+from operator import iadd
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from pelara.arrays import Bools, Features, Floats
+from pelara.arrays import Bools, Features, Floats, Ints
 from pelara.errors import InputError
 
-_CELLS_AT_A_TIME = 2**15
+_CELLS_AT_A_TIME, _CELLS_PER_JOB = 2**16, 2**21
+_CANCELLED = 1e-3  # A variance below this share of the squared mean has lost digits.
 _ROUNDING = 1e-14  # A spread this small, relative to the mean, is no spread.
+_Map = Callable[..., Iterable[Floats]]
 
 
 class Scaling(NamedTuple):
@@ -31,12 +36,15 @@ class Scaling(NamedTuple):
         return np.column_stack([coef / self.scale, intercept + coef @ self.mean])
 
 
-def standardisation(X: Features, weights: Floats | None = None) -> Scaling:
-    """Measure the columns in one pass, without the copy of X that NumPy's `var` would make."""
+def standardisation(X: Features, weights: Floats | None = None, each: _Map = map) -> Scaling:
+    """Measure the columns without the copy of X that NumPy's `var` would make.
+
+    `each` may stand in for `map`, to spread blocks of rows over threads.
+    """
     shares = np.full(X.shape[0], 1 / X.shape[0]) if weights is None else weights / weights.sum()
     if isinstance(X, np.ndarray):
         with np.errstate(over="ignore", invalid="ignore"):
-            mean, variance = _moments(X, shares)
+            mean, variance = _moments(X, shares, each)
     else:
         mean, variance = mean_variance_axis(X.astype(np.float64, copy=False), 0, shares)
         variance[variance < 1e-12 * mean**2] = 0.0  # A constant column, up to rounding.
@@ -49,12 +57,29 @@ def standardisation(X: Features, weights: Floats | None = None) -> Scaling:
     return Scaling(mean, variance**-0.5, varies)
 
 
-def _moments(X: Floats, shares: Floats) -> tuple[Floats, Floats]:
-    # Sums are taken around a row of the data, so a large offset costs no precision.
-    anchor, step = X[shares.argmax()].astype(np.float64), _CELLS_AT_A_TIME // X.shape[1] + 1
-    mean, squares = np.zeros((2, X.shape[1]))
+def _moments(X: Floats, shares: Floats, each: _Map) -> tuple[Floats, Floats]:
+    size = _CELLS_PER_JOB // X.shape[1] + 1
+    jobs = [slice(start, start + size) for start in range(0, len(X), size)]
+    mean, squares = reduce(iadd, each(partial(_sums, X, shares, None), jobs))
+    variance = squares - mean**2
+    if (poor := np.flatnonzero(~(variance >= _CANCELLED * mean**2))).size:
+        # Summed again around a row of the data, a large offset costs no precision.
+        shift, squares = reduce(iadd, each(partial(_sums, X, shares, poor), jobs))
+        mean[poor], variance[poor] = X[shares.argmax(), poor] + shift, squares - shift**2
+    return mean, variance
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _sums(X: Floats, shares: Floats, anchored: Ints | None, rows: slice) -> Floats:
+    """Return the weighted sums and sums of squares: of all columns, or of some around a row."""
+    anchor = 0 if anchored is None else X[shares.argmax(), anchored]
+    X, shares, step = X[rows], shares[rows], _CELLS_AT_A_TIME // X.shape[1] + 1
+    sums: Any = 0
     for start in range(0, len(X), step):
-        deviations, own = X[start : start + step] - anchor, shares[start : start + step]
-        mean += own @ deviations
-        squares += own @ np.square(deviations, out=deviations)
-    return anchor + mean, squares - mean**2
+        values, own = (
+            X[start : start + step].astype(np.float64, copy=False),
+            shares[start : start + step],
+        )
+        values = values if anchored is None else values[:, anchored] - anchor
+        sums += np.array([own @ values, own @ np.square(values)])
+    return sums

@@ -45,7 +45,7 @@ class ItemDesign(Design):
             sum(m * (m - 1) // 2 * n for m, n in shapes),
         )
         self.costs = Costs(len(parts), n_rows, self.n_shared + self.width, 1)
-        grams = gram_cost(1, n_pairs, n_pairs, self.n_shared + 2 * self.width)
+        grams = gram_cost(1, n_pairs, n_pairs, self.n_shared + 2 * self.width, dense=True)
         self.costs.offer(Detail.FULL, grams, *self.shape)
 
     def scores(self, part: Part, parameters: Floats) -> Floats:
@@ -120,8 +120,8 @@ def _add_item_adjoint(slopes: Floats, items: Ints, own: Floats, gradient: Floats
 def _times_hessians(pairs: Floats, vectors: Floats) -> Floats:
     """Multiply each of several (m, n) arrays by the cases' Hessians in the scores."""
     products, size = np.zeros(vectors.shape), vectors.shape[1]
-    for j, vector in enumerate(vectors):
-        pair = 0
+    for j in range(len(vectors)):
+        vector, pair = vectors[j], 0
         for first in range(size):
             for second in range(first + 1, size):
                 ahead, behind = products[j, first], products[j, second]

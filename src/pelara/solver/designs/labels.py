@@ -6,65 +6,62 @@ optimum lies.
 """
 
 from collections.abc import Iterator
-from functools import partial, reduce
-from operator import iadd
+from functools import partial
 
 import numpy as np
 
-from pelara.arrays import Features, Floats
+from pelara.arrays import Features, Floats, Ints
 from pelara.compiled import kernel
 from pelara.solver.cholesky import CholeskyFactors
-from pelara.solver.costs import LARGEST_HESSIAN, Costs, Detail
-from pelara.solver.designs.base import Design, Part, Scored, Solve
-from pelara.solver.features import cost_of_grams, split_into_blocks
+from pelara.solver.costs import LARGEST_HESSIAN, Detail
+from pelara.solver.designs.base import Part, Scored, Solve
+from pelara.solver.designs.vectors import VectorDesign
+from pelara.solver.features import split_into_blocks
 from pelara.solver.scaling import Scaling
 
 
-class LabelDesign(Design):
+class LabelDesign(VectorDesign):
     """A single problem with (K - 1)(d + 1) parameters; each label's last is its intercept."""
 
     def __init__(self, X: Features, scaling: Scaling, n_labels: int) -> None:
-        K, (n_rows, width) = n_labels, (X.shape[0], X.shape[1] + 1)
-        self.scaling, self.n_labels, self.n_rows, self.width = scaling, K, n_rows, width
-        self.shape = (1, (K - 1) * width)
-        self.parts = [Part(*block) for block in split_into_blocks(X, scaling, K)]
-        self.is_intercept = np.arange(width) == width - 1
-        # With two labels scikit-learn penalises the difference of the weights, not each of them.
-        self.units = np.append(scaling.scale**2 * (2 if K == 2 else 1), 0.0)
-        self.costs = Costs(len(self.parts), n_rows, X.size / n_rows, K)
-        self.costs.offer(Detail.PER_LABEL, cost_of_grams(X, K, n_rows), K, width)
-        n_pairs = K * (K - 1) // 2
-        if n_pairs * self.parts[0].features.n_rows <= 2 * LARGEST_HESSIAN:  # A part's curvatures.
-            self.costs.offer(Detail.FULL, cost_of_grams(X, n_pairs, n_rows), *self.shape)
+        K, n_rows = n_labels, X.shape[0]
+        parts = [Part(*block) for block in split_into_blocks(X, scaling, K)]
+        super().__init__(parts, scaling, K, K * n_rows)
+        self.n_labels, self.n_pairs, self.shape = K, K * (K - 1) // 2, (1, (K - 1) * self.width)
+        if K == 2:  # scikit-learn then penalises the difference of the weights, not each of them.
+            self.units *= 2
+        self.costs.offer(Detail.PER_LABEL, self.cost_of_grams(K, n_rows), K, self.width)
+        if self.n_pairs * parts[0].features.n_rows <= 2 * LARGEST_HESSIAN:  # A part's curvatures.
+            self.costs.offer(Detail.FULL, self.cost_of_grams(self.n_pairs, n_rows), *self.shape)
 
     def scores(self, part: Part, parameters: Floats) -> Floats:
-        scores = np.empty((self.n_labels, part.features.n_rows))
-        scores[-1] = 0.0
-        part.features.scores(parameters.reshape(-1, self.width), scores[:-1])
+        scores = np.zeros((self.n_labels, part.features.n_rows))
+        part.features.add_scores(parameters.reshape(-1, self.width), scores[:-1])
         return scores
 
     def add_adjoint(self, part: Part, slopes: Floats, gradient: Floats) -> None:
-        gradient += part.features.adjoint(slopes[:-1]).reshape(self.shape)
+        part.features.add_adjoint(slopes[:-1], gradient.reshape(-1, self.width))
 
     def row_gradients(self, part: Part, slopes: Floats) -> Floats:
         products = np.einsum("ki,ij->ikj", slopes[:-1], part.features.standardised())
         return products.reshape(len(products), -1)
 
-    def information(self, scored: Scored, precision: Floats, effort: float) -> Floats:
-        grams = reduce(iadd, self._grams(scored, effort, by_pair=True))
-        return _assemble(grams, precision[0], self.n_labels)
+    def curvatures(self, scored: Scored) -> Iterator[tuple[Part, Ints, Floats]]:
+        labels = np.arange(self.n_labels)
+        return ((part, labels, own.label_curvature(scores)) for part, own, scores in scored)
 
-    def diagonal(self, scored: Scored) -> Floats:
-        # Standardised features all have about the curvature of their label's intercept.
-        return reduce(
-            iadd, (own.label_curvature(s).sum(axis=1, keepdims=True) for _, own, s in scored)
-        )
+    def information(self, scored: Scored, precision: Floats, effort: float) -> Floats:
+        pairs = np.arange(self.n_pairs)
+        curvatures = ((part, pairs, own.pair_curvature(scores)) for part, own, scores in scored)
+        grams = self.grams(curvatures, self.n_pairs, effort / self.n_rows)
+        return _assemble(grams, precision[0], self.n_labels)
 
     def preconditioner(self, scored: Scored, precision: Floats, detail: Detail) -> Solve:
         if detail is Detail.DIAGONAL:
-            return super().preconditioner(scored, precision, detail)
-        grams = reduce(iadd, self._grams(scored, effort=1.0, by_pair=False))
-        return partial(self._solve_unpinned, CholeskyFactors(grams + np.diag(precision)).solve)
+            return partial(self._solve_unpinned, super().preconditioner(scored, precision, detail))
+        grams = self.grams(self.curvatures(scored), self.n_labels, 1 / self.n_rows)
+        grams += np.diag(precision)
+        return partial(self._solve_unpinned, CholeskyFactors(grams).solve)
 
     def divide(self, gradient: Floats, diagonal: Floats) -> Floats:
         return self._solve_unpinned(lambda unpinned: unpinned / diagonal, gradient)
@@ -86,12 +83,6 @@ class LabelDesign(Design):
         own = np.zeros((len(parameters), self.n_labels, self.width))
         own[:, :-1] = parameters.reshape(len(parameters), -1, self.width)
         return parameters[:, :0], own - own.sum(axis=1, keepdims=True) / self.n_labels
-
-    def _grams(self, scored: Scored, effort: float, by_pair: bool) -> Iterator[Floats]:
-        """Yield each part's weighted Gram matrices, one per pair of labels or one per label."""
-        for part, likelihood, scores in scored:
-            curvature = likelihood.pair_curvature if by_pair else likelihood.label_curvature
-            yield part.features.grams(curvature(scores), effort / self.n_rows)
 
 
 @kernel

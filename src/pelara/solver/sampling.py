@@ -1,4 +1,4 @@
-"""Weighted Gram matrices, sum over rows of c_i x_i x_i', exact or from the rows that matter.
+"""The rows that matter to a weighted Gram matrix, the sum over rows of c_i x_i x_i'.
 
 Near an optimum most rows have almost no curvature c_i. So each matrix takes row i with a chance in
 proportion to c_i |x_i|^2, at most 1, and divides its term by that chance (Horvitz and Thompson).
@@ -10,45 +10,35 @@ import numpy as np
 from pelara.arrays import Floats, Ints
 from pelara.compiled import kernel
 
-_LARGEST_SAMPLE = 2**17  # Numbers sampled at a time, so that they stay in the cache.
 _ROUNDS, _FULL_ENOUGH = 3, 0.3  # The latter is a share of the budget.
 _CERTAIN = 2**30  # Chances are whole numbers out of this many, since those add up faster.
 
 
-def weighted_grams(rows: Floats, curvature: Floats, budget: int) -> Floats:
-    """Return one (d, d) matrix per row of `curvature`, each from at most `budget` rows."""
-    width, budget = rows.shape[1], min(budget, len(rows))
-    grams, norms = np.empty((len(curvature), width, width)), np.einsum("ij,ij->i", rows, rows)
-    step = max(_LARGEST_SAMPLE // (budget * width), 1)
-    for start in range(0, len(curvature), step):
-        sample = _sample_rows(rows, norms, curvature[start : start + step], budget)
-        np.matmul(sample.transpose(0, 2, 1), sample, out=grams[start : start + step])
-    return grams
+def sample_size(width: int) -> int:
+    """Rows per Gram matrix. Wide rows cost more each, and so get fewer per column."""
+    return max(min(20 * width, 4 * width + 800), 400)
 
 
-@kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
-def _sample_rows(rows: Floats, norms: Floats, curvature: Floats, budget: int) -> Floats:
-    """Return each matrix's sampled rows times sqrt(c_i / chance), padded with zeros."""
-    n_matrices, (n_rows, width) = len(curvature), rows.shape
-    kept, counts = np.empty((n_matrices, n_rows + 1), np.uint32), np.empty(n_matrices, np.int64)
-    bars, chances = np.empty(n_matrices), np.empty(n_rows, np.int32)
-    for b in range(n_matrices):
-        bars[b] = _fill_chances(curvature[b], norms, budget, chances)
-        counts[b] = _systematic_sample(chances, kept[b])
+@kernel(error_model="numpy")
+def sample_rows(curvature: Floats, norms: Floats, budget: int) -> tuple[Ints, Ints, Floats]:
+    """Draw at most `budget` rows for each row of `curvature`, given the rows' |x_i|^2.
 
-    sample = np.empty((n_matrices, max(counts.max(), 1), width))
-    for b in range(n_matrices):
-        for place in range(counts[b]):
-            i = kept[b, place]
-            root = np.sqrt(max(curvature[b, i], bars[b] / norms[i]))
-            for j in range(width):
-                sample[b, place, j] = root * rows[i, j]
-        sample[b, counts[b] :] = 0.0
-    return sample
+    Return where each sample starts, and all samples' rows with their weights c_i / chance.
+    """
+    room = len(curvature) * (min(budget, len(norms)) + 2)
+    rows, weights = np.empty(room, np.uint32), np.empty(room)
+    starts, chances = np.zeros(len(curvature) + 1, np.uint64), np.empty(len(norms), np.int32)
+    for b in range(len(curvature)):
+        own = curvature[b]
+        bar = _fill_chances(own, norms, budget, chances)
+        starts[b + 1] = starts[b] + _systematic_sample(chances, rows[starts[b] :])
+        for at in range(starts[b], starts[b + 1]):
+            weights[at] = max(own[rows[at]], bar / norms[rows[at]])
+    return starts, rows, weights
 
 
 @kernel
-def _systematic_sample(chances: Ints, kept: Ints) -> int:
+def _systematic_sample(chances: Ints, kept: Ints) -> np.uint64:
     """List the rows at which the running sum of chances passes a whole number, and count them.
 
     Every row is written to the next free place, and stays there only if it moves the sum on to the
@@ -58,7 +48,7 @@ def _systematic_sample(chances: Ints, kept: Ints) -> int:
     for i in range(len(chances)):
         kept[running // np.uint64(_CERTAIN)] = i
         running += np.uint64(chances[i])
-    return int(running // np.uint64(_CERTAIN))
+    return running // np.uint64(_CERTAIN)
 
 
 @kernel(fastmath={"reassoc", "contract"}, error_model="numpy")

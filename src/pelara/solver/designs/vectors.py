@@ -1,0 +1,82 @@
+"""What the designs share whose parameters are weight vectors on the same features."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+
+import numpy as np
+
+from pelara.arrays import Floats, Ints
+from pelara.compiled import kernel
+from pelara.solver.costs import LARGEST_HESSIAN, Costs, Detail, gram_cost
+from pelara.solver.designs.base import Design, Part, Scored, Solve
+from pelara.solver.low_rank import Sketch
+from pelara.solver.sampling import sample_size
+from pelara.solver.scaling import Scaling
+
+_MOST_SKETCHED_VECTORS = 256  # Each has a small system of its own.
+
+
+class VectorDesign(Design):
+    """Each vector has d slopes and then an intercept. A part's features are a `Block`."""
+
+    def __init__(self, parts: list[Part], scaling: Scaling, n_vectors: int, n_scores: int) -> None:
+        """`n_scores` counts the scores of all rows."""
+        self.parts, self.scaling, self.n_vectors = parts, scaling, n_vectors
+        self.width = len(scaling.mean) + 1
+        self.is_intercept = np.arange(self.width) == self.width - 1
+        self.units = np.append(scaling.scale**2, 0.0)
+        self.n_rows = sum(part.features.n_rows for part in parts)
+        self._n_cells = sum(part.features.X.size for part in parts) / self.n_rows
+        self.costs = Costs(len(parts), self.n_rows, self._n_cells, n_scores / self.n_rows)
+        self._is_dense = all(isinstance(part.features.X, np.ndarray) for part in parts)
+        self._sketch: Sketch | None = None
+
+    @abstractmethod
+    def curvatures(self, scored: Scored) -> Iterable[tuple[Part, Ints, Floats]]:
+        """Yield each part, the vectors that score it, and the curvature in those scores."""
+
+    def diagonal(self, scored: Scored) -> Floats:
+        # Standardised features all have about the curvature of their vector's intercept.
+        totals = np.zeros((self.n_vectors, 1))
+        for _, vectors, curvature in self.curvatures(scored):
+            totals[vectors, 0] += curvature.sum(axis=1)
+        return totals
+
+    def preconditioner(self, scored: Scored, precision: Floats, detail: Detail) -> Solve:
+        if not self._is_dense or self.n_vectors > _MOST_SKETCHED_VECTORS:
+            diagonal = self.diagonal(scored) + precision
+            return lambda gradient: gradient / diagonal
+        if self._sketch is None:
+            scored = list(scored)
+            blocks, weights = zip(
+                *((part.features, own.sum(axis=0)) for part, _, own in self.curvatures(scored)),
+                strict=True,
+            )
+            self._sketch = Sketch.of(blocks, weights)
+        return self._sketch.inverse(self.diagonal(scored), precision)
+
+    def cost_of_grams(self, n_grams: int, n_rows: int) -> float:
+        """Return the cost of sampled Gram matrices of `n_rows` rows each; infinite if too large."""
+        if n_grams * self.width**2 > LARGEST_HESSIAN:
+            return np.inf
+        return gram_cost(
+            n_grams, n_rows, sample_size(self.width), self._n_cells + 1, self._is_dense
+        )
+
+    def grams(
+        self, curvatures: Iterable[tuple[Part, Ints, Floats]], n_grams: int, effort: float
+    ) -> Floats:
+        """Return weighted Gram matrices, to whose samples each row adds `effort`."""
+        grams = np.zeros((n_grams, self.width, self.width))
+        for part, places, curvature in curvatures:
+            part.features.add_grams(curvature, effort, places, grams)
+        _mirror(grams)
+        return grams
+
+
+@kernel
+def _mirror(matrices: Floats) -> None:
+    for matrix in matrices:
+        for i in range(len(matrix)):
+            for j in range(i):
+                matrix[j, i] = matrix[i, j]
