@@ -61,7 +61,7 @@ class _Calibrated(MetaEstimatorMixin, BaseEstimator):
 
     def _fit_on_all_rows(self, X: Any, y: Any, sample_weight: Any) -> None:
         require_among(self, method=MAPS)
-        require(self, "cv", not isinstance(self.cv, Integral) or self.cv >= 2, "at least 2")
+        require(self, "cv", not (isinstance(self.cv, Integral) and self.cv < 2), "at least 2")
         if isinstance(self.cv, str):
             raise InputError(f"cv cannot be {self.cv!r}. Wrap a fitted model in FrozenEstimator.")
         self.estimator_: Any = self._fit_copy(X, y, sample_weight)
