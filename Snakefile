@@ -7,8 +7,8 @@ from snakemake.utils import min_version
 
 min_version("9.27")
 
-from pelara.pipeline import console, data_files, messages, own_files
-from pelara.pipeline.session import SAVED, Session, absolute
+from pelara.pipeline import console, messages, own_files
+from pelara.pipeline.session import SAVED, Session
 from pelara.study.names import path_name
 from pelara.study.planning import versions
 from pelara.study.planning.batches import BATCH

@@ -6,8 +6,7 @@ rule download_file:
     priority: 3
     localrule: True
     run:
-        with console.plain_errors():
-            data_files.download_file(plan.config, plan.dataset(wildcards.dataset), output.file)
+        session.download(plan.dataset(wildcards.dataset), output.file)
 
 
 rule read_dataset:
@@ -20,7 +19,7 @@ rule read_dataset:
         f"{DATASET}/data.log",
     priority: 2
     run:
-        session.read(plan.dataset(wildcards.dataset), input.downloads, absolute(output), log)
+        session.read(plan.dataset(wildcards.dataset), input.downloads, output.data, log)
 
 
 rule split_dataset:
@@ -32,6 +31,4 @@ rule split_dataset:
         f"{DATASET}/splits/k{{folds}}-seed{{seed}}-r{{repeat}}.log",
     priority: 1
     run:
-        numbers = map(int, (wildcards.repeat, wildcards.folds, wildcards.seed))
-        arguments = absolute(input), plan.dataset(wildcards.dataset), *numbers, absolute(output)
-        session.stage("pelara.pipeline.stages:split_dataset", *arguments, log=log)
+        session.split(wildcards, input, output, log)

@@ -24,9 +24,7 @@ rule aggregate_scores:
             plan.describe(plan.study(wildcards.study))
         ),
     run:
-        study = plan.describe(plan.study(wildcards.study))
-        arguments = study, [*map(absolute, input.scores)], absolute(output.scores).parent
-        session.stage("pelara.study.aggregate:aggregate", *arguments, log=log)
+        session.aggregate(wildcards.study, input.scores, output.scores, log)
 
 
 rule save_own_files:
@@ -73,7 +71,7 @@ rule write_report:
     params:
         version=lambda wildcards: versions.report_digest(),
     run:
-        session.stage("pelara.pipeline.stages:write_report", absolute(output.page), log=log)
+        session.report(output.page, log)
 
 
 rule check_study:

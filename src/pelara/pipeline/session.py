@@ -18,7 +18,7 @@ from snakemake.logging import logger
 from snakemake.utils import update_config
 
 from pelara.errors import InputError
-from pelara.pipeline import console, messages, workers
+from pelara.pipeline import console, data_files, messages, workers
 from pelara.pipeline.console import plain_errors
 from pelara.pipeline.fit_job import fit_batch
 from pelara.pipeline.snakemake_internals import Internals
@@ -111,12 +111,12 @@ class Session:
         metrics = [each for entry in entries for each in metrics_of(entry).values() if each.folder]
         if methods:
             logger.info(messages.STARTING)
-        for kind, subjects in (("methods", methods), ("metrics", metrics)):
+        checks = {"methods:check_methods": methods, "metrics:check_metrics": metrics}
+        for check, subjects in checks.items():
             # A method that crashes here does so in its own folds too, which report it.
             with _exiting_on_mistakes(), contextlib.suppress(workers.WorkerLostError):
                 if subjects:
-                    check = f"pelara.study.config.{kind}:check_{kind}"
-                    self._call(check, subjects, timeout=_CHECK_SECONDS)
+                    self._call(f"study.config.{check}", subjects, timeout=_CHECK_SECONDS)
 
     @plain_errors()
     def save(self, study: str, saving: Callable[[Path], Path | None], message: str) -> None:
@@ -128,17 +128,26 @@ class Session:
         console.conclude(self._snakemake.address(f"results/{study}/report.html"), descriptions)
 
     @plain_errors()
-    def stage(self, function: str, *args: Any, log: Any) -> None:
-        """Run a function, named as "module:function", in a worker."""
-        self._call(function, *args, log=absolute(log))
+    def download(self, dataset: str, file: str) -> None:
+        data_files.download_file(self.plan.config, dataset, file)
 
-    def read(self, dataset: str, downloads: Any, data: Path, log: Any) -> None:
-        entry, read = self.plan.config.datasets[dataset], "pelara.pipeline.data_files:read_dataset"
+    def read(self, dataset: str, downloads: Any, data: str, log: Any) -> None:
+        arguments = (
+            self.plan.config.datasets[dataset],
+            [*map(_absolute, downloads)],
+            _absolute(data),
+        )
         with plain_errors(f"datasets.{dataset}"):
-            summary = self._call(read, entry, [*map(absolute, downloads)], data, log=absolute(log))
+            summary = self._call("pipeline.data_files:read_dataset", *arguments, log=log)
             self.plan.check_unchanged(dataset, data)
         for line in messages.changes(dataset, summary):
             logger.warning(line)
+
+    @plain_errors()
+    def split(self, wildcards: Any, input: Any, output: Any, log: Any) -> None:
+        numbers = map(int, (wildcards.repeat, wildcards.folds, wildcards.seed))
+        arguments = _absolute(input), self.plan.dataset(wildcards.dataset), *numbers
+        self._call("pipeline.stages:split_dataset", *arguments, _absolute(output), log=log)
 
     @plain_errors()
     def fit(
@@ -155,20 +164,34 @@ class Session:
         variables = activated.split("\0")[1:]
         environment = dict(each.split("=", 1) for each in variables if "=" in each) or None
         workers.start_server(self._workload)
-        files = [*map(absolute, input)], absolute(output), absolute(log)
+        files = [*map(_absolute, input)], _absolute(output), _absolute(log)
         fit_batch(self.plan.batch(wildcards), *files, threads, resources, environment)
 
+    @plain_errors()
     def score(self, wildcards: Any, input: Any, output: Any, log: Any) -> None:
         fits, study = self.plan.scored(wildcards), self.plan.study(wildcards.study).entry
         # Under a storage plugin, the job has the batches somewhere else.
-        here = dict(zip(batches_of(fits), map(absolute, input.batches), strict=True))
+        here = dict(zip(batches_of(fits), map(_absolute, input.batches), strict=True))
         folds = [(f.method, f.fold, here[f.batch] / f"{fold_name(f.fold)}.npz") for f in fits]
-        arguments = absolute(input.data), folds, absolute(output), study
-        self.stage("pelara.study.evaluation.scoring:score_folds", *arguments, log=log)
+        arguments = _absolute(input.data), folds, _absolute(output), study
+        self._call("study.evaluation.scoring:score_folds", *arguments, log=log)
 
-    def _call(self, function: str, *args: Any, **options: Any) -> Any:
+    @plain_errors()
+    def aggregate(self, study: str, parts: Any, scores: str, log: Any) -> None:
+        description = self.plan.describe(self.plan.study(study))
+        arguments = description, [*map(_absolute, parts)], _absolute(scores).parent
+        self._call("study.aggregate:aggregate", *arguments, log=log)
+
+    @plain_errors()
+    def report(self, page: str, log: Any) -> None:
+        self._call("pipeline.stages:write_report", _absolute(page), log=log)
+
+    def _call(self, function: str, *args: Any, log: Any = None, timeout: int | None = None) -> Any:
+        """Run a function of pelara, named as "module:function", in a worker."""
         workers.start_server(self._workload)
-        return workers.call(function, *args, **options)
+        return workers.call(
+            f"pelara.{function}", *args, log=log and _absolute(log), timeout=timeout
+        )
 
     @cached_property
     def _pending(self) -> list[tuple[Batch, Path]]:
@@ -182,7 +205,7 @@ class Session:
         return list(methods.values()), sum(len(batch.folds) for batch in batches)
 
 
-def absolute(file: Any) -> Path:
+def _absolute(file: Any) -> Path:
     """A rule's file, or its only one, for a worker. The user's code may change folder there."""
     return Path(str(file)).absolute()
 
