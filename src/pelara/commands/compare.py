@@ -5,7 +5,6 @@ import filecmp
 import sys
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 import yaml
 
@@ -16,7 +15,7 @@ from pelara.pipeline import data_files, messages
 from pelara.pipeline.launch import run_study, workflow_home
 from pelara.pipeline.output_folder import STUDY, OutputFolder
 from pelara.study.config.loading import Entry, load_config
-from pelara.study.data.entries import check_entry, expand_entry, stem_of, task_of
+from pelara.study.data.entries import check_entry, expand_entry, file_name, is_url, stem_of, task_of
 from pelara.study.names import path_name
 from pelara.study.planning.plan import Plan
 from pelara.study.storage.damage import DamagedFileError
@@ -60,12 +59,10 @@ def main(options: dict[str, Any]) -> int:
     keys = dict(options)
     sources, path, cores = keys.pop("files"), keys.pop("out", None), keys.pop("cores", None)
     chosen = {key: keys.pop(key) for key in _STUDY_OPTIONS if key in keys}
-    if len(keys.get("ranking", ())) == 1:
-        keys["ranking"] = keys["ranking"][0]
     datasets = _datasets(sources, keys)
     task = _common_task(datasets)
     is_single = len(datasets) == 1
-    shown = _file(*datasets.values()).name if is_single else f"{len(datasets)} data sets"
+    shown = file_name(*datasets.values()) if is_single else f"{len(datasets)} data sets"
     study: Entry = {"title": f"Methods compared on {shown}", "datasets": list(datasets)}
     study |= {"methods": DEFAULT_METHODS[task]} | chosen
     methods = {method: method_entry(method) for method in study["methods"] if is_class(method)}
@@ -91,22 +88,18 @@ def _datasets(sources: list[str], keys: Entry) -> dict[str, Entry]:
     """Seeds derive from a data set's name, so data.csv and data.xlsx get the same folds."""
     datasets: dict[str, Entry] = {}
     for source in sources:
-        if source.lower().startswith(("http://", "https://")):
+        if is_url(source):
             entries = [keys | {"url": source}]
         else:
             matches = expand_entry("", keys | {"path": source}, Path.cwd()).values()
             entries = [each | {"path": str(Path(each["path"]).absolute())} for each in matches]
         for entry in entries:
             check_entry(entry)
-            if "path" in entry and not _file(entry).is_file():
+            if "path" in entry and not Path(entry["path"]).is_file():
                 raise InputError(f"There is no file {source}.")
-            if datasets.setdefault(name := stem_of(_file(entry).name), entry) != entry:
+            if datasets.setdefault(name := stem_of(file_name(entry)), entry) != entry:
                 raise InputError(f"Two files would both be named {name!r}. Rename one of them.")
     return datasets
-
-
-def _file(entry: Entry) -> Path:
-    return Path(entry.get("path") or unquote(urlsplit(entry["url"]).path))
 
 
 def _common_task(datasets: dict[str, Entry]) -> str:
@@ -144,7 +137,7 @@ def _read(plan: Plan, name: str, work: Path) -> tuple[dict[str, Any], int]:
         summary = data_files.read_dataset(entry, downloads, data)
         plan.check_unchanged(name, data)
     _say(*messages.changes(name, summary))
-    return summary, next(iter(downloads), _file(entry)).stat().st_size
+    return summary, (downloads[0] if downloads else Path(entry["path"])).stat().st_size
 
 
 def _fetch(plan: Plan, name: str, file: Path, data: Path) -> None:
