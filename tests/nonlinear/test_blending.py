@@ -3,20 +3,39 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 
 from pelara.likelihoods.classes import ClassLikelihood
-from pelara.nonlinear.blending import fit_blend, fit_prior
+from pelara.nonlinear.blending import Prior, fit_blend, fit_prior
+
+
+def fifths(n):
+    return [(np.flatnonzero(np.arange(n) % 5 != k), np.arange(k, n, 5)) for k in range(5)]
 
 
 def test_the_blend_finds_the_true_combination_and_drops_noise(rng):
     members = rng.normal(size=(3, 4, 5000))
     classes = (2 * members[0] + members[1] + rng.gumbel(size=(4, 5000))).argmax(axis=0)
-    blend = fit_blend(members, np.zeros((4, 1)), ClassLikelihood(classes, 4))
+    blend = fit_blend(members, Prior(*np.zeros((2, 4, 1))), ClassLikelihood(classes, 4))
     assert_allclose(blend.coefficients, [2, 1, 0], atol=0.1)
     assert blend.weights[2] == 0
 
 
 def test_the_luckiest_of_many_useless_members_hardly_moves_the_prior(rng):
     loss, members = ClassLikelihood(np.repeat([0, 1], [24, 6]), 2), rng.normal(size=(7, 2, 1030))
-    prior = fit_prior(loss, 30)
-    blend = fit_blend(members[..., :30], prior, loss)
+    splits = fifths(30)
+    held_out = np.concatenate([own for _, own in splits])
+    blend = fit_blend(members[..., :30], fit_prior(loss, 30, splits), loss.take(held_out))
     proba = softmax(blend.offset + np.tensordot(blend.coefficients, members[..., 30:], 1), axis=0)
     assert np.abs(proba[0] - 0.8).mean() < 0.05
+
+
+def test_a_prior_that_held_out_rows_contradict_is_flat():
+    # Each fifth holds its own class, which the other rows never show.
+    prior = fit_prior(ClassLikelihood(np.arange(32) % 5, 5), 32, fifths(32))
+    assert np.ptp(prior.new) < 1e-3
+
+
+def test_a_useless_member_gets_no_weight_for_the_sake_of_evenness(rng):
+    members = rng.normal(size=(2, 2, 200))
+    classes = (2 * members[0] + rng.gumbel(size=(2, 200))).argmax(axis=0)
+    blend = fit_blend(members, Prior(*np.zeros((2, 2, 1))), ClassLikelihood(classes, 2))
+    assert blend.weights[0] > 0.8
+    assert blend.weights[1] == 0

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from pelara.errors import InputError
-from pelara.estimators.blended import BlendedClassifier, BlendedRanker
-from pelara.nonlinear.boosting import BoostingMember
+from pelara.estimators.blended import Blended, BlendedClassifier, BlendedRanker
+from pelara.nonlinear.boosting import BOOSTERS
 from pelara.nonlinear.forest import ForestMember
 from pelara.nonlinear.kernel import KERNELS
-from pelara.nonlinear.linear import AdditiveMember, LinearMember
+from pelara.nonlinear.linear import LinearMember
 from pelara.nonlinear.member import Member
 from pelara.nonlinear.network import NetworkMember
 from pelara.nonlinear.own_member import OwnMember
@@ -23,15 +23,22 @@ from pelara.nonlinear.own_member import OwnMember
 # The slowest come first, so that threads end together.
 MEMBERS: tuple[Member, ...] = (
     NetworkMember(),
-    BoostingMember(),
+    *BOOSTERS,
     ForestMember(),
     *KERNELS,
-    AdditiveMember(),
     LinearMember(),
 )
 
 
-class AutoClassifier(BlendedClassifier):
+class _Auto(Blended):
+    def __init__(
+        self, random_state: Any = 0, *, members: Any = None, n_jobs: int | None = None
+    ) -> None:
+        super().__init__(random_state, n_jobs=n_jobs)
+        self.members = members
+
+
+class AutoClassifier(_Auto, BlendedClassifier):
     """Calibrated class probabilities from a raw table, with nothing to tune.
 
     Args:
@@ -52,17 +59,11 @@ class AutoClassifier(BlendedClassifier):
         ['rain', 'dry']
     """
 
-    def __init__(
-        self, random_state: Any = 0, *, members: Any = None, n_jobs: int | None = None
-    ) -> None:
-        super().__init__(random_state, n_jobs=n_jobs)
-        self.members = members
-
     def _members(self) -> list[Member]:
         return _with_own(self.members, self.classes_)
 
 
-class AutoRanker(BlendedRanker):
+class AutoRanker(_Auto, BlendedRanker):
     """Rankings and calibrated probabilities from a raw table and any kind of ranking.
 
     The order of each pair and the label on top are blended separately.
@@ -79,12 +80,6 @@ class AutoRanker(BlendedRanker):
         >>> AutoRanker().fit(X, Y).predict([["hot"]]).tolist()
         [[3.0, 1.0, 2.0]]
     """
-
-    def __init__(
-        self, random_state: Any = 0, *, members: Any = None, n_jobs: int | None = None
-    ) -> None:
-        super().__init__(random_state, n_jobs=n_jobs)
-        self.members = members
 
     def _members(self) -> list[Member]:
         return _with_own(self.members, np.arange(self.n_labels_))

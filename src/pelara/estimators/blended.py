@@ -29,7 +29,7 @@ _MOST_LABELS_FOR_PAIRS = 20  # Beyond this, a score per pair costs too much time
 _HELD_OUT_CLASSES, _HELD_OUT_RANKINGS = 2400, 1200  # A ranking says more than a class does.
 
 
-class _Blended(BaseEstimator):
+class Blended(BaseEstimator):
     def __init__(self, random_state: Any = 0, *, n_jobs: int | None = None) -> None:
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -68,7 +68,7 @@ class _Blended(BaseEstimator):
         return self.ensemble_(table, self.columns_.read(table), link, n_asked)
 
 
-class BlendedClassifier(ProbabilityClassifierMixin, _Blended):
+class BlendedClassifier(ProbabilityClassifierMixin, Blended):
     """Base of the classifiers that blend the members which `_members` returns."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -101,7 +101,7 @@ class BlendedClassifier(ProbabilityClassifierMixin, _Blended):
         return self._predict(X, lambda scores: softmax(scores).T)
 
 
-class BlendedRanker(RankerMixin, _Blended):
+class BlendedRanker(RankerMixin, Blended):
     """Base of the rankers that blend the members which `_members` returns."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

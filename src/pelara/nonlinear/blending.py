@@ -3,6 +3,9 @@
 Member m's scores s_m are first sharpened by a factor f_m. The pool's scores are then
 prior + sum_m w_m (f_m s_m - prior) with w >= 0, where the prior ignores the features. So with
 little evidence for any member, the pool falls back on the prior.
+
+Members that mostly agree leave their weights to chance. So w is pulled towards proportions that
+follow each member's merit: the loss that it removes alone, over the loss that it leaves.
 """
 
 from typing import NamedTuple
@@ -10,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from pelara.arrays import Floats
+from pelara.arrays import Floats, Ints
 from pelara.calibration.sharpness import DOUBT, Loss, fit_sharpness, size_of, trust
 
-_PULL_TO_EQUAL = 3.0
-_LEAST_SHARE = 0.06  # Of how much the scores vary. A member with less is not worth its time.
+_PULL = 15.0
+_LEAST_SHARE = 0.04  # Of how much the scores vary. A member with less is not worth its time.
 _PRIOR_PRECISION = 0.5
 
 
@@ -26,8 +29,23 @@ class Blend(NamedTuple):
     offset: Floats
 
 
-def fit_prior(loss: Loss, n_rows: int) -> Floats:
-    """Return the best scores that ignore the features, (scores, 1), under a weak Gaussian prior."""
+class Prior(NamedTuple):
+    """The scores that ignore the features: for new rows, (scores, 1), and for held-out ones."""
+
+    new: Floats
+    held_out: Floats
+
+
+def fit_prior(loss: Loss, n_rows: int, splits: list[tuple[Ints, Ints]]) -> Prior:
+    """Held-out rows have no part in their own prior, or a weak member could never beat it."""
+    each = [_constant(loss.take(rows), len(rows)).repeat(len(own), axis=1) for rows, own in splits]
+    held_out, judge = np.hstack(each), loss.take(np.concatenate([own for _, own in splits]))
+    factor = min(fit_sharpness(held_out, judge).factor, 1)
+    return Prior(factor * _constant(loss, n_rows), factor * held_out)
+
+
+def _constant(loss: Loss, n_rows: int) -> Floats:
+    """Return the best scores for all rows alike, (scores, 1), under a weak Gaussian prior."""
 
     def objective(scores: Floats) -> tuple[float, Floats]:
         losses, gradient = loss.evaluate(np.repeat(scores[:, None], n_rows, axis=1))
@@ -38,23 +56,29 @@ def fit_prior(loss: Loss, n_rows: int) -> Floats:
     return minimize(objective, start, jac=True, method="L-BFGS-B", tol=1e-6).x[:, None]
 
 
-def fit_blend(members: Floats, prior: Floats, loss: Loss) -> Blend:
-    """`members` has shape (M, scores, n). The pull to equal weights matters only on little data."""
-    factors = np.array([fit_sharpness(scores, loss).factor for scores in members])
-    departures = factors[:, None, None] * members - prior
+def fit_blend(members: Floats, prior: Prior, loss: Loss) -> Blend:
+    """`members` has shape (M, scores, n)."""
+    factors, alone = np.transpose([fit_sharpness(scores, loss) for scores in members])
+    departures = factors[:, None, None] * members - prior.held_out
     sizes, flat = (
         np.array([size_of(own) for own in departures]),
         departures.reshape(len(members), -1),
     )
 
     def evaluate(weights: Floats) -> tuple[float, Floats]:
-        losses, gradient = loss.evaluate(prior + (weights @ flat).reshape(members.shape[1:]))
+        losses, gradient = loss.evaluate(
+            prior.held_out + (weights @ flat).reshape(members.shape[1:])
+        )
         return losses.sum(), flat @ gradient.ravel()
 
+    baseline = evaluate(np.zeros(len(members)))[0]
+    merit = (np.maximum(baseline - alone, 0) + 1) / (alone + 1)
+    merit /= np.linalg.norm(merit)
+
     def objective(weights: Floats) -> tuple[float, Floats]:
-        (value, slopes), gap = evaluate(weights), weights - weights.mean()
-        penalty = DOUBT * sizes @ weights + _PULL_TO_EQUAL * gap @ gap
-        return value + penalty, slopes + DOUBT * sizes + 2 * _PULL_TO_EQUAL * gap
+        (value, slopes), gap = evaluate(weights), weights - merit * (merit @ weights)
+        penalty = DOUBT * sizes @ weights + _PULL * gap @ gap
+        return value + penalty, slopes + DOUBT * sizes + 2 * _PULL * gap
 
     def best_weights(start: Floats) -> Floats:
         bounds = [(0, None if weight else 0) for weight in start]
@@ -64,5 +88,5 @@ def fit_blend(members: Floats, prior: Floats, loss: Loss) -> Blend:
     spreads = np.array([size_of(own - own.mean(axis=1, keepdims=True)) for own in departures])
     while (slight := (weights > 0) & (weights * spreads <= _LEAST_SHARE * weights @ spreads)).any():
         weights = best_weights(np.where(slight, 0, weights))
-    weights = weights * trust(evaluate(0 * weights)[0] - evaluate(weights)[0])
-    return Blend(weights, weights * factors, (1 - weights.sum()) * prior)
+    weights = weights * trust(baseline - evaluate(weights)[0])
+    return Blend(weights, weights * factors, (1 - weights.sum()) * prior.new)

@@ -9,7 +9,7 @@ import numpy as np
 from pelara.arrays import Floats, Ints
 from pelara.encoding.columns import Cells, take_rows
 from pelara.likelihoods.base import Likelihood
-from pelara.nonlinear.blending import Blend, fit_blend, fit_prior
+from pelara.nonlinear.blending import Blend, Prior, fit_blend, fit_prior
 from pelara.nonlinear.folds import split_rows
 from pelara.nonlinear.forest import rate_features
 from pelara.nonlinear.inputs import Inputs
@@ -63,10 +63,10 @@ class Ensemble:
         votes = data.questions[0].votes(np.arange(len(data.strata)))
         self.inputs = Inputs(data.cells, votes, data.likelihood.weights)
         problem = _set_problem(data, self.inputs, rng, n_jobs)
-        priors = [fit_prior(question.loss, len(votes)) for question in data.questions]
+        splits = [(fold.training.rows, fold.held_out_rows) for fold in problem.folds]
+        priors = [fit_prior(question.loss, len(votes), splits) for question in data.questions]
         entrants = [_Entrant(*pair) for pair in zip(members, rng.spawn(len(members)), strict=True)]
-        is_open = any(question.is_open for question in data.questions)
-        waiting = [entrant for entrant in entrants if is_open and entrant.member.averages_votes]
+        waiting = [own for own in entrants if problem.is_open and own.member.averages_votes]
         first = [entrant for entrant in entrants if entrant not in waiting]
         in_threads(lambda entrant: entrant.start(problem), first, n_jobs)
         filled = _filled_in(problem, priors, first) if waiting and first else problem
@@ -145,7 +145,7 @@ def _set_problem(
     return Problem(sample(np.arange(len(data.strata)), rng, relevance), folds, data.questions)
 
 
-def _filled_in(problem: Problem, priors: list[Floats], entrants: list[_Entrant]) -> Problem:
+def _filled_in(problem: Problem, priors: list[Prior], entrants: list[_Entrant]) -> Problem:
     """Let the blend of these entrants guess what the observations leave open."""
     blends = _weigh(problem, priors, entrants)
 
@@ -163,7 +163,7 @@ def _filled_in(problem: Problem, priors: list[Floats], entrants: list[_Entrant])
     return Problem(fill(problem.whole, range(len(folds))), folds, problem.questions)
 
 
-def _weigh(problem: Problem, priors: list[Floats], entrants: list[_Entrant]) -> list[Blend]:
+def _weigh(problem: Problem, priors: list[Prior], entrants: list[_Entrant]) -> list[Blend]:
     answers = join([entrant.answers for entrant in entrants], axis=0)
     return [
         fit_blend(scores, prior, question.loss.take(problem.held_out_rows))

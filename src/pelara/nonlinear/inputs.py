@@ -5,13 +5,8 @@ import numpy as np
 from pelara.arrays import Floats, Ints
 from pelara.encoding.coding import Coding
 from pelara.encoding.columns import Cells
-from pelara.encoding.wild_values import typical_values
 from pelara.nonlinear.levels import LevelEffects
 
-_SAMPLE_ROWS = 10_000
-_WILD_RANGE = 1e5  # In typical deviations. Beyond it, float32 begins to merge the ordinary values.
-_FARTHEST = 1e30  # Likewise. It only keeps the quotient finite.
-_LARGEST = 1e300  # Sums and differences of a few such numbers are finite.
 _SOFT_LIMIT = 4.0  # In standard deviations.
 _MOST_INDICATORS = 16  # Of one category. One with more levels also gets their effects.
 
@@ -20,8 +15,11 @@ class Inputs:
     """Turns cells into float32 features. It is learned from all training rows and their votes."""
 
     def __init__(self, cells: Cells, votes: Floats, weights: Floats) -> None:
-        self.tame = Tamer(cells.numbers)
-        self.coding = Coding(Cells(self.tame(cells.numbers), cells.codes), _MOST_INDICATORS)
+        self.coding = Coding(cells, _MOST_INDICATORS)
+        numbers = self.coding.dense(cells)[:, : self.coding.n_numbers]
+        low, high = numbers.min(axis=0), numbers.max(axis=0)
+        # A query may lie beyond the training range by that range's width, and no farther.
+        self.limits = 2 * low - high, 2 * high - low
         self.effects = {
             place: LevelEffects(codes, votes, weights)
             for place, codes in enumerate(cells.codes.T)
@@ -54,43 +52,11 @@ class Inputs:
         return self._with_effects(cells, effects)
 
     def _with_effects(self, cells: Cells, effects: list[Floats]) -> Floats:
-        coded = self.coding.dense(Cells(self.tame(cells.numbers), cells.codes))
+        coded = self.coding.dense(cells)
+        numbers = coded[:, : self.coding.n_numbers]
+        numbers.clip(*self.limits, out=numbers)
         X = np.concatenate([coded, *effects], axis=1, dtype=np.float32)
         return X if X.shape[1] else np.zeros((len(X), 1), np.float32)  # No level occurs twice.
-
-
-class Tamer:
-    """Maps each column's training range to [0, 1], and holds queries within [-1, 2]. Keeps NaN.
-
-    A column with wild values, such as 1e20 for "unknown", is first put on a logarithmic scale.
-    """
-
-    def __init__(self, X: Floats) -> None:
-        X = X.clip(-_LARGEST, _LARGEST)
-        centres, deviations = typical_values(X[:: len(X) // _SAMPLE_ROWS + 1])
-        low, high = _range(X)
-        reach = np.maximum(high - centres, centres - low)
-        self.wild: Ints = np.flatnonzero((deviations > 0) & (reach / _WILD_RANGE > deviations))
-        self.centres, self.deviations = centres[self.wild], deviations[self.wild]
-        low, high = _range(self._on_log_scale(X))
-        self.origin, self.low, self.high = low, 2 * low - high, 2 * high - low
-        self.width = np.where(high > low, high - low, 1.0)
-
-    def __call__(self, X: Floats) -> Floats:
-        held = np.minimum(np.maximum(self._on_log_scale(X), self.low), self.high)
-        return (held - self.origin) / self.width
-
-    def _on_log_scale(self, X: Floats) -> Floats:
-        if not len(self.wild):
-            return X
-        X, limit = X.copy(), _FARTHEST * self.deviations
-        offsets = np.clip(X[:, self.wild] - self.centres, -limit, limit)
-        X[:, self.wild] = np.arcsinh(offsets / self.deviations)
-        return X
-
-
-def _range(X: Floats) -> tuple[Floats, Floats]:
-    return np.nan_to_num(np.fmin.reduce(X)), np.nan_to_num(np.fmax.reduce(X))
 
 
 def squash(X: Floats) -> Floats:

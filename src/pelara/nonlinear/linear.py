@@ -7,7 +7,7 @@ import numpy as np
 
 from pelara.arrays import Floats
 from pelara.nonlinear.embedding import MOST_RAMPS, Embedding
-from pelara.nonlinear.member import Batch, Model, Problem, Sample, SkillModel, Trial
+from pelara.nonlinear.member import Batch, Problem, Sample, SkillModel, Skills, Trial
 from pelara.solver.linear import fit_joint
 from pelara.solver.objective import Penalty
 
@@ -21,39 +21,35 @@ class LinearMember:
     averages_votes = False
 
     def try_out(self, problem: Problem, rng: np.random.Generator) -> Trial:
-        return _try_out(problem, np.asarray, lambda sample: np.ones(len(sample.relevance)))
+        fits = _fit_all(problem, np.asarray, lambda sample: np.ones(len(sample.relevance)))
+        *models, whole = (SkillModel(skills, problem.kinds) for skills in fits)
+        return Trial([*models], lambda share: whole)
 
 
-class AdditiveMember:
+def additive_skills(problem: Problem) -> list[Skills]:
     """A curve for each feature. The penalty on its ramps is the prior of a random walk."""
-
-    names: tuple[str, ...] = ("additive",)
-    averages_votes = False
-
-    def try_out(self, problem: Problem, rng: np.random.Generator) -> Trial:
-        X, n_labels = problem.whole.batch.X, problem.whole.likelihood.n_labels
-        embedding = Embedding(X, min(MOST_RAMPS, _RAMP_COEFFICIENTS // n_labels))
-        sizes = np.where(np.arange(embedding.width) < X.shape[1], 1, _RAMP_SIZE)
-        return _try_out(
-            problem,
-            embedding,
-            lambda sample: sizes * (X.shape[1] * sample.relevance[embedding.sources]) ** _FOCUS,
-        )
+    X, n_labels = problem.whole.batch.X, problem.whole.likelihood.n_labels
+    embedding = Embedding(X, min(MOST_RAMPS, _RAMP_COEFFICIENTS // n_labels))
+    sizes = np.where(np.arange(embedding.width) < X.shape[1], 1, _RAMP_SIZE)
+    return _fit_all(
+        problem,
+        embedding,
+        lambda sample: sizes * (X.shape[1] * sample.relevance[embedding.sources]) ** _FOCUS,
+    )
 
 
-def _try_out(
+def _fit_all(
     problem: Problem, expand: Callable[[Floats], Floats], scales: Callable[[Sample], Floats]
-) -> Trial:
-    """The fit on all rows comes first, since it chooses the penalty."""
+) -> list[Skills]:
+    """Fit each of the problem's samples. All rows come first, since they choose the penalty."""
 
-    def fit(sample: Sample, penalty: Penalty | str) -> tuple[Model, Penalty]:
+    def fit(sample: Sample, penalty: Penalty | str) -> tuple[Skills, Penalty]:
         X = expand(sample.batch.X) * scales(sample)
         found = fit_joint(X, sample.likelihood, penalty, _TOL, _ITERATIONS)
-        skills = partial(_skills, expand, found.coef * scales(sample), found.intercept)
-        return SkillModel(skills, problem.kinds), found.penalty
+        return partial(_skills, expand, found.coef * scales(sample), found.intercept), found.penalty
 
     whole, penalty = fit(problem.whole, "auto")
-    return Trial([fit(fold.training, penalty)[0] for fold in problem.folds], lambda share: whole)
+    return [*(fit(fold.training, penalty)[0] for fold in problem.folds), whole]
 
 
 def _skills(

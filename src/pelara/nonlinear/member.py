@@ -24,10 +24,14 @@ class Batch(NamedTuple):
     def take(self, rows: Ints | slice) -> "Batch":
         return Batch(self.X[rows], take_rows(self.table, rows))
 
+    def blocks(self) -> list["Batch"]:
+        return [self.take(slice(at, at + BLOCK_ROWS)) for at in range(0, len(self.X), BLOCK_ROWS)]
+
 
 # For each question, scores of shape (the member's names, scores, rows). A model keeps the
 # questions' kinds and not the questions, which hold the training target.
 Model = Callable[[Batch], list[Floats]]
+Skills = Callable[[Batch], Floats]  # Log skills, (labels, rows).
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,15 @@ class Problem(NamedTuple):
         return [type(question) for question in self.questions]
 
     @property
+    def is_open(self) -> bool:
+        return any(question.is_open for question in self.questions)
+
+    @property
+    def samples(self) -> list[Sample]:
+        """Each fold's training rows, and last all rows."""
+        return [*(fold.training for fold in self.folds), self.whole]
+
+    @property
     def held_out_rows(self) -> Ints:
         return np.concatenate([fold.held_out_rows for fold in self.folds])
 
@@ -109,10 +122,7 @@ class Member(Protocol):
 
 def ask(model: Model, batch: Batch) -> list[Floats]:
     """Return the model's answers about any number of rows."""
-    if len(batch.X) <= BLOCK_ROWS:
-        return model(batch)
-    starts = range(0, len(batch.X), BLOCK_ROWS)
-    return join([model(batch.take(slice(start, start + BLOCK_ROWS))) for start in starts], axis=-1)
+    return join([model(block) for block in batch.blocks()], axis=-1)
 
 
 def join(answers: list[list[Floats]], axis: int) -> list[Floats]:
@@ -121,9 +131,9 @@ def join(answers: list[list[Floats]], axis: int) -> list[Floats]:
 
 
 class SkillModel:
-    """Answers every question from a function of the rows that gives log skills, (labels, rows)."""
+    """Answers every question from log skills."""
 
-    def __init__(self, skills: Callable[[Batch], Floats], kinds: list[type[Question]]) -> None:
+    def __init__(self, skills: Skills, kinds: list[type[Question]]) -> None:
         self.skills, self.kinds = skills, kinds
 
     def __call__(self, batch: Batch) -> list[Floats]:
