@@ -76,3 +76,8 @@ def test_names_of_only_some_columns_are_no_data(read):
 @pytest.mark.parametrize("content", ["# y,x\na,1\nb,2\n", "'y','x'\n'a',1\n'b',2\n"])
 def test_the_headers_of_numpy_and_weka(read, content):
     assert read(content + content.partition("\n")[2]).labels == ["a", "b"]
+
+
+def test_one_column_of_decimal_commas_does_not_make_commas_the_delimiter(read):
+    dataset = read("1,5;Bern;a\n2,5;Rome;b\n" * 3, header=False, target=3)
+    assert dataset.features["1"].tolist() == [1.5, 2.5] * 3

@@ -50,10 +50,17 @@ def test_what_does_not_fit_is_named(read_new, new, message):
         read_new(TRAIN, new, target="y")
 
 
-@pytest.mark.parametrize("new", ["5,6\n", "?,5,6\n"])
+@pytest.mark.parametrize("new", ["5,6\n", "?,5,6\n", "?,5,6,\n"])
 def test_without_a_header_the_target_may_be_absent(read_new, new):
     _, rows = read_new("a,1,2\nb,3,4\na,5,7\nb,1,1\n", new, target=1, header=False)
     assert rows.features.to_dict("list") == {"2": [5], "3": [6]}
+
+
+def test_without_a_header_an_empty_last_column_shifts_no_other(read_new):
+    _, rows = read_new("1,2,a\n3,4,b\n5,7,a\n1,1,b\n", "5,\n", target=3, header=False)
+    np.testing.assert_array_equal(rows.features, [[5, np.nan]])
+    with pytest.raises(InputError, match="filled up to column 2"):
+        read_new("0,1,2\n1,3,4\n0,5,7\n1,1,1\n", "0,5,\n", target=1, header=False)
 
 
 @pytest.mark.parametrize("width", [4, 2000])

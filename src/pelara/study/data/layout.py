@@ -49,7 +49,8 @@ def find_header(head: Rows, entry: Entry) -> int | None:
 def _starts_data(head: Rows, index: int, width: int) -> bool:
     """A row of another length is faulty data, unless it is a title or names some of the columns."""
     row = head[index]
-    if n_filled(row) < min(2, width) or 2 * len(row) <= width:
+    is_title = n_filled(row) < min(2, width) and not any(map(NUMBER.fullmatch, row))
+    if is_title or 2 * len(row) <= width:
         return False
     return len(row) == width or _kind_of_row(head, index, set()) != "header"
 
@@ -127,6 +128,7 @@ def column_names(head: Rows, header: int, entry: Entry) -> list[str]:
     width = usual_width(head[header + 1 :])
     body = [row for row in head[header + 1 :] if len(row) == width]
     last = max((i for row in body for i, cell in enumerate(row, 1) if cell.strip()), default=1)
+    last = width if "sought" in entry else last  # a feature may be empty in all new rows
     return [str(number) if number <= last else "" for number in range(1, width + 1)]
 
 

@@ -91,14 +91,17 @@ def read_new_rows(entry: Entry, path: Path, sheet: str | None = None) -> tuple[D
 
 def _number_alike(table: Table, width: int, targets: list[str]) -> None:
     """Without a header, the columns behind an absent target have moved up."""
-    numbers = [str(n) for n in range(1, width + 1) if str(n) not in targets]
-    if len(table.columns) == len(numbers):
-        table.columns = dict(zip(numbers, table.columns.values(), strict=True))
-    elif len(table.columns) != width:
+    columns, full = list(table.columns.values()), [str(n) for n in range(1, width + 1)]
+    n_filled = max((n for n, c in enumerate(columns, 1) if not c.is_empty.all()), default=0)
+    short = [name for name in full if name not in targets]
+    fitting = [names for names in (full, short) if n_filled <= len(names) <= len(columns)]
+    if len({tuple(names[:n_filled]) for names in fitting}) != 1:
         raise InputError(
-            f"There are {len(table.columns)} columns. Without a header there must be the training "
-            f"file's {width}, or {len(numbers)} without the target."
+            f"There are {len(columns)} columns, filled up to column {n_filled}. Without a header "
+            f"there must be the training file's {width}, or {len(short)} without the target. "
+            "Write ? in an empty last column."
         )
+    table.columns = dict(zip(fitting[0], columns, strict=False))
 
 
 def _keep_columns(table: Table, names: list[str]) -> None:

@@ -64,7 +64,7 @@ def _find_dialect(start: list[str], entry: Entry) -> tuple[str, layout.Rows, int
     """Choose the delimiter under which a row names the target, or else the one that fits best."""
     heads = {mark: list(_parse(start, mark)) for mark in _DELIMITERS if mark != " "}
     heads[" "] = list(_parse(map(_with_tabs, start), "\t"))
-    best = max(heads, key=lambda mark: _fit(heads[mark]))
+    best = max(heads, key=lambda mark: _fit(heads[mark], mark))
     # Spaces also stand inside names, and a delimiter that never occurs leaves a single column.
     others = [mark for mark in heads if mark != " " and any(mark in line for line in start)]
     marks = [best] if entry.get("header") is False else dict.fromkeys([best, *others, ","])
@@ -76,13 +76,15 @@ def _find_dialect(start: list[str], entry: Entry) -> tuple[str, layout.Rows, int
     return mark, heads[mark], headers[mark]
 
 
-def _fit(head: layout.Rows) -> float:
+def _fit(head: layout.Rows, mark: str) -> float:
     """The right delimiter gives rows of equal length, and leaves numbers whole."""
     rows = [row for row in head if any(row)]
     width = layout.usual_width(rows)
     even = [row for row in rows if len(row) == width > 1]
     cells = [cell for row in even[:_SAMPLE] for cell in row[:_SAMPLE]]
     numbers = sum(bool(layout.NUMBER.fullmatch(cell)) for cell in cells) / max(len(cells), 1)
+    if mark == ";" and any(re.fullmatch(r"-?[\d.]+,\d+", cell) for cell in cells):
+        numbers = 1  # among words, commas would seem to leave more numbers, by halving them
     return len(even) / max(len(rows), 1) * (1 + numbers * (numbers >= 0.5))
 
 
