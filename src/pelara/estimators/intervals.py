@@ -76,8 +76,8 @@ def summary_table(
     """Return the terms of `estimate_and_root`'s rows, against a reference or the labels' mean."""
     shared, own = objective.design.by_label(rows)
     if reference is not None:
-        own = np.delete(own - own[:, [reference]], reference, axis=1)
-        labels = np.delete(labels, reference)
+        others = np.arange(len(labels)) != reference
+        own, labels = own[:, others] - own[:, reference, None], labels[others]
     slopes, intercepts = objective.design.scaling.to_given(own.reshape(-1, own.shape[2]))
     own = np.column_stack([slopes, intercepts]).reshape(own.shape)
     terms = np.hstack([shared, own.transpose(0, 2, 1).reshape(len(own), -1)])

@@ -1,12 +1,16 @@
 """The feature columns of a long table, as numbers."""
 
 from collections.abc import Hashable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
+
+# A frame's columns, taken out once: on small tables, `X[name]` would be much of a fit.
+Table: TypeAlias = dict[Hashable, pd.Series]
 
 _MOST_LEVELS, _MOST_INDICATORS = 1000, 10**8  # Of one text feature; the latter counts cells.
 _LARGEST_VALUE = np.float64(1e150)  # Its square is finite.
@@ -15,7 +19,7 @@ _LARGEST_VALUE = np.float64(1e150)  # Its square is finite.
 class FeatureCoder:
     """Numbers stay as they are. Text gets an indicator for each level but the first."""
 
-    def __init__(self, X: pd.DataFrame, columns: Sequence[Hashable]) -> None:
+    def __init__(self, X: Table, columns: Sequence[Hashable]) -> None:
         self.columns, self.names, self.sources = list(columns), [], []
         self.shares: dict[Hashable, pd.Series] = {}  # Of the levels of each text column.
         for column in columns:
@@ -30,12 +34,12 @@ class FeatureCoder:
             self.names += names
             self.sources += [column] * len(names)
 
-    def __call__(self, X: pd.DataFrame) -> Floats:
+    def __call__(self, X: Table) -> Floats:
         """Return (features, rows). A level that was not seen gets the average of the others."""
-        features, place = np.empty((len(self.names), len(X))), 0
+        features, place = np.empty((len(self.names), len(next(iter(X.values()))))), 0
         for column in self.columns:
             if (shares := self.shares.get(column)) is None:
-                features[place] = _finite_numbers(X[column])
+                _read_numbers(X[column], features[place])
                 place += 1
                 continue
             codes, levels = _levels(X[column])
@@ -83,16 +87,13 @@ def _level_shares(column: pd.Series) -> pd.Series:
     return shares
 
 
-def _finite_numbers(column: pd.Series) -> Floats:
+def _read_numbers(column: pd.Series, out: Floats) -> None:
     try:
-        is_plain = isinstance(column.dtype, np.dtype) and column.dtype != object
-        values = (
-            1.0 * column.to_numpy() if is_plain else column.to_numpy(np.float64, na_value=np.nan)
-        )
+        is_plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
+        out[:] = column.values if is_plain else column.to_numpy(np.float64, na_value=np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"The column {column.name!r} must hold numbers: {error}.") from None
-    if not (usable := np.abs(values) < _LARGEST_VALUE).all():
-        row = usable.argmin()
-        value = "NaN" if np.isnan(values[row]) else values[row]
+    if not -_LARGEST_VALUE < out.min() <= out.max() < _LARGEST_VALUE:
+        row = (np.abs(out) < _LARGEST_VALUE).argmin()
+        value = "NaN" if np.isnan(out[row]) else out[row]
         raise InputError(f"X contains {value} at row {row}, column {column.name!r}.")
-    return values

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
+from pelara.estimators.item_features import Table
 from pelara.estimators.linear import weigh
 from pelara.estimators.long_table import Columns, Grouping, read_outcomes
 from pelara.estimators.no_optimum import gap_in_comparisons, prominent, separation
@@ -19,14 +19,14 @@ class ItemProblem:
     """The cases that count, in batches, and their objective.
 
     Args:
-        data: The frame, each row's item, y and sample_weight.
+        data: The table, each row's item, y and sample_weight.
         merge: Whether featureless matches of one pair may become one weighted case.
     """
 
     def __init__(
         self,
         columns: Columns,
-        data: tuple[pd.DataFrame, Ints, Any, Any],
+        data: tuple[Table, Ints, Any, Any],
         C: float | str,
         draws: str,
         merge: bool,
@@ -72,7 +72,7 @@ class ItemProblem:
                 )
 
     def why_no_optimum(self, C: float, parameters: Floats) -> str | None:
-        items, design = self.columns.item_names, self.objective.design
+        items, design = self.columns.items, self.objective.design
         if len(items) and (cause := gap_in_comparisons(*self.comparisons, items)):
             return cause
         if np.isfinite(C) or design.is_intercept.all():

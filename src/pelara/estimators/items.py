@@ -96,10 +96,10 @@ class ItemRanker(BaseEstimator):
         if self.draws not in _DRAWS:
             raise InputError(f"draws must be one of {listed(_DRAWS)}, not {self.draws!r}.")
         columns, X, items = Columns.learn(X, self.case, self.item, self.per_item)
-        intervals.place_of_reference(self.reference, columns.item_names)
+        intervals.place_of_reference(self.reference, columns.items)
         problem = ItemProblem(columns, (X, items, y, sample_weight), self.C, self.draws, merge=True)
         problem.refuse_constant_features()
-        objective, self._columns, self.items_ = problem.objective, columns, columns.item_names
+        objective, self._columns, self.items_ = problem.objective, columns, columns.items
         self.features_, self.item_features_ = columns.shared.names, columns.own.names
         fit = fit_linear(objective, self.C, self.tol, self.max_iter, problem.evidence)
         self._parameters, self.intercept_ = fit.parameters, fit.intercept
@@ -184,7 +184,7 @@ class ItemRanker(BaseEstimator):
             )
         counts = np.bincount(cases.items, problem.counts.repeat(np.diff(cases.starts)), n_items)
         skills = problem.objective.design.by_label(rows)[1][:, :, -1]
-        items = self._columns.items.rename(self.item)
+        items = pd.Index(self.items_, name=self.item, tupleize_cols=False)
         return intervals.leaderboard_table(skills, items, apart, counts)
 
     def _scores(self, X: Any) -> tuple[Floats, Grouping]:
@@ -206,7 +206,9 @@ class ItemRanker(BaseEstimator):
         data, merge = (X, items, y, sample_weight), not robust and groups is None
         problem = ItemProblem(self._columns, data, self.C, self.draws, merge)
         if groups is not None:
-            groups = problem.grouping.per_case(intervals.number_clusters(groups, len(X)), "groups")
+            groups = problem.grouping.per_case(
+                intervals.number_clusters(groups, len(items)), "groups"
+            )
         fitted = self, self._parameters, problem.objective, problem.evidence
         return problem, intervals.estimate_and_root(*fitted, robust, groups)
 

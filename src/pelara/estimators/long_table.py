@@ -10,7 +10,7 @@ import pandas as pd
 from pelara.arrays import Bools, Floats, Ints
 from pelara.compiled import kernel
 from pelara.errors import InputError
-from pelara.estimators.item_features import FeatureCoder
+from pelara.estimators.item_features import FeatureCoder, Table
 from pelara.estimators.no_optimum import listed
 from pelara.estimators.validation import check_weights
 
@@ -20,67 +20,69 @@ class Columns(NamedTuple):
 
     case: Hashable
     item: Hashable | None
-    items: pd.Index
-    item_names: np.ndarray
+    items: np.ndarray
     shared: FeatureCoder
     own: FeatureCoder
 
     @classmethod
     def learn(
         cls, X: Any, case: Hashable, item: Hashable | None, per_item: Any
-    ) -> tuple["Columns", pd.DataFrame, Ints]:
-        """Return the columns, the frame, and each row's item."""
+    ) -> tuple["Columns", Table, Ints]:
+        """Return the columns, the table, and each row's item."""
         own = [] if per_item is None else [per_item] if isinstance(per_item, str) else [*per_item]
         if own and item is None:
             raise InputError("per_item needs a column of items, but item is None.")
         named = [case, *own] if item is None else [case, item, *own]
         if not all(isinstance(name, Hashable) for name in named) or len(set(named)) < len(named):
             raise InputError(f"case, item and per_item must name one column each, not {named}.")
-        X = _as_frame(X, named)
-        shared = FeatureCoder(X, [column for column in X.columns.tolist() if column not in named])
-        if item is not None:
-            codes, items = _number(X[item], sort=True)
-        elif shared.names:
-            codes, items = np.zeros(len(X), np.intp), pd.RangeIndex(0)
-        else:
+        X = _as_table(X, named)
+        shared = FeatureCoder(X, [column for column in X if column not in named])
+        if item is None and not shared.names:
             raise InputError("With item=None, X needs a feature besides the case.")
-        return cls(case, item, items, items.to_numpy(), shared, FeatureCoder(X, own)), X, codes
+        codes, items = np.zeros(len(X[case]), np.intp), np.arange(0)
+        if item is not None:
+            codes, names = _number(X[item])
+            items = np.asarray(names)
+            if not isinstance(X[item].dtype, pd.CategoricalDtype):
+                places, items = pd.factorize(items, sort=True)
+                codes = places.take(codes)
+        return cls(case, item, items, shared, FeatureCoder(X, own)), X, codes
 
-    def match(self, X: Any) -> tuple[pd.DataFrame, Ints]:
-        """Return another table as a frame, and each row's place in `items`, or -1."""
+    def match(self, X: Any) -> tuple[Table, Ints]:
+        """Return another table's columns, and each row's place in `items`, or -1."""
         needed = [self.case, *self.shared.columns, *self.own.columns]
         if self.item is None:
-            return (X := _as_frame(X, needed)), np.zeros(len(X), np.intp)
-        X = _as_frame(X, [*needed, self.item])
-        codes, names = _number(X[self.item], sort=False)
-        places = {name: place for place, name in enumerate(self.item_names.tolist())}
-        return X, np.array([places.get(name, -1) for name in names.to_numpy().tolist()])[codes]
+            return (X := _as_table(X, needed)), np.zeros(len(X[self.case]), np.intp)
+        X = _as_table(X, [*needed, self.item])
+        codes, names = _number(X[self.item])
+        places = {name: place for place, name in enumerate(self.items.tolist())}
+        return X, np.array([places.get(name, -1) for name in np.asarray(names).tolist()])[codes]
 
 
-def _as_frame(X: Any, needed: Sequence[Hashable]) -> pd.DataFrame:
-    """Return any library's data frame as one of pandas, with the `needed` columns."""
+def _as_table(X: Any, needed: Sequence[Hashable]) -> Table:
+    """Return the columns of any library's data frame, which must include the `needed` ones."""
     if not isinstance(X, pd.DataFrame):
         if not nw.dependencies.is_into_dataframe(X):
             raise InputError(f"X must be a data frame with named columns, not {type(X).__name__}.")
         X = nw.from_native(X, eager_only=True).to_pandas()
-    columns = set(X.columns.tolist())
-    if missing := [name for name in needed if name not in columns]:
+    table = dict(X.items())
+    if missing := [name for name in needed if name not in table]:
         raise InputError(f"X has no column {listed(missing)}; it has {listed(X.columns)}.")
-    if len(columns) < X.shape[1]:
+    if len(table) < X.shape[1]:
         raise InputError(f"X has two columns named {X.columns[X.columns.duplicated()][0]!r}.")
     if not len(X):
         raise InputError("X has no rows.")
-    return X
+    return table
 
 
-def _number(column: pd.Series, sort: bool) -> tuple[Ints, pd.Index]:
-    """Number the values of the case or item column from 0."""
+def _number(column: pd.Series) -> tuple[Ints, Any]:
+    """Number the values of the case or item column from 0. Categories keep their order."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, names = column.array.codes.astype(np.intp), column.dtype.categories
         if codes.min() >= 0 and not (used := np.bincount(codes, minlength=len(names)) > 0).all():
             codes, names = (used.cumsum() - 1)[codes], names[used]
     else:
-        codes, names = pd.factorize(column, sort=sort)
+        codes, names = column.array.factorize()
     if codes.min() < 0:
         raise InputError(f"The column {column.name!r} is empty at row {codes.argmin()}.")
     return codes, names
@@ -97,7 +99,7 @@ class Grouping(NamedTuple):
     def of(cls, column: pd.Series) -> "Grouping":
         rows: Ints | slice = slice(None)
         is_numeric = isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu"
-        keys = column.to_numpy() if is_numeric else _number(column, sort=False)[0]
+        keys = column.values if is_numeric else _number(column)[0]
         if (keys[1:] < keys[:-1]).any():
             rows = np.argsort(keys, kind="stable")
             keys = keys[rows]
@@ -107,15 +109,14 @@ class Grouping(NamedTuple):
 
     @property
     def sizes(self) -> Ints:
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     def name(self, case: Any) -> str:
         return listed([self.column.iloc[self.rows].iloc[self.starts[case]]])
 
     def all_tie(self, positions: Floats) -> Bools:
         """Say which cases are draws, given the sorted rows' positions."""
-        starts = self.starts[:-1]
-        return np.fmin.reduceat(positions, starts) == np.fmax.reduceat(positions, starts)
+        return _largest(positions, self.starts) == -_largest(-positions, self.starts)
 
     def only(self, kept: Bools) -> "Grouping":
         """Keep some of the sorted rows, of the cases that then still have two."""
@@ -133,7 +134,7 @@ class Grouping(NamedTuple):
             raise InputError(f"{name} must be equal within a case, but differs in case {case}.")
         return firsts
 
-    def refuse_repeats(self, items: Ints, names: pd.Index) -> None:
+    def refuse_repeats(self, items: Ints, names: np.ndarray) -> None:
         case, item = _first_repeat(items[self.rows], self.starts, len(names))
         if case >= 0:
             raise InputError(f"Case {self.name(case)} has the item {listed([names[item]])} twice.")
@@ -169,7 +170,7 @@ def _read_positions(y: Any, grouping: Grouping) -> Floats:
     """Return each row's position in its case, from positions or from "was chosen"."""
     if y is None:
         raise InputError("ItemRanker requires y to be passed, but the target y is None.")
-    values = np.asarray(y)
+    values = y.to_numpy() if isinstance(y, pd.Series) else np.asarray(y)  # The former is quicker.
     if values.shape not in [(len(grouping.column),), (len(grouping.column), 1)]:
         raise InputError(f"X has {len(grouping.column)} rows, but y has the shape {values.shape}.")
     try:
@@ -190,7 +191,7 @@ def _read_positions(y: Any, grouping: Grouping) -> Floats:
             f"y is {values[between.argmax()]} at row {between.argmax()}, which is neither a choice "
             "(0 or 1) nor a position (1 is best). pelara.rankings.from_matches converts results."
         )
-    best = np.fmax.reduceat(values[grouping.rows], grouping.starts[:-1])
+    best = _largest(values[grouping.rows], grouping.starts)
     if (without := best == 0).any():
         raise InputError(
             f"Case {grouping.name(without.argmax())} has no chosen item ({without.sum()} such "
@@ -211,6 +212,16 @@ def _refuse_other_codes(values: Floats, lowest: float, highest: float, grouping:
             f"y runs from {lowest:g} to {highest:g}, so it is neither choices (0 or 1) nor "
             "positions (1 is best, NaN is unranked). Give counts as sample_weight."
         )
+
+
+@kernel
+def _largest(values: Floats, starts: Ints) -> Floats:
+    """Do `np.fmax.reduceat`, which on cases of a few rows takes several times as long."""
+    largest = np.full(len(starts) - 1, np.nan)
+    for case in range(len(largest)):
+        for row in range(starts[case], starts[case + 1]):
+            largest[case] = np.fmax(largest[case], values[row])
+    return largest
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 
 from pelara.arrays import Features, Floats, Ints
 from pelara.compiled import kernel
-from pelara.solver.products import SHORTEST_LOOP, add_dense_grams, add_product
+from pelara.solver.products import SHORTEST_LOOP, add_at, add_dense_grams, add_product
 from pelara.solver.sampling import sample_rows, sample_size
 from pelara.solver.scaling import Scaling
 from pelara.solver.sparse import add_sparse_grams, compressed
@@ -21,8 +21,9 @@ _BLOCK_CELLS = 2**18
 _MOST_SCORES = 2**22
 _LARGEST_COPY = 2**20
 _SMALL = 2**16  # So few are always copied, and so few products need no sampling.
-_FEWEST_ROWS = 64
+_ROWS_PER_OUTPUT = 32
 _FREE_COLUMNS = 10  # Copied for each row of a block, they cost about half an evaluation.
+_WIDE = 256
 _WIDEST_SPLIT = 2048  # Wider sparse rows stay together, since each block pays for every column.
 _LARGEST_OFFSET = 1e3  # In standard deviations. Beyond it, centring after the product loses digits.
 _SPARSE_ENOUGH, _ROWS_TO_JUDGE = 1 / 8, 64  # The share of cells that are not 0.
@@ -95,6 +96,18 @@ class CopiedBlock(Block):
     def add_adjoint(self, slopes: Floats, gradient: Floats) -> None:
         add_product(slopes, self.columns.T, gradient)
 
+    def add_grams(self, curvature: Floats, effort: float, places: Ints, grams: Floats) -> None:
+        width = len(self.columns)
+        # The outer products of a few rows pay for their memory if many matrices use them.
+        if self.n_rows * width**2 > _SMALL or 3 * len(curvature) < width:
+            super().add_grams(curvature, effort, places, grams)
+        else:
+            add_at(grams.reshape(len(grams), -1), places, curvature @ self._outer_products)
+
+    @cached_property
+    def _outer_products(self) -> Floats:
+        return (self.columns[:, None] * self.columns).reshape(-1, self.n_rows).T
+
     @cached_property
     def _norms(self) -> Floats:
         return np.einsum("ji,ji->i", self.columns, self.columns)
@@ -104,7 +117,7 @@ def is_mostly_zeros(X: Features, scaling: Scaling) -> bool:
     """Say if a dense matrix, such as one of one-hot codes, is better served as a sparse one."""
     if not isinstance(X, np.ndarray) or X.size < _SMALL / 2:
         return False
-    density = np.count_nonzero(some := X[:: len(X) // _ROWS_TO_JUDGE + 1]) / some.size
+    density = float(np.mean(X[:: len(X) // _ROWS_TO_JUDGE + 1] != 0))
     return density < min(_SPARSE_ENOUGH, _LARGEST_COPY / X.size) and not _is_far_off(scaling)
 
 
@@ -125,16 +138,19 @@ def _rows_per_block(X: Features, n_outputs: int) -> int:
     if isinstance(X, np.ndarray) or X.shape[1] <= _WIDEST_SPLIT:
         # Many scores may spill from the cache, since each block also pays for every Gram matrix.
         n_rows = min(n_rows, _BLOCK_CELLS // max(n_cells, min(4 * n_outputs, 256)))
-    # Thousands of pair models get shorter blocks, or fresh pages would take half of the time.
-    return max(n_rows, min(_FEWEST_ROWS, _MOST_SCORES // (2 * n_outputs) + 1))
+    # Each block also pays for every parameter. But thousands of pair models get shorter blocks,
+    # or fresh pages would take half of the time.
+    return max(
+        n_rows, min(_ROWS_PER_OUTPUT * min(n_outputs, 32), _MOST_SCORES // (2 * n_outputs) + 1)
+    )
 
 
 def _is_worth_copying(X: Features, scaling: Scaling, n_outputs: int) -> bool:
     if not isinstance(X, np.ndarray):
         return False
-    # A copy is in double precision, which would undo what single precision saves. And one
-    # vector's products, unless the rows are short, gain less than the copy costs.
-    pays = X.dtype == np.float64 and (n_outputs > 2 or X.shape[1] < SHORTEST_LOOP)
+    # A copy is in double precision, which would undo what single precision saves. And the few
+    # products of one vector, unless rows are short or Newton's method is out of reach, gain less.
+    pays = X.dtype == np.float64 and (n_outputs > 2 or not SHORTEST_LOOP <= X.shape[1] <= _WIDE)
     return X.size <= (_LARGEST_COPY if pays else _SMALL) or _is_far_off(scaling)
 
 

@@ -7,16 +7,19 @@ Woodbury's identity inverts it.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
 from pelara.arrays import Floats
-from pelara.solver.cholesky import CholeskyFactors
+from pelara.compiled import kernel
 from pelara.solver.features import Block
 from pelara.solver.products import add_product
 
 _RANK = 32
+_PROBES_AT_A_TIME = 8  # Each takes memory for several weight vectors.
 _LEAST_EIGENVALUE = 1e-10  # Times the largest.
 _LEAST_REST = 1e-4
 
@@ -29,7 +32,7 @@ class Sketch(NamedTuple):
     def of(cls, blocks: Sequence[Block], weights: Sequence[Floats]) -> "Sketch":
         """Sketch the weighted covariance along some of the rows, which lean to its main axes."""
         n_rows, total = sum(map(len, weights)), sum(own.sum() for own in weights) + 1e-300
-        step = -(-n_rows // _RANK)
+        step = ceil(n_rows / _RANK)
         starts = np.cumsum([0, *map(len, weights[:-1])])
         probes = np.vstack(
             [
@@ -41,17 +44,18 @@ class Sketch(NamedTuple):
         probes[:, -1] = 0.0
         images = np.zeros(probes.shape)
         for block, own in zip(blocks, weights, strict=True):
-            scores = np.zeros((len(probes), block.n_rows))
-            block.add_scores(probes, scores)
-            scores *= own / total
-            block.add_adjoint(scores, images)
+            for first in range(0, len(probes), _PROBES_AT_A_TIME):
+                some = slice(first, first + _PROBES_AT_A_TIME)
+                scores = np.zeros((len(probes[some]), block.n_rows))
+                block.add_scores(probes[some], scores)
+                block.add_adjoint(scores * (own / total), images[some])
         values, vectors = np.linalg.eigh(images @ probes.T)
         del probes
         values = np.maximum(values, 0) + _LEAST_EIGENVALUE * values[-1] + 1e-100
         root = (vectors / np.sqrt(values)).T @ images
         rest = 1 - np.einsum("ij,ij->j", root, root)
         if n_rows < len(rest):
-            # It lies in the span of the rows, and so do all steps if it is equal for all features.
+            # The rest lies in the span of the rows. If equal for all features, so do the steps.
             rest[:] = rest.sum() / n_rows
         rest[-1] = 1.0
         return cls(root, np.maximum(rest, _LEAST_REST))
@@ -62,13 +66,25 @@ class Sketch(NamedTuple):
         inner = np.zeros((len(curvature), len(root), len(root)))
         for matrix, own in zip(inner, curvature * inverse_diagonal, strict=True):
             add_product(root * own, root.T, matrix)
-        factors = CholeskyFactors(inner + np.eye(len(root)))
+        inner = np.linalg.inv(inner + np.eye(len(root))) * curvature[:, None]
+        return partial(_woodbury, root, inverse_diagonal, inner)
 
-        def solve(gradient: Floats) -> Floats:
-            along, remainder = np.zeros((len(gradient), len(root))), gradient.copy()
-            add_product(gradient * inverse_diagonal, root.T, along)
-            add_product(factors.solve(along) * -curvature, root, remainder)
-            remainder *= inverse_diagonal
-            return remainder
 
-        return solve
+@kernel(fastmath={"reassoc", "contract"})
+def _woodbury(root: Floats, inverse_diagonal: Floats, inner: Floats, gradient: Floats) -> Floats:
+    """Return D^-1 (g - F' inner F D^-1 g) for each vector g, with its own D and `inner`."""
+    steps, along = gradient * inverse_diagonal, np.zeros((len(gradient), len(root)))
+    for a in range(len(root)):
+        for k in range(len(steps)):
+            total = 0.0
+            for j in range(root.shape[1]):
+                total += root[a, j] * steps[k, j]
+            for b in range(len(root)):
+                along[k, b] += inner[k, a, b] * total
+    remainder = gradient.copy()
+    for a in range(len(root)):
+        for k in range(len(steps)):
+            factor = along[k, a]
+            for j in range(root.shape[1]):
+                remainder[k, j] -= factor * root[a, j]
+    return remainder * inverse_diagonal

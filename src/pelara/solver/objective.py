@@ -1,7 +1,8 @@
 """What the optimiser minimises: the likelihood's loss at the design's scores, plus a penalty."""
 
 from copy import copy
-from functools import partial
+from functools import partial, reduce
+from operator import iadd
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,8 +13,8 @@ from pelara.solver.costs import Detail
 from pelara.solver.designs.base import Design, Part, Scored, Solve
 from pelara.solver.workers import in_order
 
-_MOST_KEPT_SCORES = 2**19
-_LEAST_SHARE, _MOST_SHARES = 2e6, 16  # The former is a cost, in nanoseconds.
+_MOST_KEPT_SCORES = 2**18
+_LEAST_SHARE, _MOST_SHARES = 1e6, 16  # The former is a cost, in nanoseconds.
 _LEAST_CURVATURE = 1e-14  # Times the total weight. A label that is never observed has none.
 
 
@@ -22,6 +23,17 @@ class Penalty(NamedTuple):
 
     C: float = np.inf
     intercept_C: float = np.inf
+
+
+class _Loss(NamedTuple):
+    """The loss of some parts, without the penalty, and their scores if those are kept."""
+
+    values: Floats
+    gradient: Floats
+    scored: list[tuple[Part, Any, Floats]]
+
+    def plus(self, other: "_Loss") -> "_Loss":
+        return _Loss(*map(iadd, self, other))
 
 
 class Objective:
@@ -56,7 +68,7 @@ class Objective:
             slice(n_parts * share // n_shares, n_parts * (share + 1) // n_shares)
             for share in range(n_shares)
         ]
-        self._last: tuple[bytes, Scored] = b"", []
+        self._last: tuple[bytes, _Loss] | None = None
 
     def with_penalty(self, penalty: Penalty) -> Self:
         other = copy(self)
@@ -76,10 +88,8 @@ class Objective:
 
     def scored(self, parameters: Floats, wanted: Bools | None = None) -> Scored:
         """Return each part with its likelihood and scores, for the wanted problems only."""
-        # A Hessian is wanted at the point that was evaluated last.
-        if self._keeps_scores and parameters.tobytes() == self._last[0]:
-            return self._last[1]
-        return self._score(parameters, wanted, slice(None))
+        kept = self._kept(parameters)
+        return self._score(parameters, wanted, slice(None)) if kept is None else kept.scored
 
     def _score(self, parameters: Floats, wanted: Bools | None, share: slice) -> Scored:
         for part, likelihood in zip(self.design.parts[share], self.likelihoods[share], strict=True):
@@ -94,30 +104,29 @@ class Objective:
 
     def evaluate(self, parameters: Floats, wanted: Bools | None = None) -> tuple[Floats, Floats]:
         """Return values (B,) and gradients (B, P); those of unwanted problems are arbitrary."""
+        if (loss := self._kept(parameters)) is None:
+            self._last = None
+            work = partial(self._loss, parameters, wanted)
+            loss = reduce(_Loss.plus, in_order(work, self.shares))
+            self._last = (parameters.tobytes(), loss) if self._keeps_scores else None
         gradient = self.design.penalty_gradient(parameters, self.precision)
-        values = 0.5 * np.vecdot(gradient, parameters)
-        self._last, kept = (b"", []), []
-        sums = in_order if len(self.shares) > 1 else map
-        for losses, adjoint, scored in sums(partial(self._loss, parameters, wanted), self.shares):
-            values += losses
-            gradient += adjoint
-            kept += scored
-        if self._keeps_scores:
-            self._last = parameters.tobytes(), kept
+        values = 0.5 * np.vecdot(gradient, parameters) + loss.values
+        gradient += loss.gradient
         return values, gradient
 
-    def _loss(
-        self, parameters: Floats, wanted: Bools | None, share: slice
-    ) -> tuple[Floats, Floats, Scored]:
-        """Return a share's losses and their gradients, and its scores if they are kept."""
-        values, gradient, kept = np.zeros(len(parameters)), np.zeros(parameters.shape), []
+    def _kept(self, parameters: Floats) -> _Loss | None:
+        """A Hessian, or the loss under another penalty, is often wanted at the last point."""
+        return self._last[1] if self._last and self._last[0] == parameters.tobytes() else None
+
+    def _loss(self, parameters: Floats, wanted: Bools | None, share: slice) -> _Loss:
+        loss = _Loss(np.zeros(len(parameters)), np.zeros(parameters.shape), [])
         for part, likelihood, scores in self._score(parameters, wanted, share):
             losses, slopes = likelihood.evaluate(scores)
-            _add_losses(values, part.problems, losses)
-            self.design.add_adjoint(part, slopes, gradient)
+            _add_losses(loss.values, part.problems, losses)
+            self.design.add_adjoint(part, slopes, loss.gradient)
             if self._keeps_scores:
-                kept.append((part, likelihood, scores))
-        return values, gradient, kept
+                loss.scored.append((part, likelihood, scores))
+        return loss
 
     def information(self, parameters: Floats) -> Floats:
         """Return the exact Hessians, (B, P, P)."""

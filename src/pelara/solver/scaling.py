@@ -1,18 +1,17 @@
 """Standardising features: weighted means and standard deviations, dense or sparse."""
 
 from collections.abc import Callable, Iterable
-from functools import partial, reduce
+from functools import reduce
 from operator import iadd
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from pelara.arrays import Bools, Features, Floats, Ints
+from pelara.arrays import Bools, Features, Floats
 from pelara.errors import InputError
 
-_CELLS_AT_A_TIME, _CELLS_PER_JOB = 2**16, 2**21
-_CANCELLED = 1e-3  # A variance below this share of the squared mean has lost digits.
+_CELLS_AT_A_TIME, _STEPS_PER_JOB = 2**16, 16
 _ROUNDING = 1e-14  # A spread this small, relative to the mean, is no spread.
 _Map = Callable[..., Iterable[Floats]]
 
@@ -58,28 +57,17 @@ def standardisation(X: Features, weights: Floats | None = None, each: _Map = map
 
 
 def _moments(X: Floats, shares: Floats, each: _Map) -> tuple[Floats, Floats]:
-    size = _CELLS_PER_JOB // X.shape[1] + 1
-    jobs = [slice(start, start + size) for start in range(0, len(X), size)]
-    mean, squares = reduce(iadd, each(partial(_sums, X, shares, None), jobs))
-    variance = squares - mean**2
-    if (poor := np.flatnonzero(~(variance >= _CANCELLED * mean**2))).size:
-        # Summed again around a row of the data, a large offset costs no precision.
-        shift, squares = reduce(iadd, each(partial(_sums, X, shares, poor), jobs))
-        mean[poor], variance[poor] = X[shares.argmax(), poor] + shift, squares - shift**2
-    return mean, variance
+    # Sums are taken around a row of the data, so a large offset costs no precision.
+    anchor, step = X[shares.argmax()].astype(np.float64), _CELLS_AT_A_TIME // X.shape[1] + 1
 
+    @np.errstate(over="ignore", invalid="ignore")  # Each thread has its own.
+    def sums_from(first: int) -> Floats:
+        sums = np.zeros((2, X.shape[1]))
+        for start in range(first, min(first + step * _STEPS_PER_JOB, len(X)), step):
+            deviations, own = X[start : start + step] - anchor, shares[start : start + step]
+            sums[0] += own @ deviations
+            sums[1] += own @ np.square(deviations, out=deviations)
+        return sums
 
-@np.errstate(over="ignore", invalid="ignore")
-def _sums(X: Floats, shares: Floats, anchored: Ints | None, rows: slice) -> Floats:
-    """Return the weighted sums and sums of squares: of all columns, or of some around a row."""
-    anchor = 0 if anchored is None else X[shares.argmax(), anchored]
-    X, shares, step = X[rows], shares[rows], _CELLS_AT_A_TIME // X.shape[1] + 1
-    sums: Any = 0
-    for start in range(0, len(X), step):
-        values, own = (
-            X[start : start + step].astype(np.float64, copy=False),
-            shares[start : start + step],
-        )
-        values = values if anchored is None else values[:, anchored] - anchor
-        sums += np.array([own @ values, own @ np.square(values)])
-    return sums
+    mean, squares = reduce(iadd, each(sums_from, range(0, len(X), step * _STEPS_PER_JOB)))
+    return anchor + mean, squares - mean**2

@@ -97,11 +97,11 @@ def add_sparse_grams(
             first, end = np.uint64(indptr[rows[at]]), np.uint64(indptr[rows[at] + 1])
             total += weights[at]
             for entry in range(first, end):
-                j, x = np.uint32(indices[entry]), weights[at] * data[entry]
-                sums[j] += x
-                half[j, j] += x * data[entry] / 2
+                own, x = np.uint32(indices[entry]), weights[at] * data[entry]
+                sums[own] += x
+                half[own, own] += x * data[entry] / 2
                 for other in range(first, entry):
-                    half[j, np.uint32(indices[other])] += x * data[other]
+                    half[own, np.uint32(indices[other])] += x * data[other]
         gram = grams[place]
         for j in range(d):
             centred = sums[j] - total * mean[j]

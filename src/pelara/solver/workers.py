@@ -4,7 +4,7 @@ The rows are cut into shares by their shape alone, and the shares' sums are adde
 whose sums depend on its number of threads, gets one. So any number of threads gives the same bits.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -31,6 +31,7 @@ def workers() -> Iterator[None]:
             _POOL.reset(token)
 
 
-def in_order(work: Callable[[Any], Any], shares: Iterable[Any]) -> Iterator[Any]:
+def in_order(work: Callable[[Any], Any], shares: Sequence[Any]) -> Iterator[Any]:
     """Like `map`, on the threads of the enclosing `workers`, if any."""
-    return map(work, shares) if (pool := _POOL.get()) is None else pool.map(work, shares)
+    pool = _POOL.get()
+    return pool.map(work, shares) if pool and len(shares) > 1 else map(work, shares)

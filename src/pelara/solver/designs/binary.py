@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from pelara.arrays import Floats, Ints
-from pelara.compiled import kernel
 from pelara.solver.costs import Detail
 from pelara.solver.designs.base import Part, Scored
 from pelara.solver.designs.vectors import VectorDesign
+from pelara.solver.products import add_at
 from pelara.solver.scaling import Scaling
 
 
@@ -29,7 +29,7 @@ class BinaryDesign(VectorDesign):
     def add_adjoint(self, part: Part, slopes: Floats, gradient: Floats) -> None:
         terms = np.zeros((len(slopes), self.width))
         part.features.add_adjoint(slopes, terms)
-        _add_at(gradient, part.problems, terms)
+        add_at(gradient, part.problems, terms)
 
     def curvatures(self, scored: Scored) -> Iterator[tuple[Part, Ints, Floats]]:
         return ((part, part.problems, own.curvature(scores)) for part, own, scores in scored)
@@ -41,11 +41,3 @@ class BinaryDesign(VectorDesign):
 
     def coefficients(self, parameters: Floats) -> tuple[Floats, Floats]:
         return self.scaling.to_given(parameters)
-
-
-@kernel
-def _add_at(totals: Floats, problems: Ints, terms: Floats) -> None:
-    """Do `totals[problems] += terms`. Small fits of many pairs gain 1.2 times over NumPy."""
-    for place, problem in enumerate(problems):
-        for j in range(terms.shape[1]):
-            totals[problem, j] += terms[place, j]

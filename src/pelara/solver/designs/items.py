@@ -77,7 +77,7 @@ class ItemDesign(Design):
                 half[:d, :d] += bent.reshape(d, -1) @ shared.reshape(d, -1).T / 2
                 for j in range(d):
                     _add_item_adjoint(bent[j], items, own, half[j, d:])
-            _add_item_information(pairs, items, own, half[d:, d:])
+            _add_item_information(pairs, items, own, half, d)
         return (half + half.T)[None]
 
     def diagonal(self, scored: Scored) -> Floats:
@@ -112,8 +112,21 @@ def _add_item_scores(W: Floats, items: Ints, own: Floats, scores: Floats) -> Non
 def _add_item_adjoint(slopes: Floats, items: Ints, own: Floats, gradient: Floats) -> None:
     for j in range(len(own)):
         for k in range(len(items)):
-            for i in range(items.shape[1]):
-                gradient[np.uint64(items[k, i] * len(own) + j)] += own[j, k, i] * slopes[k, i]
+            _add_products(gradient[j:], items[k], len(own), own[j, k], slopes[k])
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _add_products(totals: Floats, places: Ints, stride: int, a: Floats, b: Floats) -> None:
+    """Add each a_i b_i at its place. Where all cases offer the same items, that is one sum."""
+    total, varies = 0.0, False
+    for i in range(len(places) if places[0] == places[-1] else 0):
+        total += a[i] * b[i]
+        varies |= places[i] != places[0]
+    if varies or places[0] != places[-1]:
+        for i in range(len(places)):
+            totals[np.uint64(places[i] * stride)] += a[i] * b[i]
+    else:
+        totals[places[0] * stride] += total
 
 
 @kernel(fastmath={"contract"})
@@ -134,23 +147,27 @@ def _times_hessians(pairs: Floats, vectors: Floats) -> Floats:
 
 
 @kernel
-def _add_item_information(pairs: Floats, items: Ints, own: Floats, half: Floats) -> None:
+def _add_item_information(pairs: Floats, items: Ints, own: Floats, half: Floats, d: int) -> None:
     """Add half of c_kl (a_k - a_l)(a_k - a_l)' for each pair; a_k is `own` at its item's place."""
     width, size, n_cases = own.shape
-    weights = np.empty((size, n_cases))
+    weights, places, terms = (
+        np.empty((size, n_cases)),
+        np.empty(n_cases, np.intp),
+        np.empty(n_cases),
+    )
     for p in range(width):
         for q in range(width):
-            weights[:], pair = 0.0, 0
+            weights[:], pair, totals = 0.0, 0, half.ravel()[(d + p) * len(half) + d + q :]
             for first in range(size):
                 for second in range(first + 1, size):
                     for i in range(n_cases):
-                        c = pairs[pair, i]
-                        a, b = items[first, i] * width + p, items[second, i] * width + q
-                        half[np.uint64(a), np.uint64(b)] -= c * own[p, first, i] * own[q, second, i]
-                        weights[first, i] += c
-                        weights[second, i] += c
+                        places[i] = items[first, i] * len(half) + items[second, i]
+                        terms[i] = -pairs[pair, i] * own[p, first, i]
+                    for i in range(n_cases):
+                        weights[first, i] += pairs[pair, i]
+                        weights[second, i] += pairs[pair, i]
+                    _add_products(totals, places, width, terms, own[q, second])
                     pair += 1
                 for i in range(n_cases):
-                    a = items[first, i] * width
-                    term = weights[first, i] * own[p, first, i] * own[q, first, i]
-                    half[np.uint64(a + p), np.uint64(a + q)] += term / 2
+                    terms[i] = weights[first, i] * own[p, first, i] / 2
+                _add_products(totals, items[first], width * (len(half) + 1), terms, own[q, first])

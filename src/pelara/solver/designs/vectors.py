@@ -24,7 +24,7 @@ class VectorDesign(Design):
         self.parts, self.scaling, self.n_vectors = parts, scaling, n_vectors
         self.width = len(scaling.mean) + 1
         self.is_intercept = np.arange(self.width) == self.width - 1
-        self.units = np.append(scaling.scale**2, 0.0)
+        self.units = np.concatenate([scaling.scale**2, [0.0]])
         self.n_rows = sum(part.features.n_rows for part in parts)
         self._n_cells = sum(part.features.X.size for part in parts) / self.n_rows
         self.costs = Costs(len(parts), self.n_rows, self._n_cells, n_scores / self.n_rows)
@@ -70,13 +70,14 @@ class VectorDesign(Design):
         grams = np.zeros((n_grams, self.width, self.width))
         for part, places, curvature in curvatures:
             part.features.add_grams(curvature, effort, places, grams)
+            del curvature  # Or the next one would need fresh pages.
         _mirror(grams)
         return grams
 
 
 @kernel
 def _mirror(matrices: Floats) -> None:
-    for matrix in matrices:
-        for i in range(len(matrix)):
+    for b in range(len(matrices)):
+        for i in range(matrices.shape[1]):
             for j in range(i):
-                matrix[j, i] = matrix[i, j]
+                matrices[b, j, i] = matrices[b, i, j]
