@@ -23,7 +23,7 @@ _LARGEST_COPY = 2**20
 _SMALL = 2**16  # So few are always copied, and so few products need no sampling.
 _ROWS_PER_OUTPUT = 32
 _FREE_COLUMNS = 10  # Copied for each row of a block, they cost about half an evaluation.
-_WIDE = 256
+_WIDE = 256  # Wider rows get no Hessian at first, and so many passes.
 _WIDEST_SPLIT = 2048  # Wider sparse rows stay together, since each block pays for every column.
 _LARGEST_OFFSET = 1e3  # In standard deviations. Beyond it, centring after the product loses digits.
 _SPARSE_ENOUGH, _ROWS_TO_JUDGE = 1 / 8, 64  # The share of cells that are not 0.
@@ -81,11 +81,8 @@ class CopiedBlock(Block):
 
     def __init__(self, X: Features, scaling: Scaling) -> None:
         self.columns, self.n_rows = _standardised_columns(X, scaling.mean, scaling.scale), len(X)
-        self.X, self.mean, self.scale = (
-            self.columns[:-1].T,
-            np.zeros(X.shape[1]),
-            np.ones(X.shape[1]),
-        )
+        self.X = self.columns[:-1].T
+        self.mean, self.scale = np.zeros(X.shape[1]), np.ones(X.shape[1])
 
     def standardised(self, rows: slice = slice(None)) -> Floats:
         return self.columns.T[rows]
@@ -113,7 +110,7 @@ class CopiedBlock(Block):
         return np.einsum("ji,ji->i", self.columns, self.columns)
 
 
-def is_mostly_zeros(X: Features, scaling: Scaling) -> bool:
+def _is_mostly_zeros(X: Features, scaling: Scaling) -> bool:
     """Say if a dense matrix, such as one of one-hot codes, is better served as a sparse one."""
     if not isinstance(X, np.ndarray) or X.size < _SMALL / 2:
         return False
@@ -122,7 +119,7 @@ def is_mostly_zeros(X: Features, scaling: Scaling) -> bool:
 
 
 def split_into_blocks(X: Features, scaling: Scaling, n_outputs: int) -> list[tuple[slice, Block]]:
-    if is_mostly_zeros(X, scaling):
+    if _is_mostly_zeros(X, scaling):
         X = compressed(X)
     n_rows, size = X.shape[0], _rows_per_block(X, n_outputs)
     kind = CopiedBlock if _is_worth_copying(X, scaling, n_outputs) else Block
@@ -140,9 +137,8 @@ def _rows_per_block(X: Features, n_outputs: int) -> int:
         n_rows = min(n_rows, _BLOCK_CELLS // max(n_cells, min(4 * n_outputs, 256)))
     # Each block also pays for every parameter. But thousands of pair models get shorter blocks,
     # or fresh pages would take half of the time.
-    return max(
-        n_rows, min(_ROWS_PER_OUTPUT * min(n_outputs, 32), _MOST_SCORES // (2 * n_outputs) + 1)
-    )
+    fewest = min(_ROWS_PER_OUTPUT * n_outputs, 1024, _MOST_SCORES // (2 * n_outputs) + 1)
+    return max(n_rows, fewest)
 
 
 def _is_worth_copying(X: Features, scaling: Scaling, n_outputs: int) -> bool:
@@ -191,6 +187,7 @@ def _slopes(parameters: Floats, mean: Floats, scale: Floats, scores: Floats) -> 
         intercept = parameters[k, -1]
         for j in range(len(mean)):
             slopes[k, j] = parameters[k, j] * scale[j]
+        for j in range(len(mean)):  # Beside a store, the order of a sum would depend on addresses.
             intercept -= slopes[k, j] * mean[j]
         for i in range(scores.shape[1]):
             scores[k, i] += intercept

@@ -42,8 +42,9 @@ class Sketch(NamedTuple):
         )
         probes = np.ascontiguousarray(probes)
         probes[:, -1] = 0.0
-        images = np.zeros(probes.shape)
+        images, rest = np.zeros(probes.shape), np.zeros(probes.shape[1])
         for block, own in zip(blocks, weights, strict=True):
+            _add_squares(block.X, block.mean, block.scale, own / total, rest)
             for first in range(0, len(probes), _PROBES_AT_A_TIME):
                 some = slice(first, first + _PROBES_AT_A_TIME)
                 scores = np.zeros((len(probes[some]), block.n_rows))
@@ -53,11 +54,11 @@ class Sketch(NamedTuple):
         del probes
         values = np.maximum(values, 0) + _LEAST_EIGENVALUE * values[-1] + 1e-100
         root = (vectors / np.sqrt(values)).T @ images
-        rest = 1 - np.einsum("ij,ij->j", root, root)
+        rest -= np.einsum("ij,ij->j", root, root)
         if n_rows < len(rest):
             # The rest lies in the span of the rows. If equal for all features, so do the steps.
             rest[:] = rest.sum() / n_rows
-        rest[-1] = 1.0
+        rest[-1] = 1.0  # The intercept's.
         return cls(root, np.maximum(rest, _LEAST_REST))
 
     def inverse(self, curvature: Floats, precision: Floats) -> Callable[[Floats], Floats]:
@@ -68,6 +69,13 @@ class Sketch(NamedTuple):
             add_product(root * own, root.T, matrix)
         inner = np.linalg.inv(inner + np.eye(len(root))) * curvature[:, None]
         return partial(_woodbury, root, inverse_diagonal, inner)
+
+
+@kernel(fastmath={"contract"})
+def _add_squares(X: Floats, mean: Floats, scale: Floats, weights: Floats, sums: Floats) -> None:
+    for i in range(len(X)):
+        for j in range(len(mean)):
+            sums[j] += weights[i] * ((X[i, j] - mean[j]) * scale[j]) ** 2
 
 
 @kernel(fastmath={"reassoc", "contract"})
