@@ -61,10 +61,10 @@ class Block:
         budget = max(ceil(self.n_rows * share), min(width, 64))
         sample = sample_rows(curvature, self._norms, budget)
         if isinstance(X, np.ndarray):
-            add_dense_grams(X, self.mean, self.scale, *sample, places, grams)
+            add_dense_grams(X, self.mean, self.scale, sample, places, grams)
         else:
             arrays = X.data, X.indices, X.indptr
-            add_sparse_grams(arrays, self.mean, self.scale, *sample, places, grams)
+            add_sparse_grams(arrays, self.mean, self.scale, sample, places, grams)
 
     @cached_property
     def _norms(self) -> Floats:

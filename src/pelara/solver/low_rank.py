@@ -21,12 +21,18 @@ from pelara.solver.products import add_product
 _RANK = 32
 _PROBES_AT_A_TIME = 8  # Each takes memory for several weight vectors.
 _LEAST_EIGENVALUE = 1e-10  # Times the largest.
+_PROMINENT = 2.0  # Without an eigenvalue so far beyond chance, the sketch is not worth its cost.
 _LEAST_REST = 1e-4
 
 
 class Sketch(NamedTuple):
     root: Floats  # F, (rank, width)
     rest: Floats  # (width,)
+
+    @classmethod
+    def empty(cls, width: int) -> "Sketch":
+        """Take the features as uncorrelated."""
+        return cls(np.empty((0, width)), np.ones(width))
 
     @classmethod
     def of(cls, blocks: Sequence[Block], weights: Sequence[Floats]) -> "Sketch":
@@ -54,6 +60,10 @@ class Sketch(NamedTuple):
         del probes
         values = np.maximum(values, 0) + _LEAST_EIGENVALUE * values[-1] + 1e-100
         root = (vectors / np.sqrt(values)).T @ images
+        # Independent features have eigenvalues up to Marchenko and Pastur's edge.
+        edge = rest.mean() * (1 + np.sqrt(len(rest) / n_rows)) ** 2
+        if np.linalg.eigvalsh(root @ root.T)[-1] < _PROMINENT * edge:
+            return cls.empty(len(rest))
         rest -= np.einsum("ij,ij->j", root, root)
         if n_rows < len(rest):
             # The rest lies in the span of the rows. If equal for all features, so do the steps.
@@ -64,6 +74,8 @@ class Sketch(NamedTuple):
     def inverse(self, curvature: Floats, precision: Floats) -> Callable[[Floats], Floats]:
         """Return the solver for K weight vectors, given their total curvatures, (K, 1)."""
         root, inverse_diagonal = self.root, 1 / (curvature * self.rest + precision)
+        if not len(root):
+            return partial(np.multiply, inverse_diagonal)
         inner = np.zeros((len(curvature), len(root), len(root)))
         for matrix, own in zip(inner, curvature * inverse_diagonal, strict=True):
             add_product(root * own, root.T, matrix)

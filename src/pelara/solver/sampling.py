@@ -5,10 +5,15 @@ proportion to c_i |x_i|^2, at most 1, and divides its term by that chance (Horvi
 The error only slows the optimiser a little, since loss and gradient always use every row.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 
 from pelara.arrays import Floats, Ints
 from pelara.compiled import kernel
+
+# Where each matrix's sample starts, and all samples' rows with their weights c_i / chance.
+Sample: TypeAlias = tuple[Ints, Ints, Floats]
 
 _ROUNDS, _FULL_ENOUGH = 3, 0.3  # The latter is a share of the budget.
 _CERTAIN = 2**30  # Chances are whole numbers out of this many, since those add up faster.
@@ -20,11 +25,8 @@ def sample_size(width: int) -> int:
 
 
 @kernel(error_model="numpy")
-def sample_rows(curvature: Floats, norms: Floats, budget: int) -> tuple[Ints, Ints, Floats]:
-    """Draw at most `budget` rows for each row of `curvature`, given the rows' |x_i|^2.
-
-    Return where each sample starts, and all samples' rows with their weights c_i / chance.
-    """
+def sample_rows(curvature: Floats, norms: Floats, budget: int) -> Sample:
+    """Draw at most `budget` rows for each row of `curvature`, given the rows' |x_i|^2."""
     room = len(curvature) * (min(budget, len(norms)) + 2)
     rows, weights = np.empty(room, np.uint32), np.empty(room)
     starts, chances = np.zeros(len(curvature) + 1, np.uint64), np.empty(len(norms), np.int32)

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from pelara.arrays import Floats, Ints
 from pelara.compiled import kernel
+from pelara.solver.sampling import Sample
 
 _LANES = 4
 
@@ -83,14 +84,12 @@ def add_sparse_grams(
     X: tuple[Floats, Ints, Ints],
     mean: Floats,
     scale: Floats,
-    starts: Ints,
-    rows: Ints,
-    weights: Floats,
+    sample: Sample,
     places: Ints,
     grams: Floats,
 ) -> None:
     """Like `add_dense_grams`. The rows stay sparse, and the sums are standardised afterwards."""
-    (data, indices, indptr), d = X, len(mean)
+    (data, indices, indptr), (starts, rows, weights), d = X, sample, len(mean)
     for b, place in enumerate(places):
         half, sums, total = np.zeros((d, d)), np.zeros(d), 0.0  # The raw sum is half + half'.
         for at in range(starts[b], starts[b + 1]):

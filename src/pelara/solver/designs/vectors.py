@@ -29,7 +29,8 @@ class VectorDesign(Design):
         self._n_cells = sum(part.features.X.size for part in parts) / self.n_rows
         self.costs = Costs(len(parts), self.n_rows, self._n_cells, n_scores / self.n_rows)
         self._is_dense = all(isinstance(part.features.X, np.ndarray) for part in parts)
-        self._sketch: Sketch | None = None
+        sketched = self._is_dense and n_vectors <= _MOST_SKETCHED_VECTORS
+        self._sketch = None if sketched else Sketch.empty(self.width)
 
     @abstractmethod
     def curvatures(self, scored: Scored) -> Iterable[tuple[Part, Ints, Floats]]:
@@ -43,9 +44,6 @@ class VectorDesign(Design):
         return totals
 
     def preconditioner(self, scored: Scored, precision: Floats, detail: Detail) -> Solve:
-        if not self._is_dense or self.n_vectors > _MOST_SKETCHED_VECTORS:
-            diagonal = self.diagonal(scored) + precision
-            return lambda gradient: gradient / diagonal
         if self._sketch is None:
             scored = list(scored)
             blocks, weights = zip(
