@@ -121,7 +121,7 @@ def _chance_repeats(X: Features, rows: Ints, n_categories: int, draws: Floats) -
         if len(shares) > _MOST_LEVELS and j < X.shape[1] - n_categories:
             shares[n_cells == 1] = 0
         expected = expected * shares[level]
-        if expected.max() < 1e-9:
+        if expected.max() < 1e-15:
             break
     return expected
 
