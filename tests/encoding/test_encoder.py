@@ -192,6 +192,16 @@ def test_heavy_tails_and_rare_values_are_not_wild(rng):
         np.testing.assert_allclose(TableEncoder().fit_transform(unit * X), expected)
 
 
+def test_a_second_cluster_of_measurements_is_not_wild(rng):
+    X = np.r_[rng.uniform(0, 1, (600, 1)), rng.uniform(1000, 2000, (400, 1))]
+    coded = np.r_[X, [[1e20]]]
+    dense = TableEncoder().fit_transform(coded)
+    np.testing.assert_allclose(dense[:-1, :1], StandardScaler().fit_transform(X))
+    assert dense[:, 1].nonzero()[0].tolist() == [1000]
+    scaled = TableEncoder().fit_transform(sparse.csr_array(coded)).toarray()
+    np.testing.assert_allclose(scaled, np.r_[X / X.max(), [[0]]])
+
+
 @pytest.mark.filterwarnings("error")
 def test_the_largest_floats_are_standardised():
     X = np.c_[[1.0, 1, 1, -1]]

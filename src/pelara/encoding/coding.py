@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from pelara.arrays import Floats, Ints
 from pelara.encoding.columns import Cells
-from pelara.encoding.wild_values import Fences
+from pelara.encoding.wild_values import MOST_WILD, Fences
 from pelara.solver.scaling import Scaling, standardisation
 
 _BLOCK_CELLS = 1 << 17
@@ -21,7 +21,7 @@ class Coding:
     """
 
     def __init__(self, cells: Cells, most_levels: int) -> None:
-        self.fences = Fences(cells.numbers)
+        self.fences = Fences(cells.numbers, most_wild=MOST_WILD)
         numbers = self.fences.tame(cells.numbers)
         # Powers of two, by which division is exact, keep sums and squares in range.
         sizes = np.fmax(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))

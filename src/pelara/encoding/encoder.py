@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pelara.arrays import Features, Floats
 from pelara.encoding.coding import Coding
 from pelara.encoding.columns import Columns, as_table
-from pelara.encoding.wild_values import GAP, Fences
+from pelara.encoding.wild_values import GAP, MOST_WILD, Fences
 from pelara.errors import InputError
 
 MAX_LEVELS = 100
@@ -26,8 +26,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
       in an extra column if its column had empty cells in training. Text counts as numbers if all
       of it is written like -2.5, but bare digits are codes.
     - A wild number, such as 1e20 or -9999 for "unknown", counts as empty: one that lies over 100
-      times as far from its column's median as all ordinary ones. A column that trails off over
-      more than 100,000 median deviations is put on a logarithmic scale.
+      times as far from its column's median as all ordinary ones, unless there are more than 8
+      such values and they are over 5% of the distinct ones. A column that trails off over more
+      than 100,000 median deviations is put on a logarithmic scale.
     - A date becomes four such numbers: the day, the day of the year, the weekday and the hour.
       Text counts as dates if all of it is written like 2024-01-31.
     - Other text, or a category, becomes one 0/1 column for each of its 100 most frequent levels
@@ -117,6 +118,6 @@ def _sparse_scales(matrix: csr_array) -> tuple[Floats, Floats]:
     far = np.flatnonzero(is_full & (largest / GAP > least))
     columns = abs(matrix[:, far]).tocsc()
     for place, own in zip(far, np.split(columns.data, columns.indptr[1:-1]), strict=False):
-        limits[place] = Fences(np.append(0, own)[:, None]).high[0]
+        limits[place] = Fences(np.append(0, own)[:, None], most_wild=MOST_WILD).high[0]
         largest[place] = own[own <= limits[place]].max()
     return np.where(largest > 0, largest, 1), limits

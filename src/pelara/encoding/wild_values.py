@@ -10,6 +10,8 @@ from pelara.arrays import Floats, Ints
 
 GAP = 100  # The widest among the measurements of 56 public data sets is 28.
 _LONG_TAIL = 1e5  # In deviations. Beyond it, float32 begins to merge the ordinary values.
+MOST_WILD = 0.05  # Of a column's distinct values. More are measurements on another scale.
+_FEW_CODES = 8
 _SAMPLE_ROWS = 256
 
 
@@ -17,6 +19,7 @@ class Fences:
     """The limits of each column's ordinary values, which are most of them.
 
     A value is wild if it lies over `gap` times as far from the middle as every ordinary one.
+    Wild values are a few codes, or at most the share `most_wild` of the distinct values.
 
     Attributes:
         middle, deviation: As from `typical_values`.
@@ -25,7 +28,7 @@ class Fences:
     """
 
     @np.errstate(over="ignore")
-    def __init__(self, X: Floats, gap: float = GAP) -> None:
+    def __init__(self, X: Floats, gap: float = GAP, most_wild: float = 1.0) -> None:
         self.middle, self.deviation = typical_values(X[:: len(X) // _SAMPLE_ROWS + 1])
         self.reach = np.fmax(np.fmax.reduce(X) - self.middle, self.middle - np.fmin.reduce(X))
         # Only the columns that reach far beyond the sample's deviation need to be sorted.
@@ -33,7 +36,9 @@ class Fences:
             self.middle[far], distances, median = _distances(X[:, far])
             self.deviation[far] = distances[median, np.arange(len(far))]
             before_gap = distances[1:] > gap * distances[:-1]
-            before_gap &= np.arange(len(before_gap))[:, None] >= median
+            counts = (~np.isnan(distances)).sum(axis=0)
+            first = np.maximum(median, counts - 1 - np.maximum(most_wild * counts, _FEW_CODES))
+            before_gap &= np.arange(len(before_gap))[:, None] >= first
             ends = np.fmin.reduce(distances[:-1], initial=np.inf, where=before_gap)
             self.reach[far] = np.minimum(ends, np.fmax.reduce(distances))
         self.low, self.high = self.middle - gap * self.reach, self.middle + gap * self.reach
