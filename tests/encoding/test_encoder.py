@@ -213,3 +213,13 @@ def test_the_largest_floats_are_standardised():
 def test_many_orders_of_magnitude_stay_apart(orders, rng):
     exponents = rng.uniform(-orders, 0, (2000, 1))
     assert np.corrcoef(TableEncoder().fit_transform(10**exponents).T, exponents.T)[0, 1] > 0.85
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [[0, 0.001, 0.01, 10, 100], [0.1, 0.3, 0.1 + 0.2, 0.7 - 0.4, 0.5], [1, 2, 3, 1e9, 1e20]],
+)
+def test_measurements_of_several_sizes_keep_their_order(levels):
+    encoded = TableEncoder().fit_transform(np.tile(levels, 10)[:, None])[: len(levels)]
+    assert encoded.shape[1] == 1
+    assert (np.diff(encoded[:, 0])[np.diff(levels) > 1e-9] > 1e-5).all()

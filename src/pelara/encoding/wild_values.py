@@ -12,6 +12,8 @@ GAP = 100  # The widest among the measurements of 56 public data sets is 28.
 _LONG_TAIL = 1e5  # In deviations. Beyond it, float32 begins to merge the ordinary values.
 MOST_WILD = 0.05  # Of a column's distinct values. More are measurements on another scale.
 _FEW_CODES = 8
+_ONE_CODE = 1.1  # Values within this factor, such as 9998 and 9999, all say "unknown".
+_ROUNDING = 1e-15  # 0.1 + 0.2 is no other value than 0.3.
 _SAMPLE_ROWS = 256
 
 
@@ -31,6 +33,7 @@ class Fences:
     def __init__(self, X: Floats, gap: float = GAP, most_wild: float = 1.0) -> None:
         self.middle, self.deviation = typical_values(X[:: len(X) // _SAMPLE_ROWS + 1])
         self.reach = np.fmax(np.fmax.reduce(X) - self.middle, self.middle - np.fmin.reduce(X))
+        self._graded = np.zeros(X.shape[1], bool)
         # Only the columns that reach far beyond the sample's deviation need to be sorted.
         if len(far := np.flatnonzero(~(self.reach <= gap * self.deviation))):
             self.middle[far], distances, median = _distances(X[:, far])
@@ -41,12 +44,15 @@ class Fences:
             before_gap &= np.arange(len(before_gap))[:, None] >= first
             ends = np.fmin.reduce(distances[:-1], initial=np.inf, where=before_gap)
             self.reach[far] = np.minimum(ends, np.fmax.reduce(distances))
+            # Far values of several sizes, as among doses, are no code and must stay apart.
+            nearest = np.fmin.reduce(distances, initial=np.inf, where=distances > ends)
+            self._graded[far] = np.fmax.reduce(distances) > _ONE_CODE * nearest
         self.low, self.high = self.middle - gap * self.reach, self.middle + gap * self.reach
-        self._long = np.flatnonzero(self.reach > _LONG_TAIL * self.deviation)
+        self._long = np.flatnonzero(self._graded | (self.reach > _LONG_TAIL * self.deviation))
 
     def tame(self, X: Floats) -> Floats:
         """Return X with NaN for wild cells, and with very long tails on a logarithmic scale."""
-        is_wild = ((self.low > X) | (self.high < X)) & (self.reach > 0)
+        is_wild = ((self.low > X) | (self.high < X)) & ((self.reach > 0) & ~self._graded)
         if not (len(long := self._long) or is_wild.any()):
             return X
         X = np.where(is_wild, np.nan, X)
@@ -66,7 +72,7 @@ def typical_values(X: Floats) -> tuple[Floats, Floats]:
 def _distances(X: Floats) -> tuple[Floats, Floats, Ints]:
     """Return the middles, the rising distances from them followed by NaN, and the median's row."""
     values = np.sort(X.astype(np.float64, copy=False), axis=0)
-    values[1:][values[1:] == values[:-1]] = np.nan
+    values[1:][np.diff(values, axis=0) <= _ROUNDING * np.abs(values[1:])] = np.nan
     values.sort(axis=0)
     counts, columns = (~np.isnan(values)).sum(axis=0), np.arange(X.shape[1])
     lower, upper = values[(counts - 1) // 2, columns], values[counts // 2, columns]

@@ -39,7 +39,8 @@ class Columns(NamedTuple):
         shared = FeatureCoder(X, [column for column in X if column not in named])
         if item is None and not shared.names:
             raise InputError("With item=None, X needs a feature besides the case.")
-        codes, items = np.zeros(len(X[case]), np.intp), np.arange(0)
+        codes: Ints = np.zeros(len(X[case]), np.intp)
+        items = np.arange(0)
         if item is not None:
             codes, names = _number(X[item])
             items = np.asarray(names)
