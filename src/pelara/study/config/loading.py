@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -53,7 +54,7 @@ def load_config(home: Path, own: Mapping[str, Any], own_files: Sequence[Path] = 
     methods: dict[str, Method] = {}
     for name, entry in merged["methods"].items():
         with blaming(f"methods.{name}"):
-            methods |= with_variants(name, entry, folder_of("methods", name))
+            methods |= with_variants(name, *_placed(entry, partial(folder_of, "methods", name)))
     own_metrics = {}
     for name, entry in merged["metrics"].items():
         with blaming(f"metrics.{name}"):
@@ -81,6 +82,19 @@ def load_config(home: Path, own: Mapping[str, Any], own_files: Sequence[Path] = 
     if mirror and "://" not in mirror:
         mirror = str(folder_of("mirror") / Path(mirror).expanduser())
     return Config(datasets, studies, os.environ.get("PELARA_MIRROR") or mirror, unusable)
+
+
+def _placed(method: Entry, folder_of: Callable[..., Path]) -> tuple[Entry, Path]:
+    """A command runs beside the file that declares it, also if another file changes its entry."""
+    if "command" not in method:
+        return method, folder_of()
+    folder, method = folder_of("command"), dict(method)
+    if "files" in method and (own := folder_of("files").absolute()) != folder.absolute():
+        method["files"] = [str(own / Path(name).expanduser()) for name in method["files"]]
+    is_file = method.get("conda", "").endswith((".yaml", ".yml"))
+    if is_file and (own := folder_of("conda").absolute()) != folder.absolute():
+        method["conda"] = str(own / Path(method["conda"]).expanduser())
+    return method, folder
 
 
 def _uses_own_entries(study: Entry, own: Entry) -> bool:
