@@ -4,6 +4,7 @@ from scipy.special import softmax
 
 from pelara.likelihoods.classes import ClassLikelihood
 from pelara.nonlinear.blending import Prior, fit_blend, fit_prior
+from pelara.nonlinear.questions import PairLoss
 
 
 def fifths(n):
@@ -39,3 +40,12 @@ def test_a_useless_member_gets_no_weight_for_the_sake_of_evenness(rng):
     blend = fit_blend(members, Prior(*np.zeros((2, 2, 1))), ClassLikelihood(classes, 2))
     assert blend.weights[0] > 0.8
     assert blend.weights[1] == 0
+
+
+def test_a_slight_lead_of_a_pair_is_doubted_and_a_clear_one_kept():
+    def log_odds(wins):
+        loss = PairLoss(np.where(np.arange(100) < wins, 1.0, -1.0)[None], np.ones(100))
+        return fit_prior(loss, 100, fifths(100), by_sign=True).new.item()
+
+    assert 0 <= log_odds(55) < 0.02
+    assert_allclose(log_odds(90), np.log(9), rtol=0.1)

@@ -36,11 +36,19 @@ class Prior(NamedTuple):
     held_out: Floats
 
 
-def fit_prior(loss: Loss, n_rows: int, splits: list[tuple[Ints, Ints]]) -> Prior:
-    """Held-out rows have no part in their own prior, or a weak member could never beat it."""
+def fit_prior(
+    loss: Loss, n_rows: int, splits: list[tuple[Ints, Ints]], by_sign: bool = False
+) -> Prior:
+    """Held-out rows have no part in their own prior, or a weak member could never beat it.
+
+    Where scores decide `by_sign`, its chance leads would overrule weak members, so it is doubted.
+    """
     each = [_constant(loss.take(rows), len(rows)).repeat(len(own), axis=1) for rows, own in splits]
     held_out, judge = np.hstack(each), loss.take(np.concatenate([own for _, own in splits]))
     factor = min(fit_sharpness(held_out, judge).factor, 1)
+    if by_sign:
+        flat, own = (judge.evaluate(each * held_out)[0].sum() for each in (0, factor))
+        factor *= trust(flat - own)
     return Prior(factor * _constant(loss, n_rows), factor * held_out)
 
 

@@ -64,7 +64,7 @@ class Ensemble:
         self.inputs = Inputs(data.cells, votes, data.likelihood.weights)
         problem = _set_problem(data, self.inputs, rng, n_jobs)
         splits = [(fold.training.rows, fold.held_out_rows) for fold in problem.folds]
-        priors = [fit_prior(question.loss, len(votes), splits) for question in data.questions]
+        priors = [fit_prior(q.loss, len(votes), splits, q.by_sign) for q in data.questions]
         entrants = [_Entrant(*pair) for pair in zip(members, rng.spawn(len(members)), strict=True)]
         waiting = [own for own in entrants if problem.is_open and own.member.averages_votes]
         first = [entrant for entrant in entrants if entrant not in waiting]

@@ -26,7 +26,10 @@ class Question(ABC):
 
     Attributes:
         is_open: Whether the observations leave open some of what the votes say.
+        by_sign: Whether a prediction follows the sign of each score, however small that is.
     """
+
+    by_sign = False
 
     def __init__(self, loss: Loss, is_open: bool) -> None:
         self.loss, self.is_open = loss, is_open
@@ -88,6 +91,8 @@ class PairOrder(Question):
 
     Free log odds can describe rankings that come in rival camps, which one set of skills cannot.
     """
+
+    by_sign = True
 
     def __init__(self, positions: Floats, weights: Floats) -> None:
         self.signs = pair_signs(positions)
