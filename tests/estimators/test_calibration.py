@@ -17,6 +17,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -109,6 +110,26 @@ def test_huge_and_shifted_scores_keep_their_information(rng, method, loss):
     proba, scores = model.predict_proba(X[500:]), model.estimator_.decision_function(X[500:])
     assert roc_auc_score(y[500:], proba[:, 1]) == pytest.approx(roc_auc_score(y[500:], scores))
     assert log_loss(y[500:], proba) < 0.45
+
+
+@both_methods
+@pytest.mark.parametrize("base", [(0, -1.2), (0, -6), (0, -1, -3)])
+@pytest.mark.parametrize("resampled", [False, True])
+def test_a_model_made_for_balanced_classes_gets_the_true_shares(rng, method, base, resampled):
+    X = rng.normal(size=(20_000, len(base)))
+    y = (X + base + rng.gumbel(size=X.shape)).argmax(axis=1)
+    model = LogisticRegression(class_weight="balanced")
+    if resampled:
+        rows = np.concatenate([np.flatnonzero(y == k)[:100] for k in range(len(base))])
+        model = FrozenEstimator(LogisticRegression().fit(X[rows], y[rows]))
+    proba = CalibratedClassifier(model, method).fit(X, y).predict_proba(X)
+    assert_allclose(proba.mean(axis=0), np.bincount(y) / len(y), rtol=0.25)
+    assert log_loss(y, proba) < 1.04 * log_loss(y, softmax(X + base, axis=1))
+
+
+def test_scores_of_pairs_are_not_taken_for_those_of_three_classes():
+    with pytest.raises(InputError, match="per class"):
+        CalibratedClassifier(SVC(decision_function_shape="ovo")).fit(np.eye(9), np.arange(9) % 3)
 
 
 @pytest.mark.parametrize(("blur", "cv"), [(0, 5), (1e-3, 5), (1e-3, GroupKFold())])

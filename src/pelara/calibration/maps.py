@@ -43,7 +43,7 @@ class TemperatureMap:
     """
 
     def __init__(self, choices: Choices) -> None:
-        scores = _logarithm(choices.proba).T
+        scores = logarithm(choices.proba).T
         factor = fit_sharpness(scores, choices).factor or 1.0  # That of uniform rows is 0.
         if factor > 1:
             before, after = (choices.evaluate(each * scores)[0].sum() for each in (1, factor))
@@ -51,8 +51,8 @@ class TemperatureMap:
         self.temperature = 1 / factor
 
     def __call__(self, proba: Floats) -> Floats:
-        powers = softmax(_logarithm(proba).T / self.temperature).T
-        return _normalised(powers + _SMALLEST * (1 + proba))  # Above 0, and still in order.
+        powers = softmax(logarithm(proba).T / self.temperature).T
+        return normalised(powers + _SMALLEST * (1 + proba))  # Above 0, and still in order.
 
 
 class IsotonicMap:
@@ -60,12 +60,12 @@ class IsotonicMap:
 
     def __init__(self, choices: Choices) -> None:
         proba, chosen, offered, weights = choices
-        proba = _normalised((proba + _SMALLEST) * offered)
+        proba = normalised((proba + _SMALLEST) * offered)
         step = len(proba) // _ROWS_FOR_TEMPERATURE + 1
         sample = Choices._make(each[::step] for each in choices)
-        tempered = _normalised(proba ** (1 / TemperatureMap(sample).temperature) + 1e-300)
+        tempered = normalised(proba ** (1 / TemperatureMap(sample).temperature) + 1e-300)
         share = weights.sum() / (weights.sum() + _ROWS_FOR_HALF)
-        outcomes = share * _normalised(proba * chosen) + (1 - share) * tempered
+        outcomes = share * normalised(proba * chosen) + (1 - share) * tempered
         cell_weights = np.broadcast_to(weights[:, None], proba.shape)[offered]
         # What never happened in the held-out rows is unlikely, and not impossible.
         floor = 1 / (cell_weights.sum() + 2)
@@ -76,15 +76,15 @@ class IsotonicMap:
 
     def __call__(self, proba: Floats) -> Floats:
         levels = np.interp(proba, self.regression.X_thresholds_, self.regression.y_thresholds_)
-        return _normalised(levels + _TIE_BREAKER * proba)  # Flat steps would tie the labels.
+        return normalised(levels + _TIE_BREAKER * proba)  # Flat steps would tie the labels.
 
 
 MAPS = {"isotonic": IsotonicMap, "temperature": TemperatureMap}
 
 
-def _logarithm(proba: Floats) -> Floats:
+def logarithm(proba: Floats) -> Floats:
     return np.log(proba + _SMALLEST)
 
 
-def _normalised(values: Floats) -> Floats:
-    return values / np.einsum("ij->i", values)[:, None]  # Quicker than sum on short rows.
+def normalised(values: Floats) -> Floats:
+    return values / np.einsum("ij->i", values, dtype=float)[:, None]  # sum is slow on short rows.

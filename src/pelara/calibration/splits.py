@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, NamedTuple
 
-import narwhals as nw
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
@@ -15,9 +14,10 @@ from pelara.arrays import Features, Floats, Ints
 from pelara.dealing import deal
 from pelara.errors import InputError
 from pelara.evidence import weigh_evidence
+from pelara.rankings.labels import as_pandas
 
 
-class Split(NamedTuple):
+class CalibrationSplit(NamedTuple):
     """Training rows with their given weights, and held-out rows with their worth as evidence."""
 
     training: Ints
@@ -28,7 +28,7 @@ class Split(NamedTuple):
 
 def calibration_splits(
     cv: Any, X: Any, target: np.ndarray, strata: Ints, weights: Floats, groups: Any
-) -> Iterator[Split]:
+) -> Iterator[CalibrationSplit]:
     """Yield the splits of `cv`, a number of folds or scikit-learn's, without rows of weight 0."""
     evidence = weigh_evidence(_as_numbers(X), target, weights)
     if groups is not None and len(groups) != len(weights):
@@ -56,7 +56,7 @@ def calibration_splits(
         given, worth = shares[0] * weights, shares[1] * evidence.weights
         if given.any() and worth.any():
             training, held_out = np.flatnonzero(given), np.flatnonzero(worth)
-            yield Split(training, given[training], held_out, worth[held_out])
+            yield CalibrationSplit(training, given[training], held_out, worth[held_out])
 
 
 def even_pieces(strata: Ints, rows: Ints) -> Ints:
@@ -68,9 +68,7 @@ def _as_numbers(X: Any) -> Features:
     """Return numbers that are equal where the cells are. Only the estimator knows more."""
     if issparse(X):
         return X.tocsr()
-    if nw.dependencies.is_into_dataframe(X):
-        X = nw.from_native(X, eager_only=True).to_pandas()
-    cells = np.asarray(X, None if hasattr(X, "shape") else object)
+    cells = np.asarray(as_pandas(X), None if hasattr(X, "shape") else object)
     cells = cells.reshape(len(cells), -1)
     return cells if cells.dtype.kind in "biuf" else np.column_stack([_codes(c) for c in cells.T])
 

@@ -14,8 +14,9 @@ from sklearn.utils import Tags, _safe_indexing, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
 from pelara.arrays import Floats, Ints
-from pelara.calibration.maps import MAPS, Choices
-from pelara.calibration.splits import Split, calibration_splits
+from pelara.calibration.maps import MAPS, Choices, logarithm
+from pelara.calibration.shift import prior_shift
+from pelara.calibration.splits import CalibrationSplit, calibration_splits
 from pelara.calibration.wrapped import (
     ScoreLink,
     needs_scores,
@@ -66,7 +67,7 @@ class _Calibrated(MetaEstimatorMixin, BaseEstimator):
             raise InputError(f"cv cannot be {self.cv!r}. Wrap a fitted model in FrozenEstimator.")
         self.estimator_: Any = self._fit_copy(X, y, sample_weight)
 
-    def _fit_on_split(self, split: Split, X: Any, y: Any, weighted: bool) -> Any:
+    def _fit_on_split(self, split: CalibrationSplit, X: Any, y: Any, weighted: bool) -> Any:
         X, y = _safe_indexing(X, split.training), _safe_indexing(y, split.training)
         return self._fit_copy(X, y, split.weights if weighted else None)
 
@@ -74,15 +75,15 @@ class _Calibrated(MetaEstimatorMixin, BaseEstimator):
         model = clone(self._template())
         return model.fit(X, y, **weight_arguments(model, weights))
 
-    def _fit_map(self, folds: list[Choices]) -> Any:
-        """Learn from the choices of all folds. Return None if there are none."""
-        if not any(len(fold.weights) for fold in folds):
-            return None
-        return MAPS[self.method](Choices(*map(np.concatenate, zip(*folds, strict=True))))
+    def _fit_map(self, choices: Choices | None) -> Any:
+        return choices and MAPS[self.method](choices)
 
 
 class CalibratedClassifier(ProbabilityClassifierMixin, _Calibrated):
-    """A classifier's probabilities, calibrated without changing the order of the classes.
+    """A classifier's probabilities, calibrated by a map that keeps the order of the classes.
+
+    Only predictions that are plainly shifted towards some classes, as class weights or resampling
+    make them, first get an intercept per class.
 
     Args:
         estimator: A classifier with `predict_proba` or `decision_function`, or None for
@@ -92,6 +93,7 @@ class CalibratedClassifier(ProbabilityClassifierMixin, _Calibrated):
 
     Attributes:
         estimator_: The estimator, fitted on all rows.
+        shift_: The `slope` and `intercepts` of the log probabilities; None if they need none.
         map_: The monotone map; None if no row could be held out.
 
     Examples:
@@ -148,13 +150,18 @@ class CalibratedClassifier(ProbabilityClassifierMixin, _Calibrated):
                 proba = self._in_class_order(proba, model.classes_)
                 chosen = mask[rows]
                 folds.append(Choices(proba, chosen, np.ones_like(chosen), split.worth[known]))
-        self.map_ = self._fit_map(folds)
+        choices = _joined(folds)
+        self.shift_ = prior_shift(choices) if choices else None
+        self.map_ = self._fit_map(choices and choices._replace(proba=self._shifted(choices.proba)))
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the calibrated probability of each of `classes_`, (n, classes)."""
         check_is_fitted(self)
-        return _apply(self.map_, self._link(self.estimator_, X))
+        return _apply(self.map_, self._shifted(self._link(self.estimator_, X)))
+
+    def _shifted(self, proba: Floats) -> Floats:
+        return self.shift_(logarithm(proba)) if self.shift_ else proba
 
     def _in_class_order(self, columns: Any, classes: Any) -> Any:
         place = {label: k for k, label in enumerate(self.classes_)}
@@ -215,7 +222,7 @@ class CalibratedRanker(RankerMixin, _Calibrated):
             step = len(rows) * self.n_labels_**2 // 2 // _MOST_PAIRS_PER_FOLD + 1
             pairwise = model.predict_pairwise(_safe_indexing(X, rows[::step]))
             pairs.append(_pairs_as_choices(pairwise, positions[rows[::step]], worth[::step]))
-        self.map_, self.pair_map_ = self._fit_map(tops), self._fit_map(pairs)
+        self.map_, self.pair_map_ = self._fit_map(_joined(tops)), self._fit_map(_joined(pairs))
         return self
 
     def predict(self, X: Any) -> Any:
@@ -238,6 +245,13 @@ class CalibratedRanker(RankerMixin, _Calibrated):
         pairwise = np.full(raw.shape, 0.5)
         pairwise[:, first, second], pairwise[:, second, first] = ahead, behind
         return pairwise
+
+
+def _joined(folds: list[Choices]) -> Choices | None:
+    """Return the choices of all folds, or None if there are none."""
+    if not any(len(fold.weights) for fold in folds):
+        return None
+    return Choices(*map(np.concatenate, zip(*folds, strict=True)))
 
 
 def _apply(monotone_map: Any, proba: Floats) -> Floats:
