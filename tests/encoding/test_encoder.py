@@ -1,4 +1,4 @@
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 
 import numpy as np
 import pandas as pd
@@ -69,6 +69,7 @@ EVERY_KIND = {
     "visits": [1, None, 3, 7] * 10,
     "member": [True, False, None, True] * 10,
     "joined": [date(2024, 1, 1), date(2024, 3, 3), date(2025, 1, 2), None] * 10,
+    "rose": [time(6, 30), None, time(9), time(7, 0, 1)] * 10,
     "waited": [timedelta(hours=hours) for hours in (1, 30, 2, 9)] * 10,
 }
 CONTAINERS = {
@@ -147,6 +148,32 @@ def test_a_column_may_come_back_with_another_type(trained, later, meant, n_rows)
     np.testing.assert_array_equal(got, expected)
 
 
+@pytest.mark.parametrize(
+    ("values", "written", "mark"),
+    [
+        (np.arange(9) / 4, str, "?"),
+        (np.arange(9) / 4, str, "nan"),
+        (np.arange(9) / 4, float, "N/A"),
+        (np.arange(99) / 4, str, "<0.1"),
+        (np.arange(9), str, " NA"),
+        (np.arange(9), int, ""),
+        (pd.date_range("2024", periods=9), str, "0000-00-00"),
+    ],
+)
+def test_a_mark_for_a_gap_does_not_erase_its_column(values, written, mark):
+    clean = pd.DataFrame({"c": [*values, None]})
+    marked = pd.DataFrame({"c": [*map(written, values), mark]})
+    model, expected = TableEncoder().fit(marked), TableEncoder().fit_transform(clean)
+    np.testing.assert_allclose(model.transform(marked), expected)
+    np.testing.assert_allclose(model.transform(clean), expected)
+
+
+@pytest.mark.parametrize("codes", [["10", "20", ""], ["01", "20", "?"], ["250.1", "V45", "8"]])
+def test_codes_stay_levels(codes):
+    encoded = TableEncoder().fit_transform(pd.DataFrame({"c": codes * 2}))
+    assert (encoded[:3] @ encoded[3:].T).tolist() == np.eye(3).tolist()
+
+
 def test_hours_are_those_on_the_training_columns_clock():
     mornings = pd.Series(pd.date_range("2024-03-20 09:00", periods=30))  # Summer time begins.
     clock = pd.DataFrame({"at": mornings + pd.to_timedelta(np.arange(30) % 3, "h")})
@@ -219,7 +246,9 @@ def test_many_orders_of_magnitude_stay_apart(orders, rng):
     "levels",
     [[0, 0.001, 0.01, 10, 100], [0.1, 0.3, 0.1 + 0.2, 0.7 - 0.4, 0.5], [1, 2, 3, 1e9, 1e20]],
 )
-def test_measurements_of_several_sizes_keep_their_order(levels):
-    encoded = TableEncoder().fit_transform(np.tile(levels, 10)[:, None])[: len(levels)]
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_measurements_of_several_sizes_keep_their_order(levels, form):
+    encoded = TableEncoder().fit_transform(form(np.tile(levels, 10)[:, None]))[: len(levels)]
+    encoded = sparse.csr_array(encoded).toarray()
     assert encoded.shape[1] == 1
     assert (np.diff(encoded[:, 0])[np.diff(levels) > 1e-9] > 1e-5).all()

@@ -5,10 +5,11 @@ from scipy.sparse import csr_array
 
 from pelara.arrays import Floats, Ints
 from pelara.encoding.columns import Cells
-from pelara.encoding.wild_values import MOST_WILD, Fences
+from pelara.encoding.wild_values import GAP, MOST_WILD, Fences, log_scale
 from pelara.solver.scaling import Scaling, standardisation
 
 _BLOCK_CELLS = 1 << 17
+_FEW_ENTRIES = 10  # So few in a sparse column cannot show what is ordinary.
 _OFF = -1  # In place of a column, where a row turns none on.
 
 
@@ -72,6 +73,47 @@ class Coding:
         gaps = np.where(np.isnan(numbers[:, self.incomplete]), marks, _OFF)
         levels = self.places[self.starts + np.minimum(cells.codes, self.ends)]
         return result, np.concatenate([gaps, levels], axis=1)
+
+
+class SparseCoding:
+    """Divides a sparse matrix's columns by their largest magnitude, so that 0 stays 0.
+
+    Attributes:
+        limits: The magnitude in each column beyond which a cell is wild.
+        deviations: Those of the columns on a logarithmic scale, and 0 for all others.
+    """
+
+    def __init__(self, matrix: csr_array) -> None:
+        sizes, n_columns = np.abs(matrix.data), matrix.shape[1]
+        self.limits, self.deviations = np.full(n_columns, np.inf), np.zeros(n_columns)
+        least = np.full(n_columns, np.inf)
+        np.fmin.at(least, matrix.indices, np.where(sizes > 0, sizes, np.inf))
+        is_full = np.bincount(matrix.indices, minlength=n_columns) > _FEW_ENTRIES
+        far = np.flatnonzero(is_full & (_largest(sizes, matrix) / GAP > least))
+        columns = abs(matrix[:, far]).tocsc()
+        for place, own in zip(far, np.split(columns.data, columns.indptr[1:-1]), strict=False):
+            fences = Fences(np.append(0, own)[:, None], most_wild=MOST_WILD)
+            self.limits[place] = np.inf if fences.graded[0] else fences.high[0]
+            self.deviations[place] = fences.deviation[fences.logarithmic].sum()
+        self.scales = _largest(np.abs(self._tamed(matrix)), matrix)
+
+    def __call__(self, matrix: csr_array) -> csr_array:
+        values = self._tamed(matrix) / self.scales[matrix.indices]
+        return csr_array((values, matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
+
+    def _tamed(self, matrix: csr_array) -> Floats:
+        """Return the stored values, with 0 for empty and wild ones."""
+        values = np.where(np.abs(matrix.data) <= self.limits[matrix.indices], matrix.data, 0)
+        long = np.flatnonzero((self.deviations > 0)[matrix.indices])
+        values[long] = log_scale(values[long], 0, self.deviations[matrix.indices[long]])
+        return values
+
+
+def _largest(sizes: Floats, matrix: csr_array) -> Floats:
+    """Return the largest of the stored cells' sizes in each column, or 1 if all are 0."""
+    largest = np.zeros(matrix.shape[1])
+    np.fmax.at(largest, matrix.indices, sizes)
+    return np.where(largest > 0, largest, 1)
 
 
 def _frequent(counts: Ints, most: int) -> Ints:

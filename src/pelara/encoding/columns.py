@@ -1,6 +1,6 @@
 """What each column of a training table holds, and reading later tables in the same way."""
 
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -11,8 +11,9 @@ from sklearn.utils import check_array
 from pelara.arrays import Floats, Ints
 from pelara.encoding.kinds import FEW_ROWS, Category, Number, kind_of
 from pelara.errors import InputError
+from pelara.rankings.labels import as_pandas
 
-_NO_FLOATS = (str, date, timedelta, type(pd.NA))
+_NO_FLOATS = (str, date, time, timedelta, type(pd.NA))
 
 
 class Cells(NamedTuple):
@@ -125,13 +126,10 @@ def as_table(X: Any) -> pd.DataFrame | Floats:
         cells = np.asarray(X, object)
         if cells.ndim == 2 and any(issubclass(t, _NO_FLOATS) for t in set(map(type, cells.flat))):
             return pd.DataFrame(cells)
-    if not isinstance(X, pd.DataFrame):
-        frame = nw.from_native(X, pass_through=True)
-        if isinstance(frame, nw.LazyFrame):
-            raise InputError("X is a lazy frame; collect it first.")
-        if not isinstance(frame, nw.DataFrame):
-            return check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
-        X = frame.to_pandas()
+    if nw.dependencies.is_polars_lazyframe(X):
+        raise InputError("X is a lazy frame; collect it first.")
+    if not isinstance(X := as_pandas(X), pd.DataFrame):
+        return check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
     if 0 in X.shape:
         raise InputError(f"X has the shape {X.shape}, but needs at least one row and one column.")
     return X

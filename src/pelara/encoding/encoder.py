@@ -8,27 +8,26 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pelara.arrays import Features, Floats
-from pelara.encoding.coding import Coding
-from pelara.encoding.columns import Columns, as_table
-from pelara.encoding.wild_values import GAP, MOST_WILD, Fences
+from pelara.arrays import Features
+from pelara.encoding.coding import Coding, SparseCoding
+from pelara.encoding.columns import Cells, Columns, as_table
 from pelara.errors import InputError
 
 MAX_LEVELS = 100
 MAX_DENSE_INDICATORS = 50_000_000
-_FEW_ENTRIES = 10  # So few in a sparse column cannot show what is ordinary.
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
     """Turn a pandas or polars frame, an array or a sparse matrix into finite numbers.
 
-    - A number, boolean or duration is standardised. An empty cell becomes the mean, and is marked
-      in an extra column if its column had empty cells in training. Text counts as numbers if all
-      of it is written like -2.5, but bare digits are codes.
+    - A number, boolean, duration or time of day is standardised. An empty cell becomes the mean,
+      and is marked in an extra column if its column had empty cells in training.
+    - Text counts as numbers if it is written like -2.5, apart from gaps such as "?" or "NA" and a
+      few remarks such as "<0.5". Bare digits are codes, unless a gap's mark stands among them.
     - A wild number, such as 1e20 or -9999 for "unknown", counts as empty: one that lies over 100
       times as far from its column's median as all ordinary ones, unless there are more than 8
-      such values and they are over 5% of the distinct ones. A column that trails off over more
-      than 100,000 median deviations is put on a logarithmic scale.
+      such values and they are over 5% of the distinct ones. A column whose far values have several
+      sizes, or that trails off over 100,000 median deviations, is put on a logarithmic scale.
     - A date becomes four such numbers: the day, the day of the year, the weekday and the hour.
       Text counts as dates if all of it is written like 2024-01-31.
     - Other text, or a category, becomes one 0/1 column for each of its 100 most frequent levels
@@ -37,7 +36,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
       or wild cell becomes 0.
 
     A frame's columns are found by name, so their order and further columns do not matter.
-    A `ColumnTransformer` could do much the same, but takes 1.2 to 10 times as long.
+    A `ColumnTransformer` could do much the same, but takes about twice as long.
 
     Examples:
         >>> import pandas as pd
@@ -57,17 +56,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Learn the columns' kinds, means, scales and levels from X, (n, features)."""
-        self.columns_: Columns | None = None
-        if issparse(X):
-            self.scale_, self.limit_ = _sparse_scales(self._as_sparse(X, reset=True))
-            return self
-        table = as_table(X)
-        self.columns_ = Columns(table)
-        self.columns_.describe(self)
-        self.coding_ = Coding(self.columns_.read(table), MAX_LEVELS)
-        n_indicators = self.coding_.width - self.coding_.n_numbers
-        self.sparse_output_ = len(table) * n_indicators > MAX_DENSE_INDICATORS
+        self._learn(X)
         return self
+
+    def fit_transform(self, X: Any, y: object = None) -> Features:
+        """Return what `fit(X).transform(X)` does, but read X only once."""
+        return self._encode(self._learn(X))
 
     def transform(self, X: Any) -> Features:
         """Return the encoded rows, (n, encoded features).
@@ -78,12 +72,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if not hasattr(self, "columns_"):
             check_is_fitted(self)
         if self.columns_ is None:
-            matrix = self._as_sparse(X, reset=False)
-            is_known = np.abs(matrix.data) <= self.limit_[matrix.indices]
-            values = np.where(is_known, matrix.data, 0) / self.scale_[matrix.indices]
-            return csr_array((values, matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
-        cells = self.columns_.read(self.columns_.select(X, type(self).__name__))
-        return self.coding_.sparse(cells) if self.sparse_output_ else self.coding_.dense(cells)
+            return self._encode(self._as_sparse(X, reset=False))
+        return self._encode(self.columns_.read(self.columns_.select(X, type(self).__name__)))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the encoded columns' names, such as `age`, `age_empty` and `job=cook`."""
@@ -103,21 +93,23 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             result += [names[place] + endings[code] for code in codes]
         return np.array(result, object)
 
+    def _learn(self, X: Any) -> Cells | csr_array:
+        self.columns_: Columns | None = None
+        if issparse(X):
+            self.sparse_coding_ = SparseCoding(matrix := self._as_sparse(X, reset=True))
+            return matrix
+        self.columns_ = Columns(table := as_table(X))
+        self.columns_.describe(self)
+        self.coding_ = Coding(cells := self.columns_.read(table), MAX_LEVELS)
+        n_indicators = self.coding_.width - self.coding_.n_numbers
+        self.sparse_output_ = len(table) * n_indicators > MAX_DENSE_INDICATORS
+        return cells
+
+    def _encode(self, cells: Cells | csr_array) -> Features:
+        if not isinstance(cells, Cells):
+            return self.sparse_coding_(cells)
+        return self.coding_.sparse(cells) if self.sparse_output_ else self.coding_.dense(cells)
+
     def _as_sparse(self, X: Any, reset: bool) -> csr_array:
         matrix = check_array(X, "csr", dtype=np.float64, ensure_all_finite="allow-nan")
         return csr_array(validate_data(self, matrix, reset=reset, skip_check_array=True))
-
-
-def _sparse_scales(matrix: csr_array) -> tuple[Floats, Floats]:
-    """Return each column's largest ordinary magnitude, and the one beyond which a cell is wild."""
-    sizes, largest = np.abs(matrix.data), np.zeros(matrix.shape[1])
-    least, limits = np.full((2, matrix.shape[1]), np.inf)
-    np.fmax.at(largest, matrix.indices, sizes)
-    np.fmin.at(least, matrix.indices, np.where(sizes > 0, sizes, np.inf))
-    is_full = np.bincount(matrix.indices, minlength=len(least)) > _FEW_ENTRIES
-    far = np.flatnonzero(is_full & (largest / GAP > least))
-    columns = abs(matrix[:, far]).tocsc()
-    for place, own in zip(far, np.split(columns.data, columns.indptr[1:-1]), strict=False):
-        limits[place] = Fences(np.append(0, own)[:, None], most_wild=MOST_WILD).high[0]
-        largest[place] = own[own <= limits[place]].max()
-    return np.where(largest > 0, largest, 1), limits

@@ -1,5 +1,6 @@
 """The kinds of column, each of which reads its cells: numbers, durations, dates and categories."""
 
+import re
 from collections.abc import Hashable
 from contextlib import suppress
 from typing import Any
@@ -13,8 +14,15 @@ from pelara.errors import InputError
 
 UNSEEN = -1  # The code of a level that the training table lacks.
 FEW_ROWS = 16  # Up to here, plain Python objects are quicker than pandas' columns.
-_ISO_DATE = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"
-_DECIMAL = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?"
+# The ways to write an empty cell, in lower case. Among names, only the first set is sure to be one.
+NO_VALUE = {"", "?", "n/a", "nan", "null", "<na>", "<null>", r"\n"}
+NO_VALUE |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+DASHES = {"-", "--", "\u2013", "\u2014", "."}
+NO_NUMBER = {*NO_VALUE, *DASHES, "na", "n.a.", "none"}
+_GAPS = {*NO_NUMBER, "nat", "0000-00-00", "0000-00-00 00:00:00"}
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
+_DECIMAL = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
+_MOST_REMARKS = 0.02  # Of a column's distinct texts. Codes such as 250.1 and V45 have more.
 _NUMBERS = {"floating", "integer", "mixed-integer-float", "decimal", "boolean"}
 
 
@@ -30,7 +38,14 @@ class Number:
                 return values.astype(np.float64)[None]
             except (TypeError, ValueError):
                 pass
-        return _without_blanks(np.asarray(column, object)).astype(np.float64)[None]
+        return _with_nan_for_gaps(np.asarray(column, object)).astype(np.float64)[None]
+
+
+class Measurement(Number):
+    """Text that spells numbers but for a few remarks, such as "<0.5", which count as gaps."""
+
+    def __call__(self, column: Any) -> Floats:
+        return pd.to_numeric(np.asarray(column, object), errors="coerce").astype(np.float64)[None]
 
 
 class Empty(Number):
@@ -43,6 +58,13 @@ class Empty(Number):
 class Duration(Number):
     def __call__(self, column: Any) -> Floats:
         return np.asarray(pd.to_timedelta(_times(column)) / pd.Timedelta(days=1), np.float64)[None]
+
+
+class Time(Duration):
+    """The time of day, as the duration since midnight."""
+
+    def __call__(self, column: Any) -> Floats:
+        return super().__call__(np.array([str(time)[: len("hh:mm:ss")] for time in column], object))
 
 
 class Date(Number):
@@ -94,35 +116,50 @@ class Category:
 
 
 def kind_of(column: pd.Series) -> Number | Category:
-    """Text is a category, unless all of it spells dates or numbers. Bare digits are codes."""
     kind = infer_dtype(column)
     if kind in _NUMBERS:
         return Empty() if pd.isna(column.array).all() else Number()
     if kind in ("timedelta64", "timedelta"):
         return Duration()
+    if kind == "time":
+        return Time()
     if kind in ("datetime64", "datetime", "date", "period"):
         return Date(column)
-    if kind in ("string", "mixed", "mixed-integer"):
-        texts = pd.Series(_distinct(column)[1]).dropna().astype(str).str.strip()
-        texts = texts[texts != ""]
-        if texts.str.fullmatch(_DECIMAL).all() and not texts.str.isdigit().all():
-            return Number()
-        if len(texts) and texts.str.fullmatch(_ISO_DATE).all():
-            with suppress(ValueError):  # There may be no such day.
-                (date := Date(column))(column)
-                return date
-    return Category(column)
+    is_text = kind in ("string", "mixed", "mixed-integer")
+    return (is_text and _spelled_kind(column, kind == "string")) or Category(column)
 
 
-def _without_blanks(values: np.ndarray) -> np.ndarray:
-    """Return objects, with NaN for every kind of gap. Among numbers and times, a blank is one."""
-    blank = [isinstance(value, str) and not value.strip() for value in values]
-    return np.where(pd.isna(values) | blank, np.nan, values)
+def _spelled_kind(column: pd.Series, is_all_text: bool) -> Number | None:
+    """Return the kind of a column whose text spells numbers or dates, apart from its gaps."""
+    distinct = _distinct(column)[1].dropna().tolist()
+    filled = [text for cell in distinct if (text := str(cell).strip())]
+    if not (texts := [text for text in filled if text.lower() not in _GAPS]):
+        return None
+    numerals = list(filter(_DECIMAL.fullmatch, texts))
+    if not all(map(str.isdigit, numerals)):
+        if len(numerals) >= (1 - _MOST_REMARKS) * len(texts):
+            return Number() if len(numerals) == len(texts) else Measurement()
+    elif len(numerals) == len(texts):
+        # Whole numbers are text by design, as codes are, unless a mark such as "?" made them so.
+        by_design = is_all_text and len(texts) == len(filled)
+        are_padded = any(len(text) > 1 and text.startswith("0") for text in texts)
+        return None if by_design or are_padded else Number()
+    elif all(map(_ISO_DATE.fullmatch, texts)):
+        with suppress(ValueError):  # There may be no such day.
+            (date := Date(column))(column)
+            return date
+    return None
+
+
+def _with_nan_for_gaps(values: np.ndarray) -> np.ndarray:
+    """Return the objects among which numbers or times are expected, with NaN for every gap."""
+    marked = [isinstance(value, str) and value.strip().lower() in _GAPS for value in values]
+    return np.where(pd.isna(values) | marked, np.nan, values)
 
 
 def _times(column: Any) -> pd.Index:
     is_typed = column.dtype.kind in "mM"
-    values = pd.Index(column if is_typed else _without_blanks(np.asarray(column, object)))
+    values = pd.Index(column if is_typed else _with_nan_for_gaps(np.asarray(column, object)))
     if values.inferred_type == "period":
         return pd.PeriodIndex(values).to_timestamp()
     if values.inferred_type in _NUMBERS:  # All are empty, or 0, with which MAPIE probes a model.

@@ -27,13 +27,15 @@ class Fences:
         middle, deviation: As from `typical_values`.
         reach: How far from the middle the farthest ordinary value lies.
         low, high: The fences. They are NaN for a column that holds only NaN.
+        graded: Whether a column's values beyond the fences have several sizes, and so are kept.
+        logarithmic: The columns that are graded or have a very long tail.
     """
 
     @np.errstate(over="ignore")
     def __init__(self, X: Floats, gap: float = GAP, most_wild: float = 1.0) -> None:
         self.middle, self.deviation = typical_values(X[:: len(X) // _SAMPLE_ROWS + 1])
         self.reach = np.fmax(np.fmax.reduce(X) - self.middle, self.middle - np.fmin.reduce(X))
-        self._graded = np.zeros(X.shape[1], bool)
+        self.graded = np.zeros(X.shape[1], bool)
         # Only the columns that reach far beyond the sample's deviation need to be sorted.
         if len(far := np.flatnonzero(~(self.reach <= gap * self.deviation))):
             self.middle[far], distances, median = _distances(X[:, far])
@@ -46,20 +48,25 @@ class Fences:
             self.reach[far] = np.minimum(ends, np.fmax.reduce(distances))
             # Far values of several sizes, as among doses, are no code and must stay apart.
             nearest = np.fmin.reduce(distances, initial=np.inf, where=distances > ends)
-            self._graded[far] = np.fmax.reduce(distances) > _ONE_CODE * nearest
+            self.graded[far] = np.fmax.reduce(distances) > _ONE_CODE * nearest
         self.low, self.high = self.middle - gap * self.reach, self.middle + gap * self.reach
-        self._long = np.flatnonzero(self._graded | (self.reach > _LONG_TAIL * self.deviation))
+        self.logarithmic = np.flatnonzero(self.graded | (self.reach > _LONG_TAIL * self.deviation))
 
     def tame(self, X: Floats) -> Floats:
         """Return X with NaN for wild cells, and with very long tails on a logarithmic scale."""
-        is_wild = ((self.low > X) | (self.high < X)) & ((self.reach > 0) & ~self._graded)
-        if not (len(long := self._long) or is_wild.any()):
+        is_fenced, long = (self.reach > 0) & ~self.graded, self.logarithmic
+        least, most = np.fmin.reduce(X, initial=np.inf), np.fmax.reduce(X, initial=-np.inf)
+        if not (len(long) or (is_fenced & ((least < self.low) | (most > self.high))).any()):
             return X
-        X = np.where(is_wild, np.nan, X)
-        with np.errstate(over="ignore"):
-            offsets = (X[:, long] - self.middle[long]) / self.deviation[long]
-        X[:, long] = np.arcsinh(offsets.clip(-1e300, 1e300))
+        X = np.where(is_fenced & ((self.low > X) | (self.high < X)), np.nan, X)
+        X[:, long] = log_scale(X[:, long], self.middle[long], self.deviation[long])
         return X
+
+
+@np.errstate(over="ignore")
+def log_scale(values: Floats, middle: Floats | float, deviation: Floats | float) -> Floats:
+    """Linear within about a deviation of the middle, and logarithmic beyond."""
+    return np.arcsinh(((values - middle) / deviation).clip(-1e300, 1e300))
 
 
 def typical_values(X: Floats) -> tuple[Floats, Floats]:
