@@ -1,6 +1,6 @@
 from datetime import date
 
-import pandas as pd
+import numpy as np
 import pytest
 
 from pelara.errors import InputError
@@ -51,6 +51,9 @@ def test_a_cell_that_is_no_date_is_named(read_column, cell):
         (["2020-01", "2020-02"], [43831, 43862]),
         (["Jan-20", "Feb-20"], [43831, 43862]),
         (["06:00", "18:00"], [0.25, 0.75]),
+        (["06:00:00", "36:00:00"], [0.25, 1.5]),
+        (["59:30", "1:02:10"], ["59:30", "1:02:10"]),
+        (["1234-05", "2345-06"], ["1234-05", "2345-06"]),
         (["2018-19", "2011-12"], ["2018-19", "2011-12"]),
     ],
 )
@@ -58,14 +61,50 @@ def test_months_and_times_of_day_but_not_seasons(read_column, cells, days):
     assert read_column(cells * 2).features["x"].tolist() == days * 2
 
 
-def test_only_the_auto_models_get_dates_as_such(read, tmp_path):
-    read("day,clock,y\n" + "2024-01-31 18:30:01,06:00,a\n,12:00,b\n" * 2).save(tmp_path / "stored")
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2024/01/31 6:00:00 PM EST",
+        "2024/01/31 7:00:00 PM GMT+1",
+        "Wed, 31 Jan 2024 12:30:00 -0530",
+        "1/31/2024, 6:00pm",
+        "31.01.2024, 18:00",
+        "31JAN2024:18:00:00",
+        "31jan2024 18:00:00",
+        "31-JAN-24 06.00.00.000000 PM",
+        "31/Jan/24 6:00 PM",
+        "January 31, 2024 6:00 PM",
+        "2024年1月31日 18:00",
+    ],
+)
+def test_the_timestamps_of_survey_tools_and_databases(read_column, cell):
+    assert read_column([cell] * 4).features["x"].tolist() == [45322.75] * 4
+
+
+def test_any_day_and_clock_are_read_as_python_wrote_them(read_column, rng):
+    seconds = rng.integers(50 * 365 * 86_400, size=200)
+    moments = (np.datetime64("1980-01-01") + seconds.astype("timedelta64[s]")).tolist()
+    for form in ("%m/%d/%y %I:%M:%S %p", "%d %B %Y %T", "%d.%m.%Y %T +0000"):
+        days = read_column([moment.strftime(form) for moment in moments]).features["x"]
+        np.testing.assert_allclose(days, 29221 + seconds / 86_400, rtol=0, atol=1e-7)
+
+
+def test_years_of_two_digits_keep_their_order_or_are_refused(read_column):
+    born = ["01/31/55", "01/31/75", "01/31/99", "01/31/04"]
+    assert read_column(born).features["x"].is_monotonic_increasing
+    with pytest.raises(InputError, match=r"'01/31/45' in row 6.*century"):
+        read_column([*born, "01/31/45", "01/31/51"])
+
+
+def test_every_method_with_raw_features_gets_the_calendar(read, tmp_path):
+    read("day,clock,y\n" + "2024-01-31 18:00:00,06:00,a\n,12:00,b\n" * 2).save(tmp_path / "stored")
     dataset = Dataset.load(tmp_path / "stored")
 
-    def first_rows(estimator):
-        method = Method("m", {"estimator": estimator, "features": "raw"}, tmp_path)
-        return with_dates(method, dataset).features[:2].to_dict("list")
+    def features(kind):
+        return with_dates(Method("m", {"features": kind}, tmp_path), dataset).features
 
-    moment = pd.Timestamp("2024-01-31 18:30:01")
-    assert first_rows("pelara.AutoRanker") == {"day": [moment, pd.NaT], "clock": [0.25, 0.5]}
-    assert first_rows("lightgbm.LGBMClassifier")["day"][0] == pytest.approx(45322.7708449, abs=1e-7)
+    assert list(features("numeric")) == ["day", "clock"]
+    assert list(features("raw")) == ["day", "day_day_of_year", "day_weekday", "day_hour", "clock"]
+    np.testing.assert_array_equal(
+        features("raw")[:2], [[45322.75, 30, 2, 18, 0.25], [*[np.nan] * 4, 0.5]]
+    )

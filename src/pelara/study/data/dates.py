@@ -1,7 +1,10 @@
 """Reading dates and times of day as days, counted as spreadsheets count them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from pelara.arrays import Floats
@@ -10,25 +13,29 @@ from pelara.study.data.gaps import gaps_as_null
 from pelara.study.data.table import Column, matches
 
 _SAMPLE = 100  # distinct cells
-# A column that is mostly like this must be dates. The shorter forms may as well be codes.
+# A column that is mostly like this must be dates. Any other may as well hold codes.
 _WHOLE_DATE = (
     r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d(\d\d)?|[A-Za-z]{3,9} \d\d?,? \d{4})($|[ T]\d\d?:)"
 )
-_SHORT_FORM = (
-    r"^(\d{4}-\d\d$|\d\d?/\d{4}$|[A-Za-z]{3,9}[- ]\d\d+$|\d\d\.\d\d\.\d\d($| )|\d\d?:\d\d"
-    r"|\d\d[A-Za-z]{3}\d{4}$)"
+_DAY_AND_CLOCK = (
+    r"^(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(?P<day>.*?)"
+    r"(?:(?:^|,? |[T:])(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
+    r"(?: ?(?P<half>[AaPp])[Mm])?(?: ?Z| [A-Z]{3,4})?"
+    r"(?: ?(?P<sign>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?)?$"
 )
-_SAYS_NOTHING = r"^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*, | (UTC|GMT)$"
-_DAYS = (
-    *("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y"),
-    *("%d.%m.%y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%d %b %y"),
-    *("%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y", "%d%b%Y", "%Y-%m-%d", "%Y/%m/%d"),
+_ISO, _ONLY_CLOCK = "ISO8601", "clock"
+_WITH_MONTH_NAME = ("%d %b %Y", "%d %b %y", "%b %d %Y", "%b %Y", "%b %y")
+_DAY_FORMS = (
+    *(_ISO, "%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日", "%m/%Y", "%d.%m.%Y", "%d.%m.%y"),
+    *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y"),
+    *(form.replace("%b", month) for month in ("%b", "%B") for form in _WITH_MONTH_NAME),
 )
-_MONTHS = ("%m/%Y", "%b-%y", "%b-%Y", "%b %Y", "%B %Y")
-_TIMES = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
-_ISO = "ISO8601"
-_FORMS = (_ISO, *_DAYS, *_MONTHS, *_TIMES, *(f"{day} {time}" for day in _DAYS for time in _TIMES))
+_YEAR = 365.25  # days
+_LAST_SHORT_YEAR = 2049  # so 50 is 1950, as Windows has it
+_WIDEST_SHORT_YEARS = 90  # A wider span shows that the century turns in the wrong place.
+_LAST_USUAL_DAY = 200 * _YEAR  # Beyond it, as before day 0, 2345-06 is rather a code.
+_ADVICE = "Write dates as 2024-01-31, or use `missing_values`, `categorical` or `drop`."
 
 
 def read_dates(column: Column, known: str | None = None) -> tuple[Floats, str] | None:
@@ -38,39 +45,80 @@ def read_dates(column: Column, known: str | None = None) -> tuple[Floats, str] |
     """
     codes, text = column.distinct()
     text = gaps_as_null(pc.utf8_trim_whitespace(text))
-    text = pc.replace_substring_regex(text, _SAYS_NOTHING, "")
     sample = text.drop_null()[:_SAMPLE]
     must_be = known or 2 * matches(sample, _WHOLE_DATE).sum() > len(sample)
-    if not (must_be or (len(sample) and matches(sample, _SHORT_FORM).all())):
+    if not (must_be or (len(sample) and matches(sample, r"\d\d").all())):
         return None
-    some, cells = sample.to_pandas(), text.to_pandas()
-    forms = _forms(known) if np.isnan(_days(some, _ISO)).any() or known in _TIMES else (_ISO,)
-    fits = {form: np.isfinite(_days(some, form)).sum() for form in forms}
-    readings = {form: _days(cells, form) for form, n in fits.items() if n == max(fits.values())}
-    unread = {form: np.isnan(days) & cells.notna().to_numpy() for form, days in readings.items()}
-    complete = [form for form in readings if not unread[form].any()]
-    if not complete and not must_be:
+    fits = {form: np.isfinite(days).sum() for form, days in _readings(sample, _forms(known))}
+    best = [form for form, n_read in fits.items() if n_read == max(fits.values())]
+    if not (must_be or fits[best[0]] == len(sample)):
         return None
-    advice = "Write dates as 2024-01-31, or use `missing_values`, `categorical` or `drop`."
-    if not complete:
+    readings = dict(_readings(text, [_ISO] if _ISO in best else best))
+    unread = {form: np.isnan(days) & np.asarray(text.is_valid()) for form, days in readings.items()}
+    form, *others = [form for form in readings if not unread[form].any()] or list(readings)
+    days = readings[form]
+    if not must_be and np.any(unread[form] | (days < 0) | (days > _LAST_USUAL_DAY)):
+        return None
+    if unread[form].any():
         stray = min(unread.values(), key=np.sum)
-        column.refuse(stray[codes], f"is not a date in a known form like the others. {advice}")
-    differ = np.abs(readings[complete[0]] - readings[complete[-1]]) > 0
-    column.refuse(differ[codes], f"may give the day or the month first. {advice}")
-    return readings[complete[0]][codes], complete[0]
+        column.refuse(stray[codes], f"is not a date in a known form like the others. {_ADVICE}")
+    for other in others:
+        differ = np.abs(days - readings[other]) > 0
+        column.refuse(differ[codes], f"may give the day or the month first. {_ADVICE}")
+    if "%y" in form:
+        is_late = days > np.nanmin(days) + _WIDEST_SHORT_YEARS * _YEAR
+        column.refuse(is_late[codes], f"may lie in this century or the last. {_ADVICE}")
+    return days[codes], form
 
 
 def has_days(form: str | None) -> bool:
-    return form not in (None, *_TIMES)
+    return form not in (None, _ONLY_CLOCK)
 
 
-def _forms(known: str | None) -> tuple[str, ...]:
+def _forms(known: str | None) -> Sequence[str]:
+    if known is None:
+        return (*_DAY_FORMS, _ONLY_CLOCK)
     if known == _ISO:  # which a spreadsheet turns into the local form when it saves the file
-        return tuple(filter(has_days, _FORMS))
-    return _FORMS if known is None else _TIMES if known in _TIMES else (known, _ISO)
+        return _DAY_FORMS
+    return (_ISO, known) if has_days(known) else (known,)
 
 
-def _days(cells: pd.Series, form: str) -> Floats:
-    moments = pd.to_datetime(cells, format=form, errors="coerce", utc=True).dt.tz_localize(None)
-    zero = DAY_ZERO if has_days(form) else np.datetime64("1900-01-01")
-    return (moments.to_numpy("datetime64[ms]") - zero) / np.timedelta64(1, "D")
+def _readings(text: pa.Array, forms: Sequence[str]) -> list[tuple[str, Floats]]:
+    """The days under each form of the day, whatever the form of the clock behind it."""
+    readings = [(_ISO, _days(text, _ISO))] if _ISO in forms else []
+    if others := [form for form in forms if form != _ISO]:
+        day, clock = _day_and_clock(text)
+        readings += [(form, _days(day, form) + clock) for form in others]
+    return readings
+
+
+def _day_and_clock(text: pa.Array) -> tuple[pa.Array, Floats]:
+    """Split off the time in UTC, as a fraction of a day. A month's name gets spaces around it."""
+    text = pc.replace_substring_regex(text, r" (\d\d)\.(\d\d)\.(\d\d)", r" \1:\2:\3")  # Oracle's
+    found = pc.extract_regex(text, _DAY_AND_CLOCK)
+    part = dict(zip((field.name for field in found.type), found.flatten(), strict=True))
+    hour, minute, second, zone_hour, zone_minute = (
+        np.asarray(pc.utf8_lpad(part[name], 1, "0").cast(pa.float64()))
+        for name in ("hour", "minute", "second", "zone_hour", "zone_minute")
+    )
+    hour = np.where(
+        matches(part["half"], "."), hour % 12 + 12 * matches(part["half"], "[Pp]"), hour
+    )
+    offset = (60 * zone_hour + zone_minute) * np.where(matches(part["sign"], "-"), -1, 1)
+    clock = (60 * (60 * hour + minute - offset) + second) / 86_400
+    if matches(part["second"], ".").any():  # Beside 1:02:10, 59:30 may be minutes and seconds.
+        clock[matches(part["day"], "^$") & matches(part["second"], "^$")] = np.nan
+    day = pc.replace_substring_regex(part["day"], r"[-/ ]?([A-Za-z]+)[-/. ]*|,? +", r" \1 ")
+    return pc.utf8_trim_whitespace(day), clock
+
+
+def _days(text: pa.Array, form: str) -> Floats:
+    if form == _ONLY_CLOCK:
+        return np.where(matches(text, "^$"), 0, np.nan)
+    moments = pd.to_datetime(text.to_pandas(), format=form, errors="coerce", utc=True)
+    if "%y" in form:
+        moments = moments.mask(
+            moments.dt.year > _LAST_SHORT_YEAR, moments - pd.DateOffset(years=100)
+        )
+    moments = moments.dt.tz_localize(None).to_numpy("datetime64[ms]")
+    return (moments - DAY_ZERO) / np.timedelta64(1, "D")

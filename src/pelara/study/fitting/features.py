@@ -9,23 +9,24 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from pelara.encoding.encoder import TableEncoder
+from pelara.encoding.kinds import Date
 from pelara.errors import InputError
 from pelara.study.config.methods import Method
 from pelara.study.data.dataset import DAY_ZERO, Dataset
 
 MAX_SPARSE_CELLS = 200_000_000
-_TAKE_DATES = ("AutoClassifier", "AutoRanker")
 
 
 def with_dates(method: Method, dataset: Dataset) -> Dataset:
-    """Give the auto models dates as such, for the weekday and the season. Others take the days."""
-    estimator = method.entry.get("estimator", "").rpartition(".")[2]
-    if not (dataset.dates and method.is_raw and estimator in _TAKE_DATES):
+    """Among raw features, follow each date's days by its day of the year, weekday and hour."""
+    if not (dataset.dates and method.is_raw):
         return dataset
     table = pd.DataFrame(dataset.features).copy(deep=False)
     for name in dataset.dates:
-        milliseconds = (table[name].to_numpy() * 86_400_000).round()
-        table[name] = DAY_ZERO + milliseconds.astype("timedelta64[ms]")
+        moments = DAY_ZERO + (table[name].to_numpy() * 86_400_000).round().astype("timedelta64[ms]")
+        names = free_names([name + part for part in Date.parts[1:]], table.columns)
+        for part, values in reversed([*zip(names, Date(moments)(moments)[1:], strict=True)]):
+            table.insert(table.columns.get_loc(name) + 1, part, values)
     return replace(dataset, features=table)
 
 
