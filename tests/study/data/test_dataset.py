@@ -16,6 +16,7 @@ def test_a_table_survives_its_file(tmp_path):
     arrays |= {
         "folds": np.array([[0, -1], [-1, 0], [0, 0]]),
         "time": np.ones(3),
+        "weights": np.array([0.5, 1, 2]),
         "costs": positions,
     }
     Dataset("ranking", features, positions, list("abc"), **arrays, summary={"rows": 3}).save(

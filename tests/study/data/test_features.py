@@ -59,7 +59,9 @@ def test_columns_of_one_name_are_all_kept(read):
     assert features.iloc[0].to_dict() == {"x": 1, "x (2)": 2}
 
 
-@pytest.mark.parametrize("name", ["id", "ID_patient", "Sample Number", "sl_no", "instant", "X.1"])
+@pytest.mark.parametrize(
+    "name", ["id", "ID_patient", "Sample Number", "sl_no", "instant", "X.1", "CASEID", "Respondent"]
+)
 def test_an_id_with_a_gap_cannot_give_sorted_classes_away(read, name):
     rows = [f"{row or ''},{row % 7},{'ab'[row > 14]}" for row in range(30)]
     assert list(read("\n".join([f"{name},x,y", *rows])).features) == ["x"]

@@ -81,3 +81,15 @@ def test_the_headers_of_numpy_and_weka(read, content):
 def test_one_column_of_decimal_commas_does_not_make_commas_the_delimiter(read):
     dataset = read("1,5;Bern;a\n2,5;Rome;b\n" * 3, header=False, target=3)
     assert dataset.features["1"].tolist() == [1.5, 2.5] * 3
+
+
+@pytest.mark.parametrize("below", ["Age?,Where?,Kind?\n{a},{b},{c}", "---,-----,---"])
+@pytest.mark.parametrize("first", ["5", "old"])
+def test_the_questions_below_a_header_are_no_class(read, below, first):
+    dataset = read(f"q1,q2,y\n{below}\n" + f"{first},Bern,a\n{first},Rome,b\n" * 10)
+    assert (len(dataset), dataset.labels) == (20, ["a", "b"])
+    assert dataset.summary["changes"][0].endswith("more of the header.")
+
+
+def test_a_first_row_of_rare_answers_is_data(read):
+    assert len(read("q1,q2,y\nyoung,Oslo,a\n" + "old,Bern,a\nold,Rome,b\n" * 10)) == 21

@@ -154,3 +154,11 @@ def test_votes_that_nobody_cast_bring_in_no_item(tmp_path):
     path.write_text("a,b,w,n\nx,y,x,70\nx,,x,30\ny,x,y,5\n")
     with pytest.raises(InputError, match="column 'b'"):
         read_contests(entry)
+
+
+def test_the_weights_of_an_arff_file_count_on_a_leaderboard(read, contests):
+    content = "".join(f"@attribute {name} {{x,y}}\n" for name in "lrw") + "@data\n"
+    content += "x,y,x,{2.5}\nx,y,y\n"
+    assert contests(content, **SIDES).weights.tolist() == [2.5, 2.5, 1, 1]
+    with pytest.raises(InputError, match="as `count`"):
+        read(content, target=None, **SIDES)

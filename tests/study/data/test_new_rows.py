@@ -117,3 +117,26 @@ def test_no_new_row_is_taken_for_a_blank_line_or_a_total(read_new, new, values):
 def test_a_doubtful_new_column_is_refused(read_new, new, message):
     with pytest.raises(InputError, match=message):
         read_new("rate,y\n1%,a\n2%,b\n3%,a\n4%,b\n", new, target="y")
+
+
+def test_levels_are_found_as_another_program_saves_them(read_new):
+    train = "zip,member,code,y\n01234,True,01,a\n90210,False,1,b\n01234,False,001,a\n"
+    new = "zip,member,code\n1234,1,1\n90210,0.0,0001\n"
+    _, rows = read_new(train, new, target="y", categorical=["zip", "code"])
+    assert rows.features.to_numpy().tolist() == [["01234", "True", "1"], ["90210", "False", "0001"]]
+    assert rows.changes[0] == "Column 'zip': '1234' read as '01234'."
+
+
+def test_a_first_row_of_new_levels_is_no_part_of_the_header(read_new):
+    usual = "cook,Bern,a\npilot,Rome,b\n" * 10
+    _, rows = read_new("job,city,y\n" + usual, "job,city,y\npoet,Oslo,\n" + usual, target="y")
+    assert len(rows.cells) == 21
+
+
+def test_a_new_file_has_the_older_character_set_of_the_training_file(tmp_path):
+    train = "x,y\n" + "příliš žluťoučký,a\nkůň,b\nvěk,b\n" * 3
+    (tmp_path / "train").write_text(train, "cp1250")
+    for encoding in ("cp1250", "utf-8"):
+        (tmp_path / "new").write_text("x\nvěk\n", encoding)
+        _, rows = read_new_rows({"path": str(tmp_path / "train"), "target": "y"}, tmp_path / "new")
+        assert rows.features["x"].tolist() == ["věk"]

@@ -19,6 +19,9 @@ VALUES = [1234.5, -0.25, 12, 7]
         ["1234.5 kg", "-0.25 kg", "12 kg", "7 kg"],
         ["$1,234.50", "$-0.25", "$12", "$7"],
         ["$1,234.50", "($0.25)", "$12", "$7"],
+        ["R$ 1.234,50", "-R$ 0,25", "R$ 12", "R$ 7"],
+        ["CHF 1'234.50", "CHF -0.25", "CHF 12", "CHF 7"],
+        ['="1234.5"', "'-0.25", "'12", "7"],
         ["1234,5%", "-0,25%", "12%", "7%"],
     ],
 )
@@ -87,3 +90,8 @@ def test_numbers_among_answers_or_codes_are_categories(read_column, cells):
     dataset = read_column(cells)
     assert dataset.features["x"].tolist() == cells
     assert "categories, since" in dataset.summary["changes"][0]
+
+
+def test_the_digit_groups_of_india(read_column):
+    cells = ["₹12,34,567.5", "₹1,00,000", "₹2,500", "₹7"]
+    assert read_column(cells).features["x"].tolist() == [1_234_567.5, 100_000, 2500, 7]

@@ -132,3 +132,21 @@ def test_a_longer_name_is_a_label_if_it_recurs_or_meets_the_shorter(read, rare):
     rankings = ["tea>juice", "juice>tea", "juice=tea", *rare]
     content = "x,r\n" + "".join(f"{x},{text}\n" for x, text in enumerate(rankings))
     assert set(read(content, ranking="r").labels) == {"tea", "juice", "tea (green)"}
+
+
+@pytest.mark.parametrize(
+    ("form", "encoding"),
+    [
+        *((form, "orderings") for form in ("{};{}", "{{{},{}}}", 'c("{}", "{}")', "('{}', '{}')")),
+        ("{} -> {}", None),
+    ],
+)
+def test_brackets_and_arrows_are_no_part_of_a_label(read, form, encoding):
+    labels = ["juice", "tea (hot)"]
+    content = one_column(form.format(*labels), form.format(*labels[::-1]))
+    dataset = read(content, ranking="r", encoding=encoding)
+    assert (dataset.labels, dataset.target.tolist()) == (labels, [[1, 2], [2, 1]])
+
+
+def test_a_label_may_end_in_a_minus(read):
+    assert read(one_column("A->B+", "B+>A-"), ranking="r").labels == ["A-", "B+"]

@@ -11,10 +11,10 @@ import pandas as pd
 import pyarrow as pa
 
 from pelara.arrays import Bools, Ints
-from pelara.errors import InputError
+from pelara.errors import InputError, listing
 from pelara.rankings.labels import label_index
 from pelara.study.data import limits
-from pelara.study.data.notes import Notes, listing
+from pelara.study.data.notes import Notes
 from pelara.study.data.table import Column, tidy
 
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d*)?(e[-+]\d\d?)?", re.I | re.A)  # 1E5 may be a code
@@ -158,9 +158,12 @@ def merge_spellings(names: Names, column: Column, notes: Notes, *, strict: bool)
             notes.read_as(f"{rare!r} and {usual!r} are kept apart, as codes", column.name)
             return names.in_order()
     if chosen:
-        merged = f"{listing(list(chosen), 5)} read as {listing(list(chosen.values()), 5)}"
-        notes.read_as(merged, column.name)
+        notes.read_as(respelling(chosen), column.name)
     return names.renamed([chosen.get(name, name) for name in names.names]).in_order()
+
+
+def respelling(new: dict[str, str]) -> str:
+    return f"{listing(new, 5)} read as {listing(new.values(), 5)}"
 
 
 def _is_word(name: str) -> bool:

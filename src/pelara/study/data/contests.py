@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from pelara.arrays import Floats, Ints
-from pelara.errors import InputError
+from pelara.errors import InputError, listing
 from pelara.study.data.entries import ROLE_KEYS, Entry, check_entry, names_under, task_of
 from pelara.study.data.files import open_table
 from pelara.study.data.long_tables import SIDE, read_long, with_case_facts
-from pelara.study.data.notes import listing
 from pelara.study.data.partitions import read_partitions
 from pelara.study.data.ranking_columns import read_rankings
 from pelara.study.data.roles import take_roles
@@ -55,6 +54,8 @@ def read_contests(entry: Entry, path: Path | None = None) -> Contests:
         take_roles(table)
         long = _by_label(**read_rankings(table)) if "ranking" in table.roles else read_long(table)
         long = with_case_facts(long, table, read_partitions(table), whole=False)
+        if "weights" in table.per_row:
+            long["count"] = long.get("count", 1) * table.per_row["weights"][long["row"]]
 
     placed, cases = long["position"].notna().to_numpy(), long["case"].to_numpy()
     met = placed & (np.bincount(cases, placed)[cases] > 1)

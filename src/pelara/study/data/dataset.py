@@ -20,7 +20,7 @@ from pelara.study.storage.damage import reading
 
 FORMAT_VERSION = 1
 DAY_ZERO = np.datetime64("1899-12-30", "ms")  # as in spreadsheets
-_ARRAYS = ("target", "groups", "folds", "truth", "time", "costs", "cases", "items")
+_ARRAYS = ("target", "groups", "folds", "truth", "time", "costs", "cases", "items", "weights")
 _FACTS = ("task", "labels", "dates")
 # Every fold reads the file again, and measurements hardly compress.
 _WRITING = {"compression": "none", "use_dictionary": False, "write_statistics": False}
@@ -45,7 +45,7 @@ class Dataset:
     costs: what each label costs, shape (n, K), with NaN where that is unknown.
     cases, items: of a long table, each row's case, counted from 0, and its index into `labels`.
         A case lies within one group, one fold and one time.
-    weights: how much each row counts in the fit of `pelara predict`. They are not saved.
+    weights: how much each row counts, if the file says so. They are positive, and never of items.
     dates: the features that are dates, which they hold as days since `DAY_ZERO`.
     digest: a hash of all but the summary, once loaded from a file that has one.
     """

@@ -107,6 +107,11 @@ def task_of(entry: Entry) -> Task:
     return "ranking" if ranks else "classification"
 
 
+def is_new(entry: Entry) -> bool:
+    """Whether the file holds rows to predict. It then has the columns `needed`, and no target."""
+    return "needed" in entry
+
+
 def is_preflib(entry: Entry) -> bool:
     return bool(_kinds(entry) & _PREFLIB) and not entry.keys() & set(TARGET_KEYS)
 

@@ -10,19 +10,20 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from pelara.arrays import Floats
-from pelara.errors import InputError
+from pelara.errors import InputError, listing
 from pelara.study.data import limits
 from pelara.study.data.categories import merge_spellings, read_names
 from pelara.study.data.dates import read_dates
 from pelara.study.data.gaps import means_empty
-from pelara.study.data.notes import Notes, call_all, listing
+from pelara.study.data.notes import Notes, call_all
 from pelara.study.data.numbers import read_numbers
 from pelara.study.data.table import Column, Notation, Table
 
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[dD]")
 # These may also name a measurement, as `NO` and `id_score` do, so the values must show the rest.
 _COUNTER_NAME = re.compile(
-    r"(?i:id[ _.-].*|idx|index|key|row|obs|instant|unnamed:? \d+|.*(n[or]\.?|#|nbr|num|number))"
+    r"(?i:id[ _.-].*|.*(id|n[or]\.?|#|nbr|num|number)|idx|index|key|pk|row|obs|_n_?|seqn?|instant"
+    r"|case|record|respondent|participant|subject|patient|sample|serial|unnamed:? \d+)"
     r"|1|X(\.1)?|V1|column0"  # the first column without a name, as we, R and DuckDB call it
 )
 _RESET_INDEX = ("index", "level_0")  # as pandas calls a first column that was the index

@@ -17,7 +17,7 @@ from pelara.study.data.formats.parquet import read_parquet
 from pelara.study.data.formats.preflib import read_preflib
 from pelara.study.data.formats.workbook import read_workbook
 from pelara.study.data.table import Table
-from pelara.study.data.text import text_lines, to_utf8
+from pelara.study.data.text import UNKNOWN_FORMAT, is_unicode, text_lines, to_utf8
 from pelara.study.data.unpack import unpack
 
 _READERS = {
@@ -35,18 +35,21 @@ _FIRST_LINES = {  # that are no comments
     "arff": r"(.*\n)*@attribute\s",
     "libsvm": r"([-+.\d]+\n)*[-+.,\de]+[ \t]+(qid:\d+\s+)?\d+:[-+.\de]+(\s|$)",
 }
+_MARKUP = r'(\[\s*)?\{\s*"|<(\?xml|!doctype|html|table)\b'
 
 
 @contextmanager
-def open_table(entry: Entry, path: Path | None = None) -> Iterator[Table]:
+def open_table(
+    entry: Entry, path: Path | None = None, usual_encoding: str = "utf-8"
+) -> Iterator[Table]:
     """Read the entry's file, which may now be at `path`. A refusal within names the file."""
     try:
-        yield _read(entry, Path(path or entry["path"]))
+        yield _read(entry, Path(path or entry["path"]), usual_encoding)
     except InputError as error:
         raise InputError(f"{source_of(entry)}: {error}") from error
 
 
-def _read(entry: Entry, path: Path) -> Table:
+def _read(entry: Entry, path: Path, usual_encoding: str) -> Table:
     try:
         limits.check_size(path.stat().st_size, limits.MAX_BYTES)
         data = path.read_bytes()
@@ -59,13 +62,14 @@ def _read(entry: Entry, path: Path) -> Table:
     if not (kind := _FIRST_BYTES.get(data[:4])):
         if entry.get("format") in _FIRST_BYTES.values():
             raise InputError(f"This is not a file of the stated `format`, {entry['format']}.")
-        data, encoding = to_utf8(data, entry.get("text_encoding"))
+        data, encoding = to_utf8(data, entry.get("text_encoding"), usual_encoding)
         kind = entry.get("format") or ("preflib" if is_preflib(entry) else _text_format(data))
     table = _READERS[kind](data, entry)
-    if "text_encoding" not in entry and not encoding.startswith(("utf", "ascii")):
+    if "text_encoding" not in entry and not is_unicode(encoding):
         table.notes.read_as(f"The text is read as {encoding}; if not right, set `text_encoding`")
     table.entry = {**entry, **table.entry}
     table.origin = {"source": source_of(entry), "format": kind, "sha256": sha256}
+    table.origin["text_encoding"] = encoding
     return table
 
 
@@ -75,4 +79,6 @@ def _text_format(data: bytes) -> str:
         return "preflib"
     lines = (line for line in map(str.strip, text_lines(data)) if line and line[0] not in "#%")
     head = "\n".join(line[:1000] for line in islice(lines, 20))
+    if re.match(_MARKUP, head, re.I):
+        raise InputError(f"{UNKNOWN_FORMAT} It looks like JSON, XML or a web page.")
     return next((k for k, start in _FIRST_LINES.items() if re.match(start, head, re.I)), "csv")

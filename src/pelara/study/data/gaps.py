@@ -13,7 +13,7 @@ from pelara.study.data.table import Column, Notation, emptied, matches
 # In any letter case. Among names, "-" or "None" may be one of them.
 DASHES = {"-", "--", "\u2013", "\u2014", "."}
 _NO_VALUE = {"", "?", "n/a", "nan", "null", "<na>", "<null>", r"\n"}
-_NO_VALUE |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+_NO_VALUE |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv", "#wert!"}
 NO_NUMBER = {*_NO_VALUE, *DASHES, "na", "n.a.", "none"}
 
 

@@ -2,20 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Literal
 
 import numpy as np
 
 from pelara.arrays import Bools
 from pelara.errors import InputError
-from pelara.study.data.entries import TARGET_KEYS, Entry, names_under
+from pelara.study.data.entries import TARGET_KEYS, Entry, is_new, names_under
 from pelara.study.data.gaps import NO_NUMBER
 from pelara.study.data.table import Table, equals, name_key, no_such_column, tidy
 
 HEAD_ROWS = 200  # in which the header is sought
 _HEAD_COLUMNS = 200  # that tell a header from data
 _MOST_SOUGHT = 30  # names; each is searched for in each of those rows
+_MOST_SUBHEADERS = 3
+_RECURRING = 5  # cells for each distinct text, in a column of answers
 _TAIL_ROWS = 20  # in which totals and notes are sought
 
 Rows = Sequence[Sequence[str]]
@@ -67,15 +70,15 @@ def missing_header(head: Rows, entry: Entry) -> InputError:
             "If that row is the header, set `header: true` (--header)."
         )
     names = [tidy(name) for name in head[first]]
-    if "sought" in entry:
-        return InputError(f"No row names any of the columns, such as {entry['sought'][0]!r}.")
+    if is_new(entry):
+        return InputError(f"No row names any of the columns, such as {entry['needed'][0]!r}.")
     errors = (no_such_column(n, key, names) for key in TARGET_KEYS for n in names_under(entry, key))
     return next(errors, InputError(NO_TARGET))
 
 
 def _sought(entry: Entry) -> set[str]:
-    """`sought` replaces the target in a file of new rows, which need not have one."""
-    names = entry.get("sought") or names_under(entry, *TARGET_KEYS)
+    """The names by which the header is known."""
+    names = entry.get("needed") or names_under(entry, *TARGET_KEYS)
     return set(map(name_key, names[:_MOST_SOUGHT]))
 
 
@@ -92,24 +95,42 @@ def _first_wide(head: Rows, indices: Sequence[int]) -> int:
 
 def _kind_of_row(head: Rows, index: int, keys: set[str]) -> Literal["header", "data", "unknown"]:
     """A word above numbers shows a header. Data has numbers above numbers, and words that recur."""
-    row = [cell.strip() for cell in head[index]]
-    below = [other for other in head[index + 1 :] if other != head[index]]
     fits, n_recurring = [], 0
-    for place, cell in enumerate(row):
-        if cell.lower() in NO_NUMBER or (place >= _HEAD_COLUMNS and name_key(cell) not in keys):
-            continue
-        column = [other[place].strip() for other in below if len(other) > place]
-        column = [text for text in column if text.lower() not in NO_NUMBER]
-        has_numbers = 2 * sum(bool(NUMBER.fullmatch(text)) for text in column) > len(column)
+    for cell, column, has_numbers in _columns_below(head, index, keys):
         if has_numbers and cell not in column and not NUMBER.fullmatch(cell):
             return "header"
         fits.append((name_key(cell) in keys, has_numbers or cell in column))
         n_recurring += cell in column
-    names = list(filter(None, row))
+    names = list(filter(None, map(str.strip, head[index])))
     by_pandas = names == [str(number) for number in range(len(names))]
     all_fit = all(fit for sought, fit in fits if sought)  # a rare class does not, but its row does
     n_fitting = sum(fit for _, fit in fits) if all_fit else n_recurring
     return "data" if 2 * n_fitting > len(fits) and not by_pandas else "unknown"
+
+
+def _is_subheader(head: Rows, index: int, entry: Entry) -> bool:
+    """Survey tools put the questions below the names: words alone, which never come again.
+
+    They show above numbers, or above a few answers. There, a new row may just have new levels.
+    """
+    markers, n_misfits = [marker.lower() for marker in names_under(entry, "missing_values")], 0
+    for cell, column, has_numbers in _columns_below(head, index, _sought(entry)):
+        if NUMBER.fullmatch(cell) or cell in column or cell.lower() in markers:
+            return False
+        has_answers = len(column) >= _RECURRING * len(set(column)) > 0
+        n_misfits += has_numbers or (has_answers and not is_new(entry))
+    return n_misfits > 1
+
+
+def _columns_below(head: Rows, index: int, keys: set[str]) -> Iterator[tuple[str, list[str], bool]]:
+    """Each cell of a row that has a value, the values below it, and whether most are numbers."""
+    below = [other for other in head[index + 1 :] if other != head[index]]
+    for place, cell in enumerate(map(str.strip, head[index])):
+        if cell.lower() in NO_NUMBER or (place >= _HEAD_COLUMNS and name_key(cell) not in keys):
+            continue
+        column = [other[place].strip() for other in below if len(other) > place]
+        column = [text for text in column if text.lower() not in NO_NUMBER]
+        yield cell, column, 2 * sum(bool(NUMBER.fullmatch(text)) for text in column) > len(column)
 
 
 def n_filled(row: Sequence[str]) -> int:
@@ -122,31 +143,36 @@ def usual_width(rows: Rows) -> int:
     return max(widths, key=widths.__getitem__, default=1)
 
 
-def column_names(head: Rows, header: int, entry: Entry) -> list[str]:
+def header_names(head: Rows, header: int, entry: Entry) -> list[str]:
     if entry.get("header") is not False:
         return list(head[header])
     width = usual_width(head[header + 1 :])
     body = [row for row in head[header + 1 :] if len(row) == width]
     last = max((i for row in body for i, cell in enumerate(row, 1) if cell.strip()), default=1)
-    last = width if "sought" in entry else last  # a feature may be empty in all new rows
+    last = width if is_new(entry) else last  # a feature may be empty in all new rows
     return [str(number) if number <= last else "" for number in range(1, width + 1)]
 
 
-def keep_data_rows(table: Table, above: Rows, entry: Entry, has_blank_lines: bool = False) -> None:
-    """Leave out the rows that are no data. `above` are those that precede the table's first."""
-    has_header, is_new = entry.get("header") is not False, "sought" in entry
+def keep_data_rows(
+    table: Table, head: Rows, header: int, entry: Entry, has_blank_lines: bool = False
+) -> None:
+    """Leave out the rows that are no data, of a table that starts below the `header`."""
+    above, has_header = head[: header + 1], entry.get("header") is not False
     if n_above := sum(n_filled(row) > 0 for row in above) - has_header:
         where = "header" if has_header else "data"
         table.notes.left_out(f"{n_above} row{'s' * (n_above > 1)} of text above the {where}")
     # A new row gets its prediction though all its cells are empty, unless it has to name an item.
-    if not is_new or has_blank_lines or entry.keys() & {"case", "left"}:
+    if not is_new(entry) or has_blank_lines or entry.keys() & {"case", "left"}:
         empty = _rows_equal_to(table, dict.fromkeys(table.columns, ""))
-        table.leave_out(empty, "empty" if is_new else None)
+        table.leave_out(empty, "empty" if is_new(entry) else None)
     if has_header and not all(map(NUMBER.fullmatch, filter(None, above[-1]))):  # data may be 0,1,2
         names = {tidy(name) for name in above[-1]}
         repeats = _rows_equal_to(table, {name: name for name in table.columns if name in names})
         table.leave_out(repeats, "the header again")
-    table.leave_out(_summary_rows(table, is_new), "totals or notes below the table")
+    below = range(header + 1, len(head))[: _MOST_SUBHEADERS * has_header]
+    numbers = [index + 1 for index in takewhile(lambda i: _is_subheader(head, i, entry), below)]
+    table.leave_out(np.isin(table.rows, numbers), "more of the header")
+    table.leave_out(_summary_rows(table, is_new(entry)), "totals or notes below the table")
 
 
 def _rows_equal_to(table: Table, texts: dict[str, str]) -> Bools:
@@ -158,7 +184,7 @@ def _rows_equal_to(table: Table, texts: dict[str, str]) -> Bools:
     return equal
 
 
-def _summary_rows(table: Table, is_new: bool) -> Bools:
+def _summary_rows(table: Table, are_new: bool) -> Bools:
     """The last rows, while they start with a word such as "Total" or hold one cell of many.
 
     A new row may hold one cell, and if it holds all, its first may be any word.
@@ -169,10 +195,10 @@ def _summary_rows(table: Table, is_new: bool) -> Bools:
         texts = [(column, "" if cell is None else str(cell).strip()) for column, cell in cells]
         filled = [(column, text) for column, text in texts if text]
         column, text = (filled or texts)[0]
-        is_note = not is_new and len(filled) == 1 and len(cells) > 2
+        is_note = not are_new and len(filled) == 1 and len(cells) > 2
         is_total = _TOTAL.fullmatch(name_key(text))
         may_go = is_note or is_total or _BESIDE_TOTAL.fullmatch(name_key(text))
-        if not may_go or (is_new and len(filled) == len(cells)) or equals(column, text).sum() > 1:
+        if not may_go or (are_new and len(filled) == len(cells)) or equals(column, text).sum() > 1:
             break
         if is_note or is_total:
             summary[index:] = True

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pelara.arrays import Floats, Ints
-from pelara.errors import InputError
+from pelara.errors import InputError, listing
 from pelara.study.data.categories import (
     Names,
     identifiers,
@@ -19,7 +19,7 @@ from pelara.study.data.categories import (
     read_names,
     spelling_key,
 )
-from pelara.study.data.notes import call_all, listing
+from pelara.study.data.notes import call_all
 from pelara.study.data.numbers import require_numbers
 from pelara.study.data.partitions import FIELD_OF
 from pelara.study.data.ranking_columns import NO_POSITION

@@ -10,9 +10,9 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from pelara.arrays import Floats, Ints
-from pelara.errors import InputError
+from pelara.errors import InputError, listing
 from pelara.study.data import limits
-from pelara.study.data.categories import Names, declared, read_names
+from pelara.study.data.categories import Names, declared, read_names, respelling, spelling_key
 from pelara.study.data.dataset import Dataset
 from pelara.study.data.dates import read_dates
 from pelara.study.data.entries import TARGET_KEYS, Entry, check_entry, is_preflib, names_under
@@ -20,14 +20,15 @@ from pelara.study.data.features import TOO_LARGE, sparse_features
 from pelara.study.data.files import open_table
 from pelara.study.data.gaps import means_empty
 from pelara.study.data.long_tables import SIDE, read_offers
-from pelara.study.data.notes import Notes, call_all, listing, named
+from pelara.study.data.notes import Notes, call_all, with_noun
 from pelara.study.data.numbers import require_numbers
 from pelara.study.data.roles import take_roles
 from pelara.study.data.sources import read_file
 from pelara.study.data.table import Column, Notation, Table, matches, name_key
 
 _ROLES = ("case", "item", "left", "right", "neutral")
-_KEYS = (*_ROLES, "sought", "missing_values", "decimal")  # that apply once the columns are found
+_KEYS = (*_ROLES, "needed", "missing_values", "decimal")  # that apply once the columns are found
+_TRUTH_VALUES = {"true": "1", "false": "0"}
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def read_new_rows(entry: Entry, path: Path, sheet: str | None = None) -> tuple[D
     known, keys = dataset.features, names_under(entry, *_ROLES)
     dense = list(notations) if isinstance(known, pd.DataFrame) else []
     own = {key: value for key, value in entry.items() if key not in ("url", "sha256", "format")}
-    with open_table(own | {"path": path, "sheet": sheet, "sought": [*keys, *notations]}) as table:
+    own |= {"path": path, "sheet": sheet, "needed": [*keys, *notations]}
+    with open_table(own, usual_encoding=dataset.summary["text_encoding"]) as table:
         cells = pa.table({name: column.cells for name, column in table.columns.items()})
         cells = cells.to_pandas(types_mapper=pd.ArrowDtype).reindex(range(len(table.rows)))
         if table.matrix is None and not isinstance(known, pd.DataFrame):
@@ -111,7 +113,7 @@ def _keep_columns(table: Table, names: list[str]) -> None:
         own.setdefault(name_key(name), []).append(name)
     if lacking := [name for name in names if name_key(name) not in own]:
         raise InputError(
-            f"The training file has the {named('column', lacking, 30)}, but this one has not. "
+            f"The training file has the {with_noun('column', lacking, 30)}, but this one has not. "
             f"It has {listing(list(table.columns))}."
         )
     kept = {}
@@ -148,7 +150,24 @@ def _read(table: Table, known: pd.Series, trained: Notation) -> Floats | pd.Cate
 def _levels(known: list[str], notes: Notes, column: Column) -> Names:
     names, levels = read_names(declared(column)), set(known)
     spelled = names.spelled_as(known)
+    if resaved := _resaved(spelled, known):
+        notes.read_as(respelling(resaved), column.name)
+    spelled = [resaved.get(name, name) for name in spelled]
     spelled = ["" if name not in levels and means_empty(name) else name for name in spelled]
     if unseen := [name for name in dict.fromkeys(spelled) if name and name not in levels]:
         notes.read_as(f"{listing(unseen, 5)} did not occur in training", column.name)
     return names.renamed(spelled, known + unseen)
+
+
+def _resaved(names: list[str], known: list[str]) -> dict[str, str]:
+    """The level behind a name, since other programs turn 01234 into 1234, and True into 1."""
+    levels: dict[str, list[str]] = {}
+    for level in known:
+        levels.setdefault(_value_key(level), []).append(level)
+    found = {name: levels.get(_value_key(name), []) for name in names}
+    return {name: fit[0] for name, fit in found.items() if len(fit) == 1 and fit != [name]}
+
+
+def _value_key(name: str) -> str:
+    key = spelling_key(name)
+    return (key.lstrip("0") or "0") if key.isdecimal() else _TRUTH_VALUES.get(key, key)

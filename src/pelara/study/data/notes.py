@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from pelara.errors import InputError
+from pelara.errors import InputError, listing
 
 _MOST_CAUSES = _MOST_COLUMNS = 30  # in one message
 
@@ -24,7 +24,7 @@ class Notes(list[tuple[str, str, bool, str | None]]):
             alike.setdefault((heading, text, expected), []).extend([column] if column else [])
         lists: dict[str, list[str]] = {"read_as": [], "left_out": [], "changes": []}
         for (heading, text, expected), names in alike.items():
-            text = f"{named('Column', names, _MOST_COLUMNS)}: {text}." if names else f"{text}."
+            text = f"{with_noun('Column', names, _MOST_COLUMNS)}: {text}." if names else f"{text}."
             lists[heading].append(text)
             if not expected:
                 as_change = f"Left out {text[0].lower()}{text[1:]}"
@@ -47,10 +47,5 @@ def call_all(steps: Iterable[Callable[[], Any]]) -> list[Any]:
     return results
 
 
-def listing(values: Sequence[object], limit: int = 12) -> str:
-    shown = ", ".join(repr(value)[:60] for value in values[:limit])
-    return shown + (f" and {len(values) - limit:,} more" if len(values) > limit else "")
-
-
-def named(noun: str, values: Sequence[object], limit: int = 5) -> str:
-    return f"{noun}{'s' * (len(values) > 1)} {listing(values, limit)}"
+def with_noun(noun: str, values: Sequence[object], most: int = 5) -> str:
+    return f"{noun}{'s' * (len(values) > 1)} {listing(values, most)}"

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pelara.arrays import Bools, Floats, Ints
-from pelara.errors import InputError
+from pelara.errors import InputError, listing
 from pelara.study.data.gaps import gaps_as_null
-from pelara.study.data.notes import Notes, listing
+from pelara.study.data.notes import Notes
 from pelara.study.data.table import Column, Notation, emptied, matches
 
 _SAMPLE_CELLS, _SAMPLE_ROWS, _SAMPLE_COLUMNS = 20_000, 1_000, 200  # that tell mark and unit
@@ -20,14 +20,18 @@ _MOST_ANSWERS = 20  # distinct numbers in a column of answers such as 0, 1, 2 an
 _FEWEST_CODES = 3  # distinct ones such as "PC 17599", which make the numbers beside them codes
 _OTHER = {".": ",", ",": "."}
 _THOUSANDS = " '\u2019"  # beside the point or comma that is not the decimal mark
-_NEGATIVE = r"^\(([$€£¥]?[\d., ]+[%$€£¥]?)\)$|^([\d., ]+)-$"  # as accountants write it
+# Not any three letters, since "ICD 250.01" is a code.
+_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪₱฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr\.?|Rs\.?)"
+_NEGATIVE = rf"^\(({_CURRENCY}?[\d., ]+(?:%|{_CURRENCY})?)\)$|^([\d., ]+)-$"  # as in accounts
 _WITH_UNIT = re.compile(
-    r"([$€£¥] ?)?[-+]?[\d.,]*\d[\d., ]*?( ?(?:[%$€£¥]|°?[^\W\d][\w/^]{0,7}|°))?"
+    rf"({_CURRENCY} ?)?[-+]?[\d.,]*\d[\d.,{_THOUSANDS}]*?"
+    rf"( ?(?:%|{_CURRENCY}|°?[^\W\d][\w/^]{{0,7}}|°))?"
 )
 
 
 def _pattern(mark: str) -> str:
     whole = rf"\d+|[1-9]\d{{0,2}}([{_THOUSANDS}{_OTHER[mark]}]\d{{3}})+"
+    whole += r"|[1-9]\d?(,\d\d)+,\d{3}" * (mark == ".")  # India's 12,34,567
     return rf"(?i)^[-+]?((({whole})(\{mark}\d*)?|\{mark}\d+)(e[-+]?\d+)?|inf|infinity)$"
 
 
@@ -162,7 +166,7 @@ def _normalised(text: pa.Array) -> pa.Array:
     if not pc.all(pc.string_is_ascii(text)).as_py():
         marked = pc.replace_substring_regex(text, r"(\p{No})", r"^\1")  # 10² must not become 102
         text = pc.replace_substring(pc.utf8_normalize(marked, "NFKC"), "\u2212", "-")
-    text = pc.utf8_trim(text, ' \t\r\n"\0\u200b\ufeff')
+    text = pc.utf8_trim(text, " \t\r\n\0\u200b\ufeff\"'=")  # '12 and ="12" keep Excel off
     if matches(text, r"[-)]$").any():
         text = pc.replace_substring_regex(text, _NEGATIVE, r"-\1\2")
     return gaps_as_null(text)

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from pelara.arrays import Floats, Ints
-from pelara.errors import InputError
+from pelara.errors import InputError, listing
 from pelara.study.data.categories import identifiers, read_names, spelling_key
 from pelara.study.data.entries import names_under
 from pelara.study.data.features import read_column
-from pelara.study.data.notes import Notes, listing
+from pelara.study.data.notes import Notes
 from pelara.study.data.table import Column, Table
 
 FIELD_OF = {"group": "groups", "fold_column": "folds", "holdout": "folds", "time": "time"}

@@ -31,6 +31,7 @@ NO_POSITION = (
 # Signs that are part of a label pass through the parser as characters for private use.
 _HIDE, _SHOW = str.maketrans("=>", "\ue000\ue001"), str.maketrans("\ue000\ue001", "=>")
 _IN_BRACKETS = r"\([^()>]*\)|\[[^]>]*\]"
+_ENCLOSED = r"^\s*(?:c?\(|\[|\{)(.*)[)\]}]\s*$"  # a list as R, Python or SQL writes it
 
 
 def read_rankings(table: Table) -> dict[str, Any]:
@@ -72,7 +73,8 @@ def written_rankings(positions: Floats, labels: list[str]) -> list[str]:
 
 def _split_lists(column: Column) -> list[Column]:
     """Spread cells such as `tea;coffee;juice` or `[2, 3, 1]` over one column per entry."""
-    text = pc.utf8_trim(column.text, "[]() ")
+    text = pc.replace_substring_regex(column.text, _ENCLOSED, r"\1")
+    text = pc.utf8_trim_whitespace(text)
     separator = next((mark for mark in (";", r"\|", ",") if matches(text, mark).any()), " +")
     lists = pc.split_pattern_regex(text, separator)
     width = pc.max(pc.list_value_length(lists)).as_py()
@@ -95,7 +97,10 @@ def _from_text(column: Column, table: Table) -> tuple[Floats, list[str]]:
             "A column of classes is a `target`."
         )
     stated = stated_labels(entry)
-    texts = _with_hidden_signs(read_names(column), stated)
+    texts = read_names(column)
+    if not (matches(cells, "(^|[^-])>").any() or any(name.endswith("-") for name in stated)):
+        texts = texts.renamed([text.replace("->", ">") for text in texts.names])
+    texts = _with_hidden_signs(texts, stated)
     rows = column.rows[np.unique(texts.codes, return_index=True)[1]]
     written = [text.translate(_SHOW) for text in texts.names]
     distinct = Column(column.name, pa.chunked_array([written]), rows)

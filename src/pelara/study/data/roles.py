@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from pelara.errors import InputError
 from pelara.study.data.categories import declared, identifiers
-from pelara.study.data.entries import COLUMN_KEYS, ROLE_KEYS, TARGET_KEYS, names_under
+from pelara.study.data.entries import COLUMN_KEYS, ROLE_KEYS, TARGET_KEYS, is_new, names_under
 from pelara.study.data.gaps import is_marked, without_markers
 from pelara.study.data.layout import NO_TARGET
 from pelara.study.data.notes import call_all
@@ -69,7 +69,7 @@ def _find_names(table: Table) -> dict[str, list[str]]:
             raise InputError(f"Column {name!r} is named by `{role_of[name]}` and by `{key}`.")
         role_of.setdefault(name, key)
         names[key].append(name)
-    if not table.entry.keys() & {*TARGET_KEYS, "sought"}:
+    if not (table.entry.keys() & set(TARGET_KEYS) or is_new(table.entry)):
         raise InputError(NO_TARGET)
     if not len(table.rows):
         raise InputError("There is a header, but no row of data.")
@@ -83,10 +83,14 @@ def _readable(column: Column) -> Column:
         return column
     if pa.types.is_duration(kind):
         return replace(column, cells=pa.chunked_array([cells.to_numpy() / np.timedelta64(1, "D")]))
+    if isinstance(kind, pa.BaseExtensionType):  # such as a database's UUID
+        texts = [None if cell is None else str(cell) for cell in cells.to_pylist()]
+        return replace(column, cells=pa.chunked_array([texts], pa.string()))
+    if pa.types.is_decimal(kind):  # Arrow's direct cast misses the nearest float, and so a marker
+        return replace(column, cells=cells.cast(pa.string()).cast(pa.float64()))
     plain = pa.dictionary(pa.int32(), pa.string()) if column.is_declared else pa.string()
-    is_number = pa.types.is_floating(kind) or pa.types.is_decimal(kind)
     try:
-        return replace(column, cells=cells.cast(pa.float64() if is_number else plain))
+        return replace(column, cells=cells.cast(pa.float64() if kind == pa.float16() else plain))
     except pa.ArrowException:
         raise InputError(
             f"Column {column.name!r} holds {kind}, not numbers or text. List it under `drop`."

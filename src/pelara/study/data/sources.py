@@ -89,6 +89,8 @@ def _assemble(table: Table, task: Any) -> tuple[Dataset, dict[str, Notation]]:
 def _items_dataset(table: Table, long: Any, features: Any, fields: dict[str, Any]) -> Dataset:
     if not isinstance(features, pd.DataFrame) or (SIDE in long and SIDE in features):
         raise InputError(f"The features of items can be neither sparse nor named {SIDE!r}.")
+    if "weights" in table.per_row:
+        raise InputError("Items take no instance weights. Put them in a column, as `count`.")
     long = with_case_facts(long, table, fields, whole=True)
     if "count" in long:  # each person is a case of their own, and one draw for the folds
         check_shape(int(long["count"].sum()), features.shape[1] + 10)  # with the arrays below
@@ -98,6 +100,5 @@ def _items_dataset(table: Table, long: Any, features: Any, fields: dict[str, Any
     features = features.take(long["row"]).reset_index(drop=True).join(long.filter([SIDE]))
     arrays = {name: long[name].to_numpy() for name in ("position", "case", *fields)}
     target, cases, items = arrays.pop("position"), arrays.pop("case"), long["item"].array
-    arrays |= {name: values[long["row"]] for name, values in table.per_row.items()}
     arrays = {"groups": cases, "cases": cases, "items": items.codes.astype(np.int32)} | arrays
     return Dataset("items", features, target, items.categories.tolist(), **arrays)

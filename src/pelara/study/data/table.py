@@ -17,10 +17,10 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from pelara.arrays import Bools, Floats, Ints
-from pelara.errors import InputError
+from pelara.errors import InputError, listing
 from pelara.study.data import limits
 from pelara.study.data.entries import Entry
-from pelara.study.data.notes import Notes, listing, named
+from pelara.study.data.notes import Notes, with_noun
 
 _INVISIBLE = dict.fromkeys([0, 0x200B, 0x200E, 0x200F, 0xFEFF])
 _PLAIN = _INVISIBLE | {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full width
@@ -101,7 +101,7 @@ class Table:
     roles: the columns that the entry names, by its key, once `take_roles` has set them aside.
     matrix, matrix_names: further, sparse features.
     per_row: fields of the `Dataset` that come with the source, such as weights.
-    origin: the file's name, format and hash.
+    origin: the file's name, format, hash and character set.
     """
 
     columns: dict[str, Column]
@@ -152,7 +152,7 @@ class Table:
         if not unwanted.any():
             return
         if reason:
-            self.notes.left_out(f"{named('Row', self.rows[unwanted].tolist())}: {reason}")
+            self.notes.left_out(f"{with_noun('Row', self.rows[unwanted].tolist())}: {reason}")
         self.rows, kept = self.rows[~unwanted], pa.array(~unwanted)
         for name, column in self.columns.items():
             stored = None if column.stored is None else column.stored[~unwanted]

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from pelara.arrays import Ints
-from pelara.errors import InputError
+from pelara.errors import InputError, listing
 from pelara.study.data import limits
 from pelara.study.data.categories import Names, merge_spellings, read_names
 from pelara.study.data.entries import Entry, names_under
 from pelara.study.data.gaps import DASHES, NO_NUMBER, means_empty
-from pelara.study.data.notes import listing
 from pelara.study.data.table import Column, Table, tidy
 
 _LIST_THEM = "list all valid names under `labels`"

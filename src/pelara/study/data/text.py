@@ -14,15 +14,21 @@ _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "gb18030", "cp932", "cp949", "big5"),
 )
+UNKNOWN_FORMAT = "This is no table in a known format. Save it as CSV, xlsx or parquet."
 _SAMPLE_BYTES = 200_000
 _WORD_BEYOND_ASCII = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][0-9@-\xff]*")
 _WESTERN_LEAD = 0.015  # in confidence. One accent fits several sets, and cp1252 is the usual one.
 
 
-def to_utf8(data: bytes, stated: str | None) -> tuple[bytes, str]:
-    """Return the text without a byte-order mark, and the encoding that it had."""
+def to_utf8(data: bytes, stated: str | None, usual: str = "utf-8") -> tuple[bytes, str]:
+    """Return the text without a byte-order mark, and the encoding that it had.
+
+    A few words leave the older sets in doubt, so the `usual` one of the user's files comes first.
+    """
     if not (encoding := stated or _likeliest_encoding(data)):
-        raise InputError("This is no table in a known format. If it is text, set `text_encoding`.")
+        raise InputError(f"{UNKNOWN_FORMAT} If it is text, set `text_encoding`.")
+    if not (stated or is_unicode(encoding) or is_unicode(usual)):
+        encoding = usual
     try:
         text = data if encoding == "ascii" and not stated else data.decode(encoding).encode()
     except UnicodeError as error:
@@ -30,6 +36,10 @@ def to_utf8(data: bytes, stated: str | None) -> tuple[bytes, str]:
             f"Not all of the text is {encoding} ({error}). Set `text_encoding`."
         ) from error
     return text.removeprefix("\ufeff".encode()), encoding.lower()
+
+
+def is_unicode(encoding: str) -> bool:
+    return encoding.lower().startswith(("utf", "ascii"))
 
 
 def _likeliest_encoding(data: bytes) -> str | None:

@@ -73,6 +73,8 @@ def test_a_last_row_about_max_is_data(read):
         ("x,y\n", "no row of data"),
         ("y\na\nb\na\nb\n", "No column is left"),
         ("\n\n", "no table"),
+        ('[{"x": 1, "y": "a"}]', "looks like JSON"),
+        ("<!DOCTYPE html>\n<p>x,y</p>", "a web page"),
         ("", "empty"),
     ],
 )

@@ -1,4 +1,5 @@
 from datetime import time
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -60,3 +61,11 @@ def test_a_marker_matches_at_the_precision_of_its_column(read):
     content = FRAME.assign(x=np.float32([-99.9, 1, -3.4028235e38, 2])).to_parquet()
     values = read(content, missing_values=[-99.9, -3.4028235e38]).features["x"]
     np.testing.assert_array_equal(values, [np.nan, 1, np.nan, 2])
+
+
+def test_the_decimals_and_further_types_of_a_database(read):
+    prices = [Decimal(text) for text in ("2807.20", "99.90", "0.10", "7.00")]
+    months = pd.PeriodIndex(["2024-01", "2024-02"] * 2, freq="M")
+    dataset = read(FRAME.assign(x=prices, month=months).to_parquet(), group="month")
+    assert dataset.features["x"].tolist() == [2807.2, 99.9, 0.1, 7]
+    assert dataset.groups.tolist() == [0, 1, 0, 1]

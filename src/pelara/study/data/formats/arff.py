@@ -14,11 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from pelara.errors import InputError
+from pelara.errors import InputError, listing
 from pelara.study.data.categories import read_names
-from pelara.study.data.entries import COLUMN_KEYS, TARGET_KEYS, Entry, names_under
+from pelara.study.data.entries import COLUMN_KEYS, TARGET_KEYS, Entry, is_new, names_under
 from pelara.study.data.limits import check_shape
-from pelara.study.data.notes import listing
 from pelara.study.data.table import Column, Table, name_key, tidy
 from pelara.study.data.text import text_lines
 
@@ -52,7 +51,7 @@ def read_arff(data: bytes, entry: Entry) -> Table:
     weights: dict[int, float] = {}
     lines = _content(data, weights)
     attributes, keel = _read_header(lines)
-    implied = {} if "sought" in entry else _implied_keys(attributes, keel, entry)
+    implied = {} if is_new(entry) else _implied_keys(attributes, keel, entry)
     first = list(islice(lines, 1))
     if first and first[0][1].startswith("{"):
         table = _read_sparse(chain(first, lines), attributes, {**entry, **implied})
@@ -62,7 +61,7 @@ def read_arff(data: bytes, entry: Entry) -> Table:
     for each in attributes:
         if (column := table.columns.get(each.name)) and each.name not in table.repeated_names:
             table.columns[each.name] = replace(column, cells=_as_declared(column, each, entry))
-    if set(weights.values()) - {1} and "sought" not in entry:
+    if set(weights.values()) - {1} and not is_new(entry):
         table.per_row["weights"] = np.array([weights.get(row, 1.0) for row in table.rows.tolist()])
         table.leave_out(table.per_row["weights"] == 0, "a weight of 0")
         table.notes.read_as(

@@ -13,8 +13,8 @@ import pyarrow.csv
 from pelara.arrays import Ints
 from pelara.errors import InputError
 from pelara.study.data import layout, limits
-from pelara.study.data.entries import Entry
-from pelara.study.data.notes import named
+from pelara.study.data.entries import Entry, is_new
+from pelara.study.data.notes import with_noun
 from pelara.study.data.table import Column, Notation, Table, equals, matches
 from pelara.study.data.text import text_lines
 
@@ -25,13 +25,13 @@ _SAMPLE = 25  # rows and columns that tell the delimiter
 
 
 def read_delimited(data: bytes, entry: Entry) -> Table:
-    data = data.rstrip(b"\r\n") + b"\n" if "sought" in entry else data
+    data = data.rstrip(b"\r\n") + b"\n" if is_new(entry) else data
     start = list(islice(text_lines(data), layout.HEAD_ROWS))
     given, head, header = _find_dialect(start, entry)
     delimiter = given.replace(" ", "\t")
     if given == " ":
         data = "\n".join(map(_with_tabs, text_lines(data))).encode()
-    names = layout.column_names(head, header, entry)
+    names = layout.header_names(head, header, entry)
     width = layout.usual_width(head[max(header, 0) :])
     limits.check_shape(1, width)
     columns, rows, odd = _split(data, delimiter, width)
@@ -51,11 +51,11 @@ def read_delimited(data: bytes, entry: Entry) -> Table:
     table = Table.of([Column(*pair, rows) for pair in zip(names, columns, strict=True)], rows)
     columns.clear()  # so that each column's memory is freed as soon as the table lets go of it
     # Arrow gives a blank line as a row of empty cells, which it is only in a single column.
-    has_blank_lines = "sought" in entry and width > 1 and re.search(rb"(\n|\r\r)[ \r]*\n", data)
-    layout.keep_data_rows(table, head[: header + 1], entry, bool(has_blank_lines))
+    has_blank_lines = is_new(entry) and width > 1 and re.search(rb"(\n|\r\r)[ \r]*\n", data)
+    layout.keep_data_rows(table, head, header, entry, bool(has_blank_lines))
     table.notes.read_as(f"Cells are separated by {_DELIMITERS[given]}", expected=True)
     if notes:
-        table.notes.left_out(f"{named('Row', notes)}: comments or notes")
+        table.notes.left_out(f"{with_noun('Row', notes)}: comments or notes")
     table.notation = Notation(may_group_with_points=delimiter == ";")
     return table
 

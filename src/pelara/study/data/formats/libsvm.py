@@ -10,7 +10,7 @@ from sklearn.datasets import load_svmlight_file
 
 from pelara.errors import InputError
 from pelara.study.data import limits
-from pelara.study.data.entries import Entry
+from pelara.study.data.entries import Entry, is_new
 from pelara.study.data.features import NARROW_COLUMNS
 from pelara.study.data.table import Column, Table
 from pelara.study.data.text import text_lines
@@ -63,7 +63,7 @@ def read_libsvm(data: bytes, entry: Entry) -> Table:
     table.entry = {"target": entry.get("target", name)}
     table.matrix = csr_array((matrix.data, indices, matrix.indptr), shape=(len(rows), len(named)))
     table.matrix_names = named.astype(str).tolist()
-    if (n_unused := end - first - len(named)) and "sought" not in entry:
+    if (n_unused := end - first - len(named)) and not is_new(entry):
         table.notes.left_out(f"{n_unused:,} features that are zero in every row")
     return table
 

@@ -17,10 +17,9 @@ from python_calamine import (
 )
 
 from pelara.arrays import Ints
-from pelara.errors import InputError
+from pelara.errors import InputError, listing
 from pelara.study.data import layout, limits
-from pelara.study.data.entries import Entry
-from pelara.study.data.notes import listing
+from pelara.study.data.entries import Entry, is_new
 from pelara.study.data.table import Column, Table, name_key
 
 
@@ -38,12 +37,12 @@ def read_workbook(data: bytes, entry: Entry) -> Table:
         if top > header:
             for row in grid[top + 1 : bottom + 1]:
                 row[left : left + 1] = grid[top][left : left + 1]
-    body, names = grid[header + 1 :], layout.column_names(head, header, entry)
+    body, names = grid[header + 1 :], layout.header_names(head, header, entry)
     rows = np.arange(len(body)) + header + 2
     table = Table.of(
         [_column(n, [row[i] for row in body], rows) for i, n in enumerate(names)], rows
     )
-    layout.keep_data_rows(table, head[: header + 1], entry)
+    layout.keep_data_rows(table, head, header, entry)
     table.notes.read_as(f"The data is on the sheet {sheet.name!r}", expected=True)
     return table
 
@@ -75,7 +74,7 @@ def _find_sheet(
         raise layout.missing_header(fullest, entry)
     if len(found) > 1:
         names = listing([sheet.name for sheet, _, _ in found])
-        key = "--new-sheet" if "sought" in entry else "sheet"
+        key = "--new-sheet" if is_new(entry) else "sheet"
         raise InputError(f"The sheets {names} may all hold the table. Choose one with `{key}`.")
     return found[0]
 
