@@ -17,6 +17,14 @@ def test_folds_are_stratified_and_hold_out_no_row_twice(rng, n_rows, n_folds):
         assert strata[own].mean() == pytest.approx(strata.mean())
 
 
+@pytest.mark.parametrize(("n_rare", "n_held_out"), [(10, 10), (100, 100), (300, 128), (1000, 100)])
+def test_enough_rows_of_a_rare_class_are_held_out(rng, n_rare, n_held_out):
+    strata = (np.arange(30_000) < n_rare).astype(int)
+    folds = split_rows(strata, np.arange(30_000), 2400, rng)
+    assert len(folds) <= 5
+    assert sum(strata[own].sum() for _, own in folds) == pytest.approx(n_held_out, abs=1)
+
+
 def test_the_only_row_of_a_class_is_never_held_out(rng):
     classes = np.array([0, 1, 1, 2, 2, 2])
     folds = split_rows(

@@ -11,6 +11,7 @@ from pelara.evidence import equal_rows, weigh_evidence
 
 ALWAYS_TRAINING = -1  # The stratum of rows that are never held out.
 _FEWEST_PARTS, _MOST_PARTS, _ROWS_PER_PART = 5, 10, 1000
+_ROWS_PER_MINORITY_ROW = 24  # Further rows of a dominant class add next to no evidence.
 _FEW_COPIES = 0.02
 _FEWEST_IDENTIFIERS = 20  # A shorter table may well be one of counts, with a row per level.
 
@@ -49,9 +50,11 @@ def split_rows(
     if len(np.unique(groups)) == 1:
         return [(np.arange(len(strata)),) * 2]
     part, dealt = strata.copy(), strata != ALWAYS_TRAINING
-    n_parts = int(np.clip(dealt.sum() // _ROWS_PER_PART, _FEWEST_PARTS, _MOST_PARTS))
+    minority = max(dealt.sum() - np.bincount(strata[dealt]).max(), 1)
+    n_telling = min(dealt.sum(), _ROWS_PER_MINORITY_ROW * minority)
+    n_parts = int(np.clip(n_telling // _ROWS_PER_PART, _FEWEST_PARTS, _MOST_PARTS))
     part[dealt] = deal(strata[dealt], n_parts, rng, groups[dealt])
-    held_out = np.unique(part[dealt])[: ceil(enough * n_parts / dealt.sum())]
+    held_out = np.unique(part[dealt])[: ceil(enough * n_parts / n_telling)]
     return [(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in held_out]
 
 
