@@ -9,6 +9,10 @@ In x = log t the integrand is smooth and log-concave, so the trapezoid rule reac
 digits with a few dozen nodes. With z_j = a_j t, h_j = z_j / (exp(z_j) - 1) and E the mean under
 the integrand, the derivatives of log P in log a are E[h_j] and
 Cov(h_j, h_l) + [j = l] E[h_j (1 - z_j - h_j)].
+
+A few labels are quicker by a recursion over their subsets S, on the label that arrives first:
+
+    P = Q(G) * product of the a_j,    Q(S) = sum over j in S of Q(S - j) / (1 + sum of a over S).
 """
 
 import math
@@ -18,6 +22,8 @@ import numpy as np
 from pelara.arrays import Floats, Ints
 from pelara.compiled import kernel
 
+_MOST_FOR_RECURSION = 5  # Labels in a tie. A linear fit gains 11x by it for two, 3x for five.
+_SUBSET_TABLE = 2**_MOST_FOR_RECURSION, 1 + _MOST_FOR_RECURSION + _MOST_FOR_RECURSION**2
 _NEGLIGIBLE = 32.0  # Nodes this far below the peak, in logs, end the sum.
 _SATURATED = 50.0  # Beyond it, 1 - exp(-z) is z or 1 to double precision, for log z or z.
 _LEAST_PRODUCT = 1e-200  # A smaller product moves into the logarithm before it can underflow.
@@ -34,81 +40,129 @@ def add_ties(
     gradient: Floats,
     pairs: Floats,
     diagonal: Floats,
+    spans: Ints | None = None,
 ) -> None:
-    """Add every inner tie's terms to the losses, and to the one derivative that is not empty."""
-    n_labels, n_rows = scores.shape
-    for i in range(n_rows):
-        for start in range(len(order)):
-            size, count = group_ends[start, i] - start, n_observed[i] - start
-            if size <= 0:
-                continue
-            labels = order[start:, i]
-            values = np.empty(count)
-            for j in range(count):
-                values[j] = scores[labels[j], i]
-            _compare_with_rest(values, size)
-            log_p, means, hessian = _integrate(values[:size], gradient.size == 0)
-            losses[i] -= weights[i] * log_p
-            if gradient.size:
-                pull = means.sum()
+    """Add every inner tie's terms to the losses, and to the derivatives that are not empty.
+
+    A row has its own column of the scores and totals, unless `spans` gives each column's first row
+    and the end of its rows.
+    """
+    n_labels, n_columns = scores.shape
+    with_hessian = pairs.size + diagonal.size > 0
+    values, means, sums = np.empty(n_labels), np.empty(n_labels), np.empty(n_labels)
+    hessian, by_subset = np.empty((n_labels, n_labels)), np.empty(_SUBSET_TABLE)
+    for column in range(n_columns):
+        first, end = (column, column + 1) if spans is None else (spans[0, column], spans[1, column])
+        for i in range(first, end):
+            for start in range(len(order)):
+                size, count = group_ends[start, i] - start, n_observed[i] - start
+                if size <= 0:
+                    continue
                 for j in range(count):
+                    values[j] = scores[order[start + j, i], column]
+                log_p = _compare_with_rest(values, size, count)
+                if size <= _MOST_FOR_RECURSION:
+                    log_p += _recurse(values, size, with_hessian, means, hessian, by_subset)
+                else:
+                    log_p += _integrate(values, size, with_hessian, means, hessian)
+                losses[column] -= weights[i] * min(log_p, 0.0)
+
+                # The chain rule leads from the a_j to the scores in the group and behind it.
+                pull = means[:size].sum()
+                for j in range(count if gradient.size else 0):
                     slope = -means[j] if j < size else pull * values[j]
-                    gradient[labels[j], i] += weights[i] * slope
-                continue
-            curvature = _curvature(values, means, hessian)
-            for j in range(count):
-                for k in range(j + 1, count):
-                    c = weights[i] * max(curvature[j, k], 0.0)
-                    low, high = int(min(labels[j], labels[k])), int(max(labels[j], labels[k]))
-                    if pairs.size:
-                        pairs[low * (2 * n_labels - low - 3) // 2 + high - 1, i] += c
-                    else:
-                        diagonal[low, i] += c
-                        diagonal[high, i] += c
+                    gradient[order[start + j, i], column] += weights[i] * slope
+                if not with_hessian:
+                    continue
+                for j in range(size):
+                    sums[j] = hessian[j, :size].sum()
+                    pull += sums[j]
+                for j in range(count):
+                    label, reach = order[start + j, i], -sums[j] if j < size else pull * values[j]
+                    for k in range(j + 1, count):
+                        c = weights[i] * max(hessian[j, k] if k < size else reach * values[k], 0.0)
+                        other = order[start + k, i]
+                        low, high = int(min(label, other)), int(max(label, other))
+                        if pairs.size:
+                            pairs[low * (2 * n_labels - low - 3) // 2 + high - 1, column] += c
+                        else:
+                            diagonal[low, column] += c
+                            diagonal[high, column] += c
 
 
-@kernel(nogil=True)
-def _curvature(values: Floats, means: Floats, hessian: Floats) -> Floats:
-    """Return the pair curvature of the places j < k, by the chain rule through the a_j."""
-    size, count = len(means), len(values)
-    sums = hessian.sum(axis=1)
-    pull = means.sum() + sums.sum()
-    curvature = np.empty((count, count))
-    for j in range(count):
-        for k in range(j + 1, count):
-            if k < size:
-                curvature[j, k] = hessian[j, k]
-            else:
-                curvature[j, k] = values[k] * (-sums[j] if j < size else pull * values[j])
-    return curvature
+@kernel(nogil=True, error_model="numpy", inline="always")
+def _compare_with_rest(values: Floats, size: int, count: int) -> float:
+    """Turn the group's scores into a, and the scores behind it into their softmax.
 
-
-@kernel(nogil=True, error_model="numpy")
-def _compare_with_rest(values: Floats, size: int) -> None:
-    """Turn the group's scores into log a, and the scores behind it into their softmax."""
+    Return the term of log P that undoes the clipping of tiny a, to which P is proportional.
+    """
     top, total = -np.inf, 0.0
-    for j in range(size, len(values)):
+    for j in range(size, count):
         top = max(top, values[j])
-    for j in range(size, len(values)):
+    for j in range(size, count):
         values[j] = math.exp(values[j] - top)
         total += values[j]
-    for j in range(len(values)):
-        values[j] = values[j] - top - math.log(total) if j < size else values[j] / total
+    for j in range(size, count):
+        values[j] /= total
+    rest, clipped = top + math.log(total), 0.0
+    for j in range(size):
+        clipped += min(values[j] - rest + _SATURATED, 0.0)
+        values[j] = math.exp(min(max(values[j] - rest, -_SATURATED), _SATURATED))
+    return clipped
 
 
 @kernel(nogil=True, error_model="numpy")
-def _integrate(log_rates: Floats, with_hessian: bool) -> tuple[float, Floats, Floats]:
-    """Return log P with its gradient and, if asked, its Hessian in log a."""
-    size = len(log_rates)
+def _recurse(
+    rates: Floats, size: int, with_hessian: bool, means: Floats, hessian: Floats, table: Floats
+) -> float:
+    """Return log P, and fill in its gradient and, if asked, its Hessian in log a.
+
+    A subset's row of the table holds Q, its gradient and its Hessian.
+    """
+    width = 1 + size + size * size * with_hessian
+    table[0, :width], table[0, 0] = 0, 1
+    inside = means  # Until the end, it holds the a_j of the subset's labels, and 0 for the others.
+    for subset in range(1, 2**size):
+        total = 1.0
+        for cell in range(width):
+            table[subset, cell] = 0
+        for j in range(size):
+            inside[j] = rates[j] * (subset >> j & 1)
+            total += inside[j]
+            for cell in range(width * (subset >> j & 1)):
+                table[subset, cell] += table[subset ^ 1 << j, cell]
+        share = 1 / total
+        table[subset, 0] *= share
+        for j in range(size):
+            table[subset, 1 + j] = share * (table[subset, 1 + j] - inside[j] * table[subset, 0])
+        for j in range(size * with_hessian):
+            for k in range(size):
+                moved = inside[j] * (table[subset, 1 + k] + (j == k) * table[subset, 0])
+                moved += inside[k] * table[subset, 1 + j]
+                cell = 1 + size * (1 + j) + k
+                table[subset, cell] = share * (table[subset, cell] - moved)
+    whole = 2**size - 1
+    product = q = table[whole, 0]
+    for j in range(size):
+        product *= rates[j]
+        means[j] = 1 + table[whole, 1 + j] / q
+    for j in range(size * with_hessian):
+        for k in range(size):
+            second = table[whole, 1 + size * (1 + j) + k] / q
+            hessian[j, k] = second - (means[j] - 1) * (means[k] - 1)
+    return math.log(product)
+
+
+@kernel(nogil=True, error_model="numpy")
+def _integrate(
+    rates: Floats, size: int, with_hessian: bool, means: Floats, hessian: Floats
+) -> float:
+    """Do what `_recurse` does, for a group of any size."""
     step = 2 * math.pi / (20 + 6 * math.sqrt(size))  # The peak narrows as the group grows.
     # The peak is at t <= size + 1. The nodes start where its tail is negligible, and run downwards.
     x = math.log(size + 30 + 8 * math.sqrt(size + 1))
     most = int((x + _NEGLIGIBLE + 2) / step)
-    rates, log_terms, slopes = np.empty(size), np.empty(most), np.empty((most, size))
-    offset = 0.0  # It undoes the clipping of tiny rates, to which P is proportional.
-    for j in range(size):
-        rates[j] = math.exp(min(max(log_rates[j], -_SATURATED), _SATURATED))
-        offset += min(log_rates[j] + _SATURATED, 0.0)
+    log_terms, slopes = np.empty(most), np.empty((most, size))
 
     peak, n_nodes = -np.inf, 0
     while n_nodes < most and (n_nodes == 0 or log_terms[n_nodes - 1] > peak - _NEGLIGIBLE):
@@ -125,7 +179,7 @@ def _integrate(log_rates: Floats, with_hessian: bool) -> tuple[float, Floats, Fl
         peak = max(peak, log_terms[n_nodes])
         n_nodes += 1
 
-    total, means, hessian = 0.0, np.zeros(size), np.zeros((size, size if with_hessian else 0))
+    total, means[:size], hessian[:size, :size] = 0.0, 0, 0
     for node in range(n_nodes):
         mass = math.exp(log_terms[node] - peak)
         total += mass
@@ -139,6 +193,6 @@ def _integrate(log_rates: Floats, with_hessian: bool) -> tuple[float, Floats, Fl
     for j in range(size):
         means[j] /= total
     for j in range(size):
-        for k in range(hessian.shape[1]):
+        for k in range(size * with_hessian):
             hessian[j, k] = hessian[j, k] / total - means[j] * means[k]
-    return min(offset + peak + math.log(total * step), 0.0), means, hessian
+    return peak + math.log(total * step)

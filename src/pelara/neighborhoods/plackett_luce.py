@@ -8,18 +8,16 @@ import math
 
 import numpy as np
 from scipy.spatial.distance import squareform
-from sklearn.utils import gen_batches
 
 from pelara.arrays import Bools, Floats, Ints
 from pelara.compiled import kernel
 from pelara.distributions import mallows
 from pelara.distributions.consensus import Ballots
 from pelara.likelihoods.rankings import RankingLikelihood
-from pelara.neighborhoods.voters import spans
+from pelara.likelihoods.ties import add_ties
 
 _OVERALL_PRECISION = 0.3  # of the prior for the log skills of all rows together
 _MAX_NEWTON_STEPS = 100
-_CELLS_PER_BATCH = 2**20
 # Newton's method converges quadratically, so a last step of this length leaves far less error.
 _LAST_STEP = 0.03
 _MAX_START = 300.0  # The ratio of any two skills is then a finite number.
@@ -71,27 +69,19 @@ def _sums(
     likelihood: RankingLikelihood, scores: Floats, bounds: Ints, groups: Ints
 ) -> tuple[Floats, ...]:
     """Return the loss, gradient and pair curvature of some groups, each at its column of scores."""
-    starts, stops = bounds[groups], bounds[groups + 1]
-    if not likelihood.has_ties:
-        rows = likelihood.order, likelihood.n_observed, likelihood.chosen, likelihood.weights
-        return _sums_without_ties(scores, starts, stops, *rows)
-    entries, owners = spans(starts, stops - starts), np.arange(len(groups)).repeat(stops - starts)
-    n_labels, n_pairs = len(scores), len(scores) * (len(scores) - 1) // 2
-    totals = tuple(np.zeros((*shape, len(groups))) for shape in [(), (n_labels,), (n_pairs,)])
-    for batch in gen_batches(len(entries), _CELLS_PER_BATCH // n_pairs + 1):
-        part, by_row = likelihood.take(entries[batch]), scores[:, owners[batch]]
-        own, firsts = np.unique(owners[batch], return_index=True)
-        terms = *part.evaluate(by_row), part.pair_curvature(by_row)
-        for total, term in zip(totals, terms, strict=True):
-            total[..., own] += np.add.reduceat(term, firsts, axis=-1)
+    spans = np.array([bounds[groups], bounds[groups + 1]])
+    order, n_observed, weights = likelihood.order, likelihood.n_observed, likelihood.weights
+    totals = _sums_without_ties(scores, spans, order, n_observed, likelihood.chosen, weights)
+    if likelihood.has_ties:
+        ties, no_diagonal = likelihood.group_ends, np.empty((0, 0))
+        add_ties(scores, order, n_observed, ties, weights, *totals, no_diagonal, spans)
     return totals
 
 
 @kernel(error_model="numpy", fastmath={"contract"})
 def _sums_without_ties(
     scores: Floats,
-    starts: Ints,
-    stops: Ints,
+    spans: Ints,
     order: Ints,
     n_observed: Ints,
     chosen: Bools,
@@ -111,7 +101,7 @@ def _sums_without_ties(
         for j in range(n_labels):
             skills[j] = math.exp(scores[j, group])
         leading.fill(0)
-        for i in range(starts[group], stops[group]):
+        for i in range(spans[0, group], spans[1, group]):
             count, weight, total = n_observed[i], weights[i], 0.0
             totals[count] = 0
             for place in range(count - 1, -1, -1):

@@ -11,7 +11,7 @@ import numpy as np
 from pelara.arrays import Floats, Ints
 from pelara.distributions.consensus import Ballots, count_pairs, label_pairs, pair_signs
 from pelara.metrics.averaging import assured_gain
-from pelara.neighborhoods.voters import Voters, spans, vote_shares
+from pelara.neighborhoods.voters import Voters, vote_shares
 
 UNDECIDED_ROWS = 2  # The average includes these, as in Laplace's rule of succession.
 _COUNTS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50)
@@ -71,7 +71,8 @@ def choose(voters: Voters, X: Floats, copies: Ints, by_distance: bool) -> tuple[
 
 def _groups(ballots: Ballots, groups: Ints) -> Ballots:
     sizes = np.diff(ballots.bounds)[groups]
-    entries, bounds = spans(ballots.bounds[groups], sizes), np.append(0, sizes.cumsum())
+    bounds = np.append(0, sizes.cumsum())
+    entries = np.arange(bounds[-1]) + (ballots.bounds[groups] - bounds[:-1]).repeat(sizes)
     return Ballots(ballots.positions, ballots.rows[entries], ballots.weights[entries], bounds)
 
 

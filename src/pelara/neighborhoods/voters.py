@@ -91,9 +91,3 @@ def _ballots(
             votes[voter] = votes[voter] / total * k
         ends[query + 1] = count
     return voters, votes, ends
-
-
-def spans(starts: Ints, lengths: Ints) -> Ints:
-    """Return the ranges of these starts and lengths, one after another."""
-    ends = lengths.cumsum()
-    return (starts - ends + lengths).repeat(lengths) + np.arange(ends[-1])
