@@ -12,6 +12,7 @@ from pelara.pipeline.session import SAVED, Session
 from pelara.study.names import path_name
 from pelara.study.planning import versions
 from pelara.study.planning.batches import BATCH
+from pelara.study.planning.digests import digest
 from pelara.study.planning.plan import DOWNLOADS, RESULTS, STORE, batches_of
 
 

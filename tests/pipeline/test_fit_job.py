@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -6,7 +7,8 @@ import pytest
 from pelara.pipeline import fit_job
 from pelara.study.config.methods import Method
 from pelara.study.folds.fold import Fold
-from pelara.study.planning.plan import Batch
+from pelara.study.planning.digests import file_digest
+from pelara.study.planning.plan import FitJob
 
 
 @pytest.fixture
@@ -16,15 +18,15 @@ def fit(tmp_path, monkeypatch):
     data.touch()
     os.utime(data, (100, 100))
 
-    def call(function, data, splits, fold, method, n_threads, file, environment, **_):
+    def call(function, data, splits, fold, method, n_threads, file, tracked, environment, **_):
         calls.append((fold.fold, environment))
         file.touch()
 
     monkeypatch.setattr(fit_job.workers, "call", call)
-    monkeypatch.setattr(fit_job, "is_outdated", lambda *_: False)
+    monkeypatch.setattr(fit_job, "tracked_files", lambda *_: {})
 
     def fit(n_folds, **resources):
-        batch = Batch(
+        batch = FitJob(
             Method("m", {}, Path()), [Fold("d", 0, 3, 0, f) for f in range(n_folds)], None
         )
         fit_job.fit_batch(batch, [data, data], tmp_path / "batch", None, 1, resources, None)
@@ -40,6 +42,16 @@ def test_a_job_takes_over_interrupted_folds_unless_the_data_is_newer(fit, tmp_pa
         os.utime(file, (written, written))
     assert [fold for fold, _ in fit(3)] == [1, 2]
     assert len(list(tmp_path.glob("batch/*.npz"))) == 3
+
+
+def test_an_interrupted_fold_is_taken_over_only_while_the_files_that_it_used_hold(fit, tmp_path):
+    (folder := tmp_path / ".unfinished-other").mkdir()
+    for name, seen in [("r0f0", file_digest(tmp_path / "data")), ("r0f1", "of other content")]:
+        (folder / f"{name}.used").write_text(json.dumps({str(tmp_path / "data"): seen}))
+        (folder / f"{name}.npz").touch()
+        os.utime(folder / f"{name}.npz", (200, 200))
+    assert [fold for fold, _ in fit(2)] == [1]
+    assert (tmp_path / "batch/r0f0.used").exists()
 
 
 def test_jobs_that_run_at_once_get_different_gpus(fit, monkeypatch):

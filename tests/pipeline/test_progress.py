@@ -3,7 +3,7 @@ from pathlib import Path
 from pelara.pipeline import progress
 from pelara.study.config.methods import Method
 from pelara.study.folds.fold import Fold
-from pelara.study.planning.plan import Batch
+from pelara.study.planning.plan import FitJob
 from pelara.study.storage import failures
 
 
@@ -13,7 +13,7 @@ def test_the_time_left_follows_each_methods_pace_and_a_failure_is_told_once(tmp_
     jobs = [(method, fold) for method in ("slow", "quick") for fold in range(3)]
     pending = [
         (
-            Batch(Method(method, {}, Path()), [Fold("iris", 0, 3, 0, fold)], None),
+            FitJob(Method(method, {}, Path()), [Fold("iris", 0, 3, 0, fold)], None),
             tmp_path / f"v/fits/{method}/c/{fold}",
         )
         for method, fold in jobs

@@ -31,3 +31,18 @@ assert not workers.is_compiling()
 
 def test_loading_and_compiling_are_told_from_work(tmp_path):
     subprocess.run([sys.executable, "-c", SCRIPT], cwd=tmp_path, check=True, timeout=120)
+
+
+def test_an_interrupt_while_the_server_starts_ends_it_without_a_traceback():
+    script = """
+import os, signal, time
+from multiprocessing import forkserver
+from pelara.pipeline import workers
+workers.start_server(lambda: ([], 0))
+pid = forkserver._forkserver._forkserver_pid
+time.sleep(0.03)
+os.kill(pid, signal.SIGINT)
+assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == -signal.SIGINT
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    assert (ended.returncode, ended.stderr) == (0, b"")

@@ -46,6 +46,29 @@ def test_only_what_changed_is_fitted_again(finished):
     assert len(finished.take_fits()) == 12
 
 
+def test_files_that_only_show_as_a_method_runs_count_too(project):
+    library = project.folder.with_name("library")
+    library.mkdir()
+    helper, settings = library / "depths.py", project.folder / "depth.txt"
+    model = project.folder / "model.py"
+    finding = f"import sys\nsys.path.append({str(library)!r})\nimport depths\n"
+    depth = "max_depth=depths.DEPTH + int(Path('depth.txt').read_text())"
+    model.write_text(finding + model.read_text().replace("max_depth=4", depth))
+
+    def score(depth, more, **keys):
+        helper.write_text(f"DEPTH = {depth}")
+        settings.write_text(str(more))
+        project.configure({"model": keys}, folds=2, folds_per_job=2)
+        return project.score("--cores", "1").brier.tolist(), len(project.take_fits())
+
+    shallow, deep = score(1, 0), score(9, 0)
+    assert shallow != deep
+    assert score(1, 8) == deep
+    # Undone, the first predictions serve again, and fewer of them with `max_folds`.
+    assert score("1  # as before", 0) == (shallow[0], 0)
+    assert score(1, 0, max_folds=1) == (shallow[0][:1], 0)
+
+
 def test_a_renamed_file_is_reported_under_its_new_name_and_not_fitted_again(finished):
     (finished.folder / "table.csv").rename(finished.folder / "new.csv")
     finished.configure(METHODS, {"table": TABLE | {"path": "new.csv"}})
@@ -87,6 +110,9 @@ def test_an_interrupted_early_job_does_not_hide_the_later_ones(finished):
 @pytest.mark.skipif(not shutil.which("rsync"), reason="the storage plugin `fs` needs rsync")
 def test_a_storage_plugin_gives_the_same_scores_and_retries_failures(project, first_run, tmp_path):
     project.configure({"one": METHODS["one"]}, folds_per_job=3)
+    # So that the stored folds have notes of a file that they read.
+    model = project.folder / "model.py"
+    model.write_text(model.read_text() + "Path('table.csv').read_text()")
     remote = tmp_path / "remote"
     command = ["pelara", "run", "mine", "--shared-fs-usage", "none"]
     command += ["--default-storage-provider", "fs", "--default-storage-prefix", remote]

@@ -34,5 +34,7 @@ rule score_folds:
         f"{DATASET}/scores/{{study}}.log",
     params:
         version=lambda wildcards: versions.scoring_version(plan.study(wildcards.study).entry),
+        # The same batches may hold more folds than are scored.
+        folds=lambda wildcards: digest(plan.scored(wildcards)),
     run:
         session.score(wildcards, input, output, log)

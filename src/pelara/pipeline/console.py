@@ -15,7 +15,7 @@ from snakemake_interface_logger_plugins.common import LogEvent
 from pelara.errors import InputError
 from pelara.pipeline import messages, workers
 from pelara.pipeline.progress import Progress
-from pelara.study.planning.plan import Batch
+from pelara.study.planning.plan import FitJob
 
 _BANNERS = {
     LogEvent.WORKFLOW_STARTED,
@@ -89,7 +89,7 @@ def conclude(page: str, descriptions: Iterable[str]) -> None:
     logger.info(text)
 
 
-def install(pending: Callable[[], list[tuple[Batch, Path]]]) -> None:
+def install(pending: Callable[[], list[tuple[FitJob, Path]]]) -> None:
     """Quieten the terminal. Snakemake's log file and logger plugins still get every record."""
     _is_explained.clear()
     for handler in logger.handlers:
@@ -100,7 +100,7 @@ def install(pending: Callable[[], list[tuple[Batch, Path]]]) -> None:
 class _Quiet(logging.Filter):
     """Replaces the banners of thousands of jobs with an occasional line of progress."""
 
-    def __init__(self, pending: Callable[[], list[tuple[Batch, Path]]]) -> None:
+    def __init__(self, pending: Callable[[], list[tuple[FitJob, Path]]]) -> None:
         super().__init__()
         self._pending = pending
 

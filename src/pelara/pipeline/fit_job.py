@@ -10,9 +10,11 @@ from typing import Any
 
 from pelara.errors import InputError
 from pelara.pipeline import workers
+from pelara.study.planning import used_files
 from pelara.study.planning.batches import fold_name
-from pelara.study.planning.plan import CHANGED, Batch
-from pelara.study.planning.versions import is_outdated
+from pelara.study.planning.digests import current_digest
+from pelara.study.planning.plan import CHANGED, FitJob
+from pelara.study.planning.versions import tracked_files
 from pelara.study.storage import failures
 
 _KILLED = (
@@ -27,7 +29,7 @@ _gpu_users: Counter[str] = Counter()
 
 
 def fit_batch(
-    batch: Batch,
+    batch: FitJob,
     inputs: list[Path],
     destination: Path,
     log: Path,
@@ -43,7 +45,8 @@ def fit_batch(
     unfinished = destination.with_name(_UNFINISHED + destination.name)
     unfinished.mkdir(parents=True, exist_ok=True)
     files = {fold: unfinished / f"{fold_name(fold)}.npz" for fold in batch.folds}
-    _resume({file.name for file in files.values()}, unfinished, data)
+    _resume({file.name for file in files.values()}, unfinished, data, batch.method.home)
+    tracked = tracked_files(batch.method, batch.dataset)
     with _with_gpus(environment, resources.get("gpu", 0)) as variables:
         for fold, file in files.items():
             if file.exists():
@@ -55,7 +58,7 @@ def fit_batch(
             try:
                 workers.call(
                     "pelara.pipeline.stages:fit_fold",
-                    *(data, split, fold, batch.method, threads, file),
+                    *(data, split, fold, batch.method, threads, file, [*tracked]),
                     log=log,
                     timeout=batch.timeout,
                     threads=threads,
@@ -64,21 +67,27 @@ def fit_batch(
             except workers.WorkerLostError as lost:
                 failures.record(file, lost.status, str(lost))
             finally:
-                if is_outdated(batch.method, batch.dataset):
+                # Each fold reads the user's files anew, so it would see an edit.
+                if any(not f.exists() or current_digest(f) != seen for f, seen in tracked.items()):
                     file.unlink(missing_ok=True)
                     raise InputError(CHANGED)
     unfinished.replace(destination)
 
 
-def _resume(names: set[str], unfinished: Path, data: Path) -> None:
-    """Take these predictions from interrupted jobs of any size, unless the data is newer."""
+def _resume(names: set[str], unfinished: Path, data: Path, home: Path) -> None:
+    """Take these predictions from interrupted jobs of any size, unless their inputs are newer."""
     for file in list(unfinished.parent.glob(f"{_UNFINISHED}*/r*.npz")):
+        note = file.with_suffix(used_files.SUFFIX)
         with contextlib.suppress(FileNotFoundError):  # its job has just ended
-            if file.name in names and (written := file.stat().st_mtime) < _RUN_STARTED:
-                if written < data.stat().st_mtime:
-                    file.unlink()
-                else:
-                    file.replace(unfinished / file.name)
+            if file.name not in names or (written := file.stat().st_mtime) >= _RUN_STARTED:
+                continue
+            used = note.read_text() if note.exists() else ""
+            if written < data.stat().st_mtime or not used_files.are_unchanged(used or "{}", home):
+                file.unlink()
+                continue
+            if used:
+                (unfinished / note.name).write_text(used)
+            file.replace(unfinished / file.name)
 
 
 @contextlib.contextmanager

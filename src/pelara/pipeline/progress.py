@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import fmean, median_low
 
 from pelara.study.planning.batches import fold_name
-from pelara.study.planning.plan import Batch
+from pelara.study.planning.plan import FitJob
 from pelara.study.storage import failures
 
 _MOST_NAMED = 3
@@ -21,7 +21,7 @@ Pair = tuple[str, str]  # a method and a data set
 class Progress:
     """Is told of each job's start and end. `pending` holds each batch to fit, with its folder."""
 
-    def __init__(self, pending: list[tuple[Batch, Path]]) -> None:
+    def __init__(self, pending: list[tuple[FitJob, Path]]) -> None:
         self._batches = {(f.parts[-5], *f.parts[-3:]): (batch, f) for batch, f in pending}
         self._planned: Counter[Pair] = Counter()
         for batch, _ in pending:
@@ -29,7 +29,7 @@ class Progress:
         self._done: Counter[Pair] = Counter()
         self._paces: dict[Pair, list[float]] = {}  # each finished job's seconds per fold
         self._seconds = 0.0
-        self._running: dict[int, tuple[str, float, tuple[Batch, Path] | None]] = {}
+        self._running: dict[int, tuple[str, float, tuple[FitJob, Path] | None]] = {}
         self._failed: set[tuple[Pair, str]] = set()
         self._start = time.monotonic()
         self._first_fit = float("inf")

@@ -26,7 +26,7 @@ from pelara.study.config.loading import load_config
 from pelara.study.config.methods import Method
 from pelara.study.config.metrics import metrics_of
 from pelara.study.planning.batches import fold_name
-from pelara.study.planning.plan import DOWNLOADS, STORE, Batch, Plan, batches_of
+from pelara.study.planning.plan import DOWNLOADS, STORE, FitJob, Plan, batches_of
 
 # The outputs of the rules that save the user's files before a job replaces them.
 SAVED = f"{STORE}/_saved"
@@ -50,6 +50,7 @@ class Session:
             self.plan = Plan(
                 load_config(snakemake.home, config, snakemake.configfiles),
                 snakemake.list_files,
+                snakemake.read_file,
                 retry=snakemake.is_main_process,  # a job must not plan to redo what it is to read
                 folds_per_job=config.get("folds_per_job") or folds_per_job,
             )
@@ -111,12 +112,17 @@ class Session:
         metrics = [each for entry in entries for each in metrics_of(entry).values() if each.folder]
         if methods:
             logger.info(messages.STARTING)
-        checks = {"methods:check_methods": methods, "metrics:check_metrics": metrics}
-        for check, subjects in checks.items():
+        # Code from different folders gets different processes, since their modules may share names.
+        by_folder: dict[frozenset[Path], list[Method]] = {}
+        for method in methods:
+            files = (code.file for code in method.code() if code.file)
+            by_folder.setdefault(frozenset(file.parent for file in files), []).append(method)
+        checks: list[tuple[str, Any]] = [("methods:check_methods", g) for g in by_folder.values()]
+        checks += [("metrics:check_metrics", [metric]) for metric in metrics]
+        for check, subjects in checks:
             # A method that crashes here does so in its own folds too, which report it.
             with _exiting_on_mistakes(), contextlib.suppress(workers.WorkerLostError):
-                if subjects:
-                    self._call(f"study.config.{check}", subjects, timeout=_CHECK_SECONDS)
+                self._call(f"study.config.{check}", subjects, timeout=_CHECK_SECONDS)
 
     @plain_errors()
     def save(self, study: str, saving: Callable[[Path], Path | None], message: str) -> None:
@@ -194,7 +200,7 @@ class Session:
         )
 
     @cached_property
-    def _pending(self) -> list[tuple[Batch, Path]]:
+    def _pending(self) -> list[tuple[FitJob, Path]]:
         jobs = self._snakemake.jobs_to_run("fit_folds")
         return [(self.plan.batch(wildcards), output) for wildcards, output in jobs]
 

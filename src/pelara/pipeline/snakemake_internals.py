@@ -44,6 +44,14 @@ class Internals:
         names = map(os.path.normpath, stored.list_candidate_matches())
         return [name.removeprefix(prefix) for name in names]
 
+    def read_file(self, path: str) -> str:
+        if not (stored := self._stored(path)):
+            return Path(self.locate(path)).read_text()
+        with tempfile.TemporaryDirectory() as scratch:
+            stored.set_local_path(copy := Path(scratch, "copy"))
+            stored.retrieve_object()
+            return copy.read_text()
+
     def address(self, path: str) -> str:
         """Where a person finds a file. Of one in a storage, the rules see only a passing copy."""
         stored = self._stored(path)

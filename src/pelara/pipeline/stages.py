@@ -10,11 +10,12 @@ from pelara.pipeline import own_files
 from pelara.study.aggregate import load_results
 from pelara.study.config.methods import Method
 from pelara.study.data.dataset import Dataset
+from pelara.study.fitting.checks import InvalidPredictionError
 from pelara.study.fitting.environment import environment
-from pelara.study.fitting.predict import InvalidPredictionError
 from pelara.study.fitting.run import run_fold
 from pelara.study.folds.fold import Fold
 from pelara.study.folds.splits import assign_folds
+from pelara.study.planning.used_files import FileWatch
 from pelara.study.storage import failures
 from pelara.study.storage.atomic import atomic_path
 from pelara.study.storage.damage import DamagedFileError
@@ -32,9 +33,19 @@ def split_dataset(
 
 
 def fit_fold(
-    data: Path, splits: Path, fold: Fold, method: Method, threads: int, destination: Path
+    data: Path,
+    splits: Path,
+    fold: Fold,
+    method: Method,
+    threads: int,
+    destination: Path,
+    tracked: list[Path] | None = None,
 ) -> None:
-    """Store the fold's predictions, or why there are none."""
+    """Store the fold's predictions, or why there are none.
+
+    In a process of its own, give the `tracked` files, to have a note made of any others it uses.
+    """
+    watch = None if tracked is None else FileWatch(method, [data, splits, *tracked])
     try:
         arrays, facts = run_fold(data, splits, fold, method, threads)
     except DamagedFileError:
@@ -47,6 +58,8 @@ def fit_fold(
             status, message = "invalid", str(error)
         failures.record(destination, status, message[:_MESSAGE_LIMIT])
     else:
+        if watch:
+            watch.save(destination)
         save_predictions(destination, arrays, facts | {"environment": environment()})
 
 

@@ -12,13 +12,12 @@ import io
 import itertools
 import json
 import os
-import signal
 import tempfile
 import threading
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pelara.pipeline.workers import WARM_UP_VARIABLE
+from pelara.pipeline.workers import WARM_UP_VARIABLE, end_quietly_on_interrupt
 from pelara.study.config.methods import Method
 from pelara.study.folds.fold import Fold
 
@@ -94,7 +93,7 @@ def _exit_if_orphaned(parent: int, finished: threading.Event) -> None:
 
 
 def _main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C needs no traceback from here
+    end_quietly_on_interrupt()
     finished = threading.Event()
     watchdog = threading.Thread(target=_exit_if_orphaned, args=(os.getppid(), finished))
     watchdog.start()

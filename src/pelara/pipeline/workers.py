@@ -19,7 +19,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from importlib.machinery import ModuleSpec
-from multiprocessing import forkserver
+from multiprocessing import forkserver, resource_tracker
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any
@@ -76,7 +76,7 @@ def start_server(workload: Callable[[], tuple[list[Method], int]]) -> None:
         forkserver.set_forkserver_preload(["pelara.pipeline.warm_up"])
         methods, n_folds = workload()
         request = {"entries": [method.entry for method in methods], "n_folds": n_folds}
-        with _environment(_variables(1) | {WARM_UP_VARIABLE: json.dumps(request, default=str)}):
+        with _inherited(_variables(1) | {WARM_UP_VARIABLE: json.dumps(request, default=str)}):
             forkserver.ensure_running()
         _server_started.set()
 
@@ -145,8 +145,13 @@ def _make_socket_folder() -> None:
 
 
 @contextlib.contextmanager
-def _environment(variables: dict[str, str]) -> Iterator[None]:
-    """multiprocessing takes no environment for the interpreters that it starts."""
+def _inherited(variables: dict[str, str]) -> Iterator[None]:
+    """Prepare what a new interpreter inherits, since multiprocessing takes no environment for it.
+
+    Ctrl-C is held back until it can end without a traceback.
+    """
+    resource_tracker.ensure_running()  # whose start would let Ctrl-C through again
+    signals = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     before = {name: os.environ[name] for name in variables if name in os.environ}
     os.environ.update(variables)
     try:
@@ -155,10 +160,17 @@ def _environment(variables: dict[str, str]) -> Iterator[None]:
         for name in variables.keys() - before.keys():
             del os.environ[name]
         os.environ.update(before)
+        signal.pthread_sigmask(signal.SIG_SETMASK, signals)
+
+
+def end_quietly_on_interrupt() -> None:
+    """For a new interpreter, as soon as it runs our code."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
 
 
 def _start(process: Any, threads: int) -> None:
-    with _lock, _environment(_variables(threads)):
+    with _lock, _inherited(_variables(threads)):
         if not _interrupted.is_set():
             try:
                 process.start()
@@ -254,6 +266,7 @@ def _serve(
     function: str,
     args: tuple[Any, ...],
 ) -> None:
+    end_quietly_on_interrupt()
     _die_with_parent()
     for stream in (1, 2):
         os.dup2(printer.fileno(), stream)

@@ -14,14 +14,14 @@ import pandas as pd
 from pelara.arrays import Floats, Ints
 from pelara.rankings import from_scores
 from pelara.study.data.dataset import Dataset
-from pelara.study.fitting.features import free_names
-from pelara.study.fitting.predict import (
+from pelara.study.fitting.checks import (
     InvalidPredictionError,
     check_class_order,
     finite,
     probabilities,
-    require,
+    require_attributes,
 )
+from pelara.study.fitting.features import free_names
 
 Arrays: TypeAlias = dict[str, np.ndarray]  # predictions by name, such as `proba`, a row per row
 
@@ -85,7 +85,7 @@ class Classes(TargetKind):
 
     def ask(self, model: Any, X: Any, n_labels: int) -> Floats:
         """A class absent from training gets 0."""
-        require(model, "predict_proba", "classes_")
+        require_attributes(model, "predict_proba", "classes_")
         classes = np.asarray(model.classes_)
         if np.isin(np.arange(n_labels), classes).sum() != len(classes):
             raise InvalidPredictionError("classes_ must list the values of y, each of them once.")
@@ -101,7 +101,7 @@ class Classes(TargetKind):
         return {"target": np.array(labels, dtype=object)[target]}
 
     def ask_further(self, model: Any, X: Any, answer: Floats) -> Arrays:
-        check_class_order(model, X, answer)
+        check_class_order(model, X)
         return {}
 
     def decisions(self, arrays: Arrays) -> np.ndarray:
@@ -167,7 +167,7 @@ class Items(TargetKind):
         return np.zeros(len(target), np.intp)
 
     def ask(self, model: Any, X: Any, n_labels: int) -> Floats:
-        require(model, "predict_proba")
+        require_attributes(model, "predict_proba")
         return finite(model.predict_proba(X), (len(X),), "predict_proba")
 
     def baseline(self, dataset: Dataset, train: Ints, test: Ints) -> Arrays:

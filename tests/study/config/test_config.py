@@ -214,3 +214,13 @@ def test_misspelt_estimators_are_named(entry, message):
         check_methods(list(methods.values()))
     assert str(error.value).startswith("methods.m: ")
     assert message in str(error.value)
+
+
+@pytest.mark.parametrize("tuning", ["grid: {%s}", "search: {trials: 3, space: {%s}}"])
+def test_a_variant_that_fixes_a_parameter_does_not_tune_it(tuning):
+    variants = "{one: {params: {C: 5}}, both: {params: {C: 5, gamma: None}}}"
+    entry = f"estimator: sklearn.svm.SVC, {tuning % 'C: [1], gamma: [2]'}, variants: {variants}"
+    study = "studies: {s: {datasets: [iris], methods: [m/*]}}"
+    one, both = load(f"methods: {{m: {{{entry}}}}}\n{study}").studies["s"].methods.values()
+    assert one.space == {"gamma": [2]}
+    assert both.entry == {"estimator": "sklearn.svm.SVC", "params": {"C": 5, "gamma": None}}

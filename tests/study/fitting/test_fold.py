@@ -5,14 +5,16 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from pelara.errors import InputError
 from pelara.study.config.methods import Method
 from pelara.study.data.dataset import Dataset
-from pelara.study.fitting import predict
+from pelara.study.fitting import checks
 from pelara.study.fitting.run import run_fold
 from pelara.study.folds.fold import Fold
 from pelara.study.storage import predictions as store
@@ -124,15 +126,49 @@ def test_columns_follow_the_classes_attribute():
     ],
 )
 def test_impossible_probabilities_are_refused(model, message):
-    with pytest.raises(predict.InvalidPredictionError, match=message):
+    with pytest.raises(checks.InvalidPredictionError, match=message):
         Classes().ask(model, np.zeros((1, 1)), 2)
 
 
 def test_swapped_columns_are_refused():
     proba, X = np.tile([0.9, 0.1], (20, 1)), np.zeros((20, 1))
-    predict.check_class_order(classifier(proba, predict=lambda X: [0] * 20), X, proba)
-    with pytest.raises(predict.InvalidPredictionError, match="order of classes_"):
-        predict.check_class_order(classifier(proba, predict=lambda X: [1] * 20), X, proba)
+    checks.check_class_order(classifier(proba, predict=lambda X: [0] * 20), X)
+    with pytest.raises(checks.InvalidPredictionError, match="order of classes_"):
+        checks.check_class_order(classifier(proba, predict=lambda X: [1] * 20), X)
+
+
+@pytest.mark.parametrize("model", [FixedThresholdClassifier, DummyClassifier])
+def test_a_threshold_or_chance_in_predict_is_not_taken_for_swapped_columns(model, rng):
+    y = np.repeat([0, 1, 2], [900, 50, 50] if model is FixedThresholdClassifier else 300)
+    X = rng.normal(0.3 * y[:, None])
+    if model is DummyClassifier:
+        model = model(strategy="stratified", random_state=0).fit(X, y)
+    else:
+        model = model(LogisticRegression(), threshold=0.07).fit(X, y > 0)
+        assert np.mean(model.predict(X) != model.predict_proba(X).argmax(axis=1)) > 0.6
+    checks.check_class_order(model, X)
+
+
+def test_swapped_columns_show_whichever_class_comes_first(rng):
+    y = np.repeat([0, 1, 2], [100, 400, 400])
+    X = rng.normal(5 * y[:, None])
+    model = LogisticRegression().fit(X, y)
+    swapped = SimpleNamespace(
+        classes_=model.classes_,
+        predict=model.predict,
+        predict_proba=lambda X: model.predict_proba(X)[:, [0, 2, 1]],
+    )
+    with pytest.raises(checks.InvalidPredictionError, match="order of classes_"):
+        checks.check_class_order(swapped, X)
+
+
+@pytest.mark.parametrize("name", ["random_state", "seed"])
+def test_a_class_without_get_params_gets_its_seed_too(tmp_path, name):
+    source = f"class Plain:\n def __init__(self, {name}=None): self.given = {name}"
+    (tmp_path / f"plain_{name}.py").write_text(source)
+    entry = {"estimator": "Plain", "file": f"plain_{name}.py"}
+    assert Method("m", entry, tmp_path).build(7).given == 7
+    assert Method("m", entry | {"params": {name: 1}}, tmp_path).build(7).given == 1
 
 
 def test_cut_off_or_foreign_predictions_are_not_read(tmp_path, monkeypatch):

@@ -9,8 +9,8 @@ from pelara.study.config.metrics import check_metrics, metrics_of
 from pelara.study.data.dataset import Dataset
 from pelara.study.evaluation.item_metrics import log_loss
 from pelara.study.evaluation.measuring import Truth, measure
+from pelara.study.fitting.checks import InvalidPredictionError
 from pelara.study.fitting.exchange import prediction_table
-from pelara.study.fitting.predict import InvalidPredictionError
 from pelara.study.folds.fold import Fold
 from pelara.study.folds.supervision import training_set
 from pelara.study.target_kinds import TARGET_KINDS

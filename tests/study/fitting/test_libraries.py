@@ -61,6 +61,15 @@ def test_a_misspelt_parameter_of_a_booster_is_not_tuned_in_vain(booster):
         check_methods([Method("m", {"estimator": booster, "grid": {"learning_rte": [1]}}, None)])
 
 
+@pytest.mark.parametrize("estimator", [*BOOSTERS][1:])
+def test_a_booster_takes_its_aliases_but_ignores_no_misspelt_parameter(estimator):
+    pytest.importorskip(estimator.partition(".")[0], reason="the library is optional")
+    aliases = {"eta": 0.1, "max_leaves": 4, "min_data_in_leaf": 3, "colsample_bynode": 0.5}
+    check_methods([Method("m", {"estimator": estimator, "params": aliases}, None)])
+    with pytest.raises(InputError, match="Did you mean 'n_estimators'"):
+        check_methods([Method("m", {"estimator": estimator, "params": {"n_estimator": 9}}, None)])
+
+
 def test_catboost_keeps_its_own_seed_and_is_reached_inside_another_estimator():
     pytest.importorskip("catboost", reason="the library is optional")
     own = Method("m", {"estimator": CATBOOST, "params": {"random_seed": 3}}, None).build(7)

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pelara.study.fitting.checks import InvalidPredictionError
 from pelara.study.fitting.command import CommandError
 from pelara.study.fitting.exchange import prediction_table
-from pelara.study.fitting.predict import InvalidPredictionError
 from pelara.study.folds.fold import Fold
 
 PYTHON = shlex.quote(sys.executable)

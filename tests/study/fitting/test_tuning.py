@@ -48,6 +48,32 @@ def test_inner_folds_train_on_the_past(rng):
         assert time[train].max() < time[test].min()
 
 
+@pytest.mark.parametrize("key", ["time", "groups"])
+@pytest.mark.parametrize("n_values", [1, 2, 3])
+def test_a_training_fold_of_few_years_or_sites_can_be_tuned_on(rng, key, n_values):
+    values = np.arange(60) % n_values
+    dataset = classes(rng.normal(size=(60, 1)), rng.integers(2, size=60), **{key: values})
+    folds = inner_folds(dataset, 0)
+    assert len(folds) == (3 if n_values == 1 else n_values - (key == "time"))
+    for train, test in folds:
+        assert len(train) >= 20 <= len(test)
+        assert n_values == 1 or not set(values[train]) & set(values[test])
+
+
+def test_a_fit_that_asks_for_the_groups_gets_those_of_its_rows(run, rng, tmp_path):
+    (tmp_path / "grouped.py").write_text(
+        "from sklearn.dummy import DummyClassifier\n"
+        "class Grouped(DummyClassifier):\n"
+        "    def fit(self, X, y, groups):\n"
+        "        assert (X['0'] == groups).all()\n"
+        "        return super().fit(X, y)\n"
+    )
+    groups = np.arange(90) // 3
+    dataset = classes(groups[:, None] * 1.0, rng.integers(2, size=90), groups=groups)
+    entry = {"file": "grouped.py", "estimator": "Grouped", "grid": {"strategy": ["prior"]}}
+    assert run(dataset, features="raw", **entry)[0]["proba"].shape == (30, 2)
+
+
 def test_a_search_finds_a_good_setting_repeatably_and_survives_bad_ones(run, skewed):
     pytest.importorskip("optuna", reason="the extra `search` is not installed")
     space = {

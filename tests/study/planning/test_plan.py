@@ -314,3 +314,43 @@ Plan(load_config(pathlib.Path({str(ROOT)!r}), {{}})).fits("paper", "iris")
 sys.exit(len({{"numpy", "pandas", "sklearn", "numba"}} & sys.modules.keys()))
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "file", "refits"),
+    [
+        ("python filed.py", "helper.py", True),
+        ("python -m filed", "helper.py", True),
+        ("cd export && Rscript ./fit.R", "export/fit.R", True),
+        ("run --settings={settings}", "r.yaml", True),
+        ("./fit", "fit", True),
+        ("run --log notes.txt", "notes.txt", False),
+    ],
+)
+def test_the_programs_that_a_command_names_count_unasked(folder, command, file, refits):
+    (folder / file).write_text("#!/bin/sh\n" if file == "fit" else "")
+    entry = {"command": command + " {settings} {predictions}", "params": {"settings": "r.yaml"}}
+    own = yaml.safe_load(OWN)
+    own["methods"]["program"] = entry
+    jobs = refitted("outside", file, own=yaml.safe_dump(own))
+    assert {method for method, _ in jobs} == ({"program"} if refits else set())
+
+
+def test_a_module_beside_a_methods_file_comes_before_one_beside_the_config(folder):
+    (folder / "export/model.py").write_text("import helper\n")
+    (folder / "export/helper.py").touch()
+    assert refitted("mine", "export/helper.py", own=OWN.replace("filed.py", "export/model.py"))
+
+
+def test_a_package_that_is_installed_again_from_its_folder_has_a_new_version(folder, monkeypatch):
+    (info := folder / "site-packages/mine-0.1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: mine\nVersion: 0.1\n")
+    (info.parent / "mine.py").touch()
+    monkeypatch.syspath_prepend(info.parent)
+    assert digests._version("mine") == "0.1"
+    (info / "direct_url.json").write_text('{"url": "file:///mine"}')
+    found = []
+    for content in ("one", "two", "one"):
+        (info / "RECORD").write_text(f"mine.py,sha256={content},3\n")
+        found.append(digests._version("mine"))
+    assert found[0] == found[2] != found[1]

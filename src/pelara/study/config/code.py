@@ -23,8 +23,9 @@ class Code(NamedTuple):
         """Import what the config gives under `key`. The user's own modules are in `folder`."""
         # Cached bytecode would miss an edit made within a second, and litter the user's folder.
         sys.dont_write_bytecode = True
-        if folder and str(folder) not in sys.path:
-            sys.path.append(str(folder))
+        # Beside the file first, as for a script: two methods may each have a utils.py.
+        places = (str(place) for place in (self.file and self.file.parent, folder) if place)
+        sys.path += [place for place in dict.fromkeys(places) if place not in sys.path]
         module_name, _, name = self.name.rpartition(".")
         if not module_name and not self.file:
             raise InputError(f"`{key}` needs its module, as in {_EXAMPLES[key]}, or a `file`.")
@@ -46,8 +47,6 @@ def _import(name: str) -> ModuleType:
 
 
 def _import_file(path: Path) -> ModuleType:
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
     # Under its own name, the processes that a method starts can import it too.
     found = importlib.util.find_spec(path.stem) if path.stem.isidentifier() else None
     if found and found.origin and Path(found.origin).resolve() == path.resolve():

@@ -1,11 +1,15 @@
 """A method's `command`: a line for bash, with placeholders such as {train}."""
 
+import os
 import re
 import shlex
 from collections.abc import Mapping
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from pelara.errors import InputError
+from pelara.study.config.code import Code
 from pelara.study.names import nearest
 
 _FILLED_IN = ("train", "test", "predictions", "seed", "threads")
@@ -13,6 +17,8 @@ _FILLED_IN = ("train", "test", "predictions", "seed", "threads")
 _PLACEHOLDER = re.compile(r"(?<![${])\{([A-Za-z_][\w.-]*)\}")
 _ESCAPED = re.compile(r"\{(\{[A-Za-z_][\w.-]*\})\}")
 _WORD = re.compile(r"""(?:[^\s'"|&;<>()`\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+""", re.DOTALL)
+# A command reads such files. Any other that it names could be one that it writes.
+_SOURCES = re.compile(r".*\.(r|jl|m|sh|js|pl|rb|lua|java|jar|stan|ipynb|ya?ml|toml|ini|cfg)", re.I)
 
 
 def check_command(command: str, params: Mapping[str, Any]) -> None:
@@ -31,6 +37,34 @@ def check_command(command: str, params: Mapping[str, Any]) -> None:
             raise InputError(f"`command` does not use {{{name}}}.")
     if re.search("['\"]", _WORD.sub("", command)):
         raise InputError("`command` has a quotation mark that is not closed.")
+
+
+def programs_in(
+    command: str, params: Mapping[str, Any], folder: Path
+) -> tuple[list[Code], list[Path]]:
+    """The Python code that a command names, and its other scripts, settings and own executables."""
+    line = fill(command, {**params, **dict.fromkeys(_FILLED_IN, "")})
+    words = ["", *(shlex.split(word)[0] for word in _WORD.findall(line))]
+    code, files = [], []
+    for before, word in pairwise(words):
+        path = folder / os.path.expanduser(word.rpartition("=")[2])  # noqa: PTH111
+        if before == "cd":
+            folder = path
+        elif before == "-m" and all(map(str.isidentifier, word.split("."))):
+            code.append(Code(f"{word}.__main__"))
+        elif not os.path.isfile(path):  # noqa: PTH113, which raises for a long word
+            continue
+        elif path.suffix == ".py":
+            code.append(Code("__main__", path))
+        elif _SOURCES.fullmatch(word) or (not word.startswith("/") and _is_executable(path)):
+            files.append(path)
+    return code, files
+
+
+def _is_executable(file: Path) -> bool:
+    """By its first bytes, since some file systems mark every file as one."""
+    with file.open("rb") as opened:
+        return opened.read(4).startswith((b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe"))
 
 
 def fill(command: str, values: Mapping[str, Any]) -> str:

@@ -89,11 +89,10 @@ def _placed(method: Entry, folder_of: Callable[..., Path]) -> tuple[Entry, Path]
     if "command" not in method:
         return method, folder_of()
     folder, method = folder_of("command"), dict(method)
-    if "files" in method and (own := folder_of("files").absolute()) != folder.absolute():
-        method["files"] = [str(own / Path(name).expanduser()) for name in method["files"]]
-    is_file = method.get("conda", "").endswith((".yaml", ".yml"))
-    if is_file and (own := folder_of("conda").absolute()) != folder.absolute():
-        method["conda"] = str(own / Path(method["conda"]).expanduser())
+    for key in method.keys() & {"files", "conda"}:
+        if (own := folder_of(key).absolute()) != folder.absolute():
+            alone = Method("", {key: method[key]}, own)
+            method[key] = alone.conda or [str(file) for file in alone.files()]
     return method, folder
 
 

@@ -41,6 +41,13 @@ def _variant(base: dict[str, Any], name: str, changes: dict[str, Any]) -> dict[s
         unsuited = {key for key, kinds in _APPLIES_TO.items() if kind not in kinds}
         dropped = {*KINDS, "params", *_TUNING, *unsuited}
     inherited = {key: value for key, value in base.items() if key not in dropped}
+    # Tuning would overrule the value that the variant is there to fix.
+    fixed = changes.get("params", {})
+    for key in _TUNING & inherited.keys():
+        space = {k: v for k, v in Method(name, base, Path()).space.items() if k not in fixed}
+        tuning = inherited.pop(key)
+        if space or key in changes:
+            inherited[key] = space if key == "grid" else tuning | {"space": space}
     if "title" in base:
         inherited["title"] = f"{base['title']} ({name})"
     return merge(inherited, changes)

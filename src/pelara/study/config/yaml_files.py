@@ -12,7 +12,8 @@ from pelara.errors import InputError
 from pelara.study.names import nearest
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_NUMERIC = ("params", "grid", "space", "defaults", "alpha", "rope")
+_PARAMETERS = ("params", "grid", "space", "defaults", "alpha", "rope")
+_PYTHON_LITERAL = re.compile(r"None|[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -39,14 +40,14 @@ def _refuse_repeated_keys(node: yaml.Node | None) -> None:
         _refuse_repeated_keys(value)
 
 
-def plain(value: Any, numeric: bool = False) -> Any:
-    """Copy into dicts and lists. Among parameters, read 1e-3 as the number that YAML 1.1 misses."""
+def plain(value: Any, is_parameter: bool = False) -> Any:
+    """Copy into dicts and lists. Among parameters, read 1e-3 and None as Python does."""
     if isinstance(value, Mapping):
-        return {key: plain(item, numeric or key in _NUMERIC) for key, item in value.items()}
+        return {key: plain(item, is_parameter or key in _PARAMETERS) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item, numeric) for item in value]
-    if numeric and isinstance(value, str) and re.fullmatch(r"[-+]?\d+\.?\d*[eE][-+]?\d+", value):
-        return float(value)
+        return [plain(item, is_parameter) for item in value]
+    if is_parameter and isinstance(value, str) and _PYTHON_LITERAL.fullmatch(value):
+        return None if value == "None" else float(value)
     return value
 
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
@@ -19,8 +18,8 @@ from pelara.study.config.command_line import fill
 from pelara.study.config.methods import Method
 from pelara.study.data.dataset import Dataset
 from pelara.study.fitting import exchange
+from pelara.study.fitting.checks import InvalidPredictionError
 from pelara.study.fitting.features import frames_for
-from pelara.study.fitting.predict import InvalidPredictionError
 from pelara.study.fitting.timing import stopwatch
 from pelara.study.target_kinds import TARGET_KINDS, Arrays
 
@@ -82,18 +81,18 @@ def _run(line: str, folder: Path) -> None:
         raise CommandError(f"exit code {process.returncode}. {' '.join(last)}".strip())
 
 
-def _by_label(table: pd.DataFrame, labels: list[str], training: Dataset) -> np.ndarray:
+def _by_label(table: pa.Table, labels: list[str], training: Dataset) -> np.ndarray:
     """The columns in the order of the labels. A class that training lacks needs none."""
-    table = table.drop(columns="", errors="ignore")  # the row names that R and pandas write
-    found = [_find(name, labels) for name in table]
+    names = [name for name in table.column_names if name]  # not the row names of R and pandas
+    found = [_find(name, labels) for name in names]
     is_class = training.task == "classification"
     needed = set(np.unique(training.target) if is_class else range(len(labels)))
     if None in found or len(set(found)) < len(found) or not needed <= set(found):
         raise InvalidPredictionError(
-            f"{_SOURCE} needs the columns {', '.join(labels)}, but has {', '.join(table)}."
+            f"{_SOURCE} needs the columns {', '.join(labels)}, but has {', '.join(names)}."
         )
     values = np.zeros((len(table), len(labels)))
-    values[:, np.array(found, int)] = exchange.numbers(table, _SOURCE)
+    values[:, np.array(found, int)] = exchange.numbers(table, names, _SOURCE)
     return values
 
 

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
 from pelara.arrays import Ints
 from pelara.study.data.dataset import Dataset
 from pelara.study.fitting import exchange
-from pelara.study.fitting.predict import InvalidPredictionError
+from pelara.study.fitting.checks import InvalidPredictionError
 from pelara.study.folds.fold import Fold
 from pelara.study.target_kinds import TARGET_KINDS, Arrays
 
@@ -19,21 +19,21 @@ def read_fold(path: Path, dataset: Dataset, fold: Fold, test: Ints) -> Arrays:
     """The predictions for the `test` rows. Those for other rows, folds or targets are refused."""
     source, kind = path.name, TARGET_KINDS[dataset.task]
     table = _rows_of(fold, exchange.read_cells(path, source), test, source)
-    for name, ours in kind.columns(
-        dataset.target[test], dataset.labels, exchange.TARGET_COLUMN
-    ).items():
-        if name in table and not _agree(table[name], ours, source):
+    present = set(table.column_names)
+    targets = kind.columns(dataset.target[test], dataset.labels, exchange.TARGET_COLUMN)
+    for name in sorted(present & targets.keys()):
+        if not _agree(table, name, targets[name], source):
             raise InvalidPredictionError(
                 f"The column {name!r} of {source} differs from the data, so its rows are others."
             )
 
-    arrays, columns = {}, exchange.column_names(kind, dataset.labels)
+    arrays, columns = {}, exchange.prediction_names(kind, dataset.labels)
     for key, names in columns.items():
-        if absent := [name for name in names if name not in table]:
+        if absent := [name for name in names if name not in present]:
             if len(absent) < len(names):
                 raise InvalidPredictionError(f"{source} has no column {absent[0]!r}.")
             continue
-        arrays[key] = kind.checked(key, exchange.numbers(table[names], source), source)
+        arrays[key] = kind.checked(key, exchange.numbers(table, names, source), source)
     if "reliability" in arrays:
         arrays["reliability"] = arrays["reliability"].ravel()
     arrays = kind.completed(arrays, None if dataset.cases is None else dataset.cases[test])
@@ -42,27 +42,29 @@ def read_fold(path: Path, dataset: Dataset, fold: Fold, test: Ints) -> Arrays:
     return arrays
 
 
-def _rows_of(fold: Fold, table: pd.DataFrame, test: Ints, source: str) -> pd.DataFrame:
+def _rows_of(fold: Fold, table: pa.Table, test: Ints, source: str) -> pa.Table:
     """The table's rows for this fold, in the order of `test`."""
     for name in ("row", "fold"):
-        if name not in table:
+        if name not in table.column_names:
             raise InvalidPredictionError(f"{source} has no column {name!r}.")
-    is_ours = np.ones(len(table), bool)
     for key in exchange.FOLD_COLUMNS:
-        is_ours &= (exchange.numbers(table[key], source) if key in table else 0) == getattr(
-            fold, key
-        )
-    rows = exchange.numbers(table["row"][is_ours], source)
+        if key in table.column_names:
+            table = table.filter(exchange.numbers(table, [key], source)[:, 0] == getattr(fold, key))
+        elif getattr(fold, key):
+            raise InvalidPredictionError(
+                f"{source} has no column {key!r}, so it has nothing for {key} {getattr(fold, key)}."
+            )
+    rows = exchange.numbers(table, ["row"], source)[:, 0]
     place = f"fold {fold.fold} of repeat {fold.repeat}"
     if not np.array_equal(np.sort(rows), test):
         raise InvalidPredictionError(
             f"{source} has other folds: of its {len(rows)} rows in {place}, "
             f"{len(np.intersect1d(rows, test))} are among our {len(test)}. {_SAME_FOLDS}"
         )
-    return table[is_ours].iloc[np.argsort(rows)]
+    return table.take(np.argsort(rows))
 
 
-def _agree(theirs: pd.Series, ours: np.ndarray, source: str) -> bool:
+def _agree(table: pa.Table, name: str, ours: np.ndarray, source: str) -> bool:
     if ours.dtype == object:
-        return theirs.tolist() == ours.tolist()
-    return np.array_equal(exchange.numbers(theirs, source), ours, equal_nan=True)
+        return table[name].to_pylist() == ours.tolist()
+    return np.array_equal(exchange.numbers(table, [name], source)[:, 0], ours, equal_nan=True)

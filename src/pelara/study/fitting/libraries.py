@@ -6,9 +6,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix, issparse
+from sklearn.utils.validation import has_fit_parameter
 
 from pelara.arrays import Floats, Ints
-from pelara.study.config.methods import estimators_within, library_of, parameters_of
+from pelara.study.config.building import estimators_within, library_of, parameters_of
 
 _REFUSED_IN_NAMES = re.compile(r'[][{}<":,]')  # by LightGBM or by XGBoost
 
@@ -29,10 +30,16 @@ def prepare(estimator: Any, threads: int) -> Any:
         if library == "catboost" and params["allow_writing_files"] is params["train_dir"] is None:
             part.set_params(allow_writing_files=False)
     is_booster = library_of(estimator) and hasattr(estimator, "predict_proba")
-    return Booster(estimator) if is_booster else estimator
+    return BoosterAdapter(estimator) if is_booster else estimator
 
 
-class Booster:
+def groups_for(model: Any, groups: Ints | None) -> dict[str, Ints]:
+    """For a `fit` that asks for them, so that its own splits can keep them whole."""
+    is_wanted = groups is not None and has_fit_parameter(model, "groups")
+    return {"groups": np.array(groups)} if is_wanted else {}
+
+
+class BoosterAdapter:
     """A classifier of CatBoost, LightGBM or XGBoost that takes any frame and any classes."""
 
     def __init__(self, model: Any) -> None:

@@ -17,7 +17,7 @@ from pelara.study.config.methods import Method
 from pelara.study.data.dataset import Dataset
 from pelara.study.evaluation.measuring import Truth, applies, measure
 from pelara.study.fitting.features import features_for
-from pelara.study.fitting.libraries import prepare
+from pelara.study.fitting.libraries import groups_for, prepare
 from pelara.study.folds.splits import assign_folds, train_and_test
 from pelara.study.target_kinds import TARGET_KINDS, Arrays
 
@@ -38,7 +38,8 @@ def best_setting(method: Method, training: Dataset, seed: int, threads: int) -> 
     folds: list[Any] = [
         (
             *features_for(method.is_raw, rows_of(train), rows_of(test), kind.keys),
-            truth.take(train),
+            training.target[train],
+            None if training.groups is None else training.groups[train],
             truth.take(test),
         )
         for train, test in inner_folds(training, seed)
@@ -46,10 +47,10 @@ def best_setting(method: Method, training: Dataset, seed: int, threads: int) -> 
 
     def merit(setting: dict[str, Any]) -> float:
         merits = []
-        for X, X_test, seen, hidden in folds:
+        for X, X_test, y, groups, hidden in folds:
             model = prepare(method.build(seed, setting), threads)
             X, X_test = X.copy(), X_test.copy()  # a method may write into them
-            model.fit(X, seen.target.copy())
+            model.fit(X, y.copy(), **groups_for(model, groups))
             answer = kind.ask(model, X_test, len(training.labels))
             arrays = {kind.answer: answer, **kind.ask_further(model, X_test, answer)}
             arrays = kind.completed(arrays, hidden.cases)
@@ -66,11 +67,26 @@ def best_setting(method: Method, training: Dataset, seed: int, threads: int) -> 
 
 
 def inner_folds(training: Dataset, seed: int) -> list[tuple[Ints, Ints]]:
-    """Training and test rows, split as the outer folds are. Copies of a row stay together."""
+    """Training and test rows, split as the outer folds are. Copies of a row stay together.
+
+    Few times or groups make fewer folds. A single one cannot be kept whole, and is split at random.
+    """
+    if _n_distinct(training.time) < 2:
+        training = replace(training, time=None)
+    if _n_distinct(training.groups) < 2:
+        training = replace(training, groups=training.cases)
     if training.time is None and training.cases is None:
         training = replace(training, groups=_groups_with_copies(training))
-    assigned = assign_folds(training, "inner folds", 0, INNER_FOLDS, seed)
-    return [train_and_test(training, assigned, fold) for fold in range(INNER_FOLDS)]
+    if training.time is None:
+        n_folds = min(INNER_FOLDS, max(_n_distinct(training.groups), 2))
+    else:
+        n_folds = min(INNER_FOLDS, _n_distinct(training.time) - 1)
+    assigned = assign_folds(training, "inner folds", 0, n_folds, seed)
+    return [train_and_test(training, assigned, fold) for fold in range(n_folds)]
+
+
+def _n_distinct(values: np.ndarray | None) -> int:
+    return 0 if values is None else len(np.unique(values))
 
 
 def _groups_with_copies(training: Dataset) -> Ints:

@@ -5,7 +5,7 @@ each fold from whichever stored batch has it, and only the remaining folds make 
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from itertools import count, groupby
 from typing import NamedTuple
@@ -37,7 +37,7 @@ def read_name(dataset: str, condition: str, batch: str) -> tuple[list[Fold], flo
     return folds, float(timeout) if timeout else None
 
 
-class _Outcome(NamedTuple):
+class _Attempt(NamedTuple):
     """Of several for one fold, the greatest counts."""
 
     succeeded: bool
@@ -48,14 +48,16 @@ class _Outcome(NamedTuple):
 class Batches:
     """The batches of one method under one condition: those among `files`, and those planned.
 
-    `retry` says whether a fold that has failed is planned again.
+    `retry` says whether a fold that has failed is planned again. One that is `outdated`, named as
+    BATCH/FOLD, counts as failed.
     """
 
-    def __init__(self, files: Iterable[str], retry: bool) -> None:
-        outcomes: dict[str, _Outcome] = {}
+    def __init__(self, files: Iterable[str], retry: bool, outdated: Collection[str] = ()) -> None:
+        outcomes: dict[str, _Attempt] = {}
         self._taken: set[str] = set()
         for match in filter(None, map(_STORED.fullmatch, files)):
-            outcome = _Outcome(bool(match["ok"]), int(match[6] or 1), match["batch"])
+            is_ok = bool(match["ok"]) and f"{match['batch']}/{match['fold']}" not in outdated
+            outcome = _Attempt(is_ok, int(match[6] or 1), match["batch"])
             outcomes[match["fold"]] = max(outcome, outcomes.get(match["fold"], outcome))
             self._taken.add(outcome.batch)
         self._attempts = {fold: outcome.attempt for fold, outcome in outcomes.items()}

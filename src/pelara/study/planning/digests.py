@@ -23,6 +23,8 @@ NUMERICAL = {name: name for name in ("numpy", "scipy", "numba", "pandas", "light
 NUMERICAL["sklearn"] = "scikit-learn"
 
 _HOMES: dict[str, str] = vars(pelara)["_HOMES"]  # the module of each estimator
+_PYTHON = {Path(prefix, "lib").resolve() for prefix in (sys.prefix, sys.base_prefix)}
+_PYTHON.add(Path(ast.__file__).resolve().parent)
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _ImportStatement = ast.Import | ast.ImportFrom
 
@@ -88,6 +90,11 @@ def source_digest(traced: dict[Reference, str]) -> str:
 
 
 @cache
+def syntax_digest(source: bytes) -> str:
+    return digest([_summary(statement).digest for statement in _parse(source).body])
+
+
+@cache
 def read_source(file: Path) -> bytes:
     """A file as it was when this run first saw it."""
     return file.read_bytes()
@@ -101,6 +108,11 @@ def imported_modules(source: bytes) -> list[str]:
 @cache
 def is_ours(file: Path) -> bool:
     return file.is_relative_to(PACKAGE)
+
+
+def is_installed(file: Path) -> bool:
+    """Whether a file belongs to Python or to a library, and so to a version."""
+    return bool({"site-packages", "dist-packages"} & set(file.parts) or _PYTHON & set(file.parents))
 
 
 @cache
@@ -131,9 +143,18 @@ def library_versions(top: str) -> dict[str, str]:
         return {}
     providers = [NUMERICAL[top]] if top in NUMERICAL else _distributions().get(top, [])
     try:
-        return {name: importlib.metadata.version(name) for name in providers}
+        return {name: _version(name) for name in providers}
     except importlib.metadata.PackageNotFoundError:  # Optuna is an extra
         return {}
+
+
+def _version(name: str) -> str:
+    """A package that pip took from a folder or a repository keeps its number through any edit."""
+    package = importlib.metadata.distribution(name)
+    if not package.read_text("direct_url.json") or "conda" in str(package.read_text("INSTALLER")):
+        return package.version
+    code = (file for file in package.files or () if file.suffix in (".py", ".so") and file.hash)
+    return f"{package.version}+{digest(sorted(str(file.hash) for file in code))}"
 
 
 # This reads a file of every distribution, which the built-in studies can do without.
@@ -149,8 +170,7 @@ def _source_root(top: str, folders: tuple[Path, ...]) -> Path | None:
     if spec is None or (spec.origin is None and folders):
         return next((f for f in folders if (f / top).is_dir() or _module_file(f / top)), None)
     origin = Path(spec.origin or "")
-    installed = {"site-packages", "dist-packages"} & set(origin.parts)
-    if installed or top in sys.stdlib_module_names or origin.suffix != ".py":
+    if is_installed(origin) or top in sys.stdlib_module_names or origin.suffix != ".py":
         return None
     return origin.parents[1] if spec.submodule_search_locations else origin.parent
 
@@ -170,7 +190,7 @@ def _inspect(reference: Reference, folders: tuple[Path, ...]) -> tuple[str, list
     imports = [found for found in _imports(source) if name is None or found.bound in (name, "*")]
     imported = [found for statement in imports for found in _follow(statement, file, folders)]
     if name is None:
-        return digest([_summary(statement).digest for statement in _parse(source).body]), imported
+        return syntax_digest(source), imported
     definitions = _definitions(source)
     statements = [*definitions.get(name, ()), *definitions.get(None, ())]
     used = _names_in(statements) & _bound_names(source)

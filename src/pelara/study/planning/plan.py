@@ -18,6 +18,7 @@ from pelara.study.config.methods import Method
 from pelara.study.data.entries import task_of
 from pelara.study.folds.fold import Fold
 from pelara.study.names import path_name
+from pelara.study.planning import used_files
 from pelara.study.planning.batches import Batches, condition_name, read_name
 from pelara.study.planning.digests import digest
 from pelara.study.planning.versions import dataset_version, libraries_of, method_version
@@ -31,7 +32,7 @@ CHANGED = "The config, the data or the source code changed during the run. Start
 Wildcards = Mapping[str, str]
 
 
-class Batch(NamedTuple):
+class FitJob(NamedTuple):
     """The work of one fit job."""
 
     method: Method
@@ -56,12 +57,14 @@ class Plan:
     """Answers the workflow's questions, and works out no more than it is asked for.
 
     list_files: the files below a folder of the store, relative to it.
+    read_file: the text of one of them.
     retry: whether folds that have failed are planned again.
     folds_per_job: if not 0, it overrides the studies' own.
     """
 
     config: Config
     list_files: Callable[[str], Iterable[str]] = lambda folder: ()
+    read_file: Callable[[str], str] = lambda file: ""
     retry: bool = True
     folds_per_job: int = 0
 
@@ -72,7 +75,7 @@ class Plan:
         self.folder = cache(self._folder)
         self.fits = cache(self._fits)
         self._method = cache(self._find_method)
-        self._batches = cache(lambda folder: Batches(self.list_files(folder), self.retry))
+        self._batches = cache(self._stored_batches)
 
     def study(self, wildcard: str) -> Study:
         return self._studies[wildcard]
@@ -100,10 +103,10 @@ class Plan:
         repeats = dict.fromkeys((f.dataset, f.n_folds, f.seed, f.repeat) for f in folds)
         return [f"{self.folder(name)}/{splits_name(*numbers)}" for name, *numbers in repeats]
 
-    def batch(self, wildcards: Wildcards) -> Batch:
+    def batch(self, wildcards: Wildcards) -> FitJob:
         dataset = self.dataset(wildcards["dataset"])
         method = self._method(dataset, wildcards["version"], wildcards["method"])
-        return Batch(method, *read_name(dataset, wildcards["condition"], wildcards["batch"]))
+        return FitJob(method, *read_name(dataset, wildcards["condition"], wildcards["batch"]))
 
     def scored(self, wildcards: Wildcards) -> list[Fit]:
         return self.fits(self.study(wildcards["study"]).name, self.dataset(wildcards["dataset"]))
@@ -177,9 +180,21 @@ class Plan:
             for folds in self._conditions(study, dataset):
                 folder = f"{version}/{condition_name(folds[0])}"
                 first = folds[: method.entry.get("max_folds")]
-                names = self._batches(folder).cover(first, size, method.entry.get("timeout"))
+                stored = self._batches(folder, method.home)
+                names = stored.cover(first, size, method.entry.get("timeout"))
                 fits += [Fit(method.id, fold, f"{folder}/{name}") for fold, name in names.items()]
         return fits
+
+    def _stored_batches(self, folder: str, home: Path) -> Batches:
+        files = [*self.list_files(folder)]
+        outdated = {
+            note.removesuffix(used_files.SUFFIX)
+            for note in files
+            if note.endswith(used_files.SUFFIX)
+            and not note.startswith(".")  # of a job that is under way
+            and not used_files.are_unchanged(self.read_file(f"{folder}/{note}"), home)
+        }
+        return Batches(files, self.retry, outdated)
 
     def _conditions(self, study: Study, dataset: str) -> Iterator[list[Fold]]:
         """The folds for each share of deleted labels and training size."""

@@ -73,11 +73,10 @@ def method_version(method: Method, dataset: str) -> str:
     return f"{path_name(method.id)}-{essence}"
 
 
-def is_outdated(method: Method, dataset: str) -> bool:
-    """Each fold reads the user's files anew, so it would see an edit made during the run."""
-    seen = {file: _first_digest(file) for file in method.files(dataset)}
-    seen |= _trace_method(method).own_files
-    return any(not file.exists() or current_digest(file) != seen[file] for file in seen)
+def tracked_files(method: Method, dataset: str) -> dict[Path, str]:
+    """The user's files behind `method_version`, with their digests when this run first saw them."""
+    files = {file: _first_digest(file) for file in method.files(dataset)}
+    return files | _trace_method(method).own_files
 
 
 def libraries_of(method: Method) -> dict[str, str]:
@@ -125,7 +124,7 @@ def _trace(
     code: tuple[Code, ...], folders: tuple[Path, ...] = (), skip: tuple[str, ...] = ()
 ) -> _Traced:
     files = [each.file for each in code if each.file]
-    folders = (*folders, *(file.parent for file in files))
+    folders = (*(file.parent for file in files), *folders)
     named = [each.name.rpartition(".") for each in code if not each.file]
     roots = [root for module, _, name in named for root in locate(module, name, *folders)]
     traced = trace([*roots, *map(Reference, files)], folders, skip)

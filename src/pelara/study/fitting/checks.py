@@ -1,5 +1,6 @@
 """Refusing predictions that cannot be right."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,20 +17,25 @@ class InvalidPredictionError(ValueError):
     """A method returned something that must not be scored."""
 
 
-def require(model: Any, *attributes: str) -> None:
+def require_attributes(model: Any, *attributes: str) -> None:
     for name in attributes:
         if not hasattr(model, name):
             raise InvalidPredictionError(f"The method needs `{name}` once it is fitted.")
 
 
-def check_class_order(model: Any, X: Features, proba: Floats) -> None:
-    """Columns in another order than `classes_` show in a `predict` that mostly contradicts them."""
-    proba = proba[:_MOST_CHECKED_ROWS]
-    if not hasattr(model, "predict") or len(proba) < _FEWEST_CHECKED_ROWS:
+def check_class_order(model: Any, X: Features) -> None:
+    """Columns in another order than `classes_` show in a `predict` that mostly contradicts them.
+
+    So may one with its own threshold, but that picks each class where its probability is highest.
+    """
+    if not hasattr(model, "predict") or X.shape[0] < _FEWEST_CHECKED_ROWS:
         return
-    is_chosen = np.reshape(model.predict(X[: len(proba)]), (-1, 1)) == np.arange(proba.shape[1])
+    sample = X[:: math.ceil(X.shape[0] / _MOST_CHECKED_ROWS)]  # the rows may be sorted by class
+    proba = np.asarray(model.predict_proba(sample.copy()))
+    is_chosen = np.reshape(model.predict(sample.copy()), (-1, 1)) == np.asarray(model.classes_)
     shortfall = proba.max(axis=1) - (proba * is_chosen).sum(axis=1)
-    if np.mean(shortfall > _NEAR_TIE) > 0.5:
+    covariances = ((is_chosen - is_chosen.mean(axis=0)) * proba).sum(axis=0)[is_chosen.any(axis=0)]
+    if np.mean(shortfall > _NEAR_TIE) > 0.5 and not (covariances.size and covariances.min() > 0):
         raise InvalidPredictionError(
             "predict contradicts predict_proba on most rows. "
             "The columns of predict_proba must be in the order of classes_."
