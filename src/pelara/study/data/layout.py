@@ -23,7 +23,7 @@ _TAIL_ROWS = 20  # in which totals and notes are sought
 
 Rows = Sequence[Sequence[str]]
 
-NUMBER = re.compile(r"\s*[-+]?[.,]?\d+([.,]\d+| \d{3})*\.?(e[-+]?\d+)?\s*", re.I)
+NUMBER = re.compile(r"\s*[-+]?[.,]?\d+([.,]\d+|[\s']\d{3})*\.?(e[-+]?\d+)?\s*", re.I)
 NO_TARGET = "Name the column of classes as `target`, or that of rankings as `ranking`."
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median):?")
 _BESIDE_TOTAL = re.compile(r"(min|max|count|n|sd|std|stdev):?")  # alone, "Max" is a person
@@ -43,9 +43,11 @@ def find_header(head: Rows, entry: Entry) -> int | None:
     if not best[0]:
         return None
     header = _first_wide(head, [index for index, fit in fits.items() if fit == best])
-    if entry.get("header") or (kind := _kind_of_row(head, header, keys)) == "header":
-        return header
     first = _first_wide(head, range(len(head)))
+    # Without a target, a header of wavelengths or years has no word to show what it is.
+    names_all = is_new(entry) and header == first and best[0] == len(keys)
+    if entry.get("header") or names_all or (kind := _kind_of_row(head, header, keys)) == "header":
+        return header
     return None if "data" in (kind, _kind_of_row(head, first, keys)) else header
 
 

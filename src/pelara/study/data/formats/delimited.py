@@ -83,7 +83,7 @@ def _fit(head: layout.Rows, mark: str) -> float:
     even = [row for row in rows if len(row) == width > 1]
     cells = [cell for row in even[:_SAMPLE] for cell in row[:_SAMPLE]]
     numbers = sum(bool(layout.NUMBER.fullmatch(cell)) for cell in cells) / max(len(cells), 1)
-    if mark == ";" and any(re.fullmatch(r"-?[\d.]+,\d+", cell) for cell in cells):
+    if mark == ";" and any("," in cell and layout.NUMBER.fullmatch(cell) for cell in cells):
         numbers = 1  # among words, commas would seem to leave more numbers, by halving them
     return len(even) / max(len(rows), 1) * (1 + numbers * (numbers >= 0.5))
 
