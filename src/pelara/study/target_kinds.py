@@ -25,6 +25,7 @@ from pelara.study.fitting.features import free_names
 
 Arrays: TypeAlias = dict[str, np.ndarray]  # predictions by name, such as `proba`, a row per row
 
+_LAST = np.finfo(float).max  # the mean cost of a label that was never observed
 _WRITTEN_TOLERANCE = 0.011  # for the sum of a file's rounded probabilities
 
 
@@ -94,8 +95,8 @@ class Classes(TargetKind):
         return proba
 
     def baseline(self, dataset: Dataset, train: Ints, test: Ints) -> Arrays:
-        shares = np.bincount(dataset.target[train], minlength=len(dataset.labels)) / len(train)
-        return {"proba": np.tile(shares, (len(test), 1))}
+        counts = np.bincount(dataset.target[train], _weights(dataset, train), len(dataset.labels))
+        return {"proba": np.tile(counts / counts.sum(), (len(test), 1))}
 
     def columns(self, target: np.ndarray, labels: list[str], name: str) -> dict[str, np.ndarray]:
         return {"target": np.array(labels, dtype=object)[target]}
@@ -131,11 +132,11 @@ class Rankings(TargetKind):
 
     def baseline(self, dataset: Dataset, train: Ints, test: Ints) -> Arrays:
         """The order of the mean costs or positions, and each label's share of the first places."""
-        target = dataset.target[train]
+        target, weights = dataset.target[train], _weights(dataset, train)
         is_first = target == np.fmin.reduce(target, axis=1, keepdims=True)
-        firsts = (is_first / np.maximum(is_first.sum(axis=1, keepdims=True), 1)).sum(axis=0)
+        firsts = weights @ (is_first / np.maximum(is_first.sum(axis=1, keepdims=True), 1))
         costs = target if dataset.costs is None else dataset.costs[train]
-        merits = -np.ma.masked_invalid(costs).mean(axis=0).filled(np.finfo(float).max)
+        merits = -np.ma.filled(np.ma.average(np.ma.masked_invalid(costs), 0, weights), _LAST)
         row = {"positions": from_scores(merits[None]), "proba": firsts / firsts.sum()}
         return {key: np.tile(values, (len(test), 1)) for key, values in row.items()}
 
@@ -210,6 +211,10 @@ class Items(TargetKind):
 
     def checked(self, key: str, values: Floats, source: str) -> Floats:
         return finite(values[:, 0], (len(values),), source)
+
+
+def _weights(dataset: Dataset, rows: Ints) -> Floats:
+    return np.ones(len(rows)) if dataset.weights is None else dataset.weights[rows]
 
 
 TARGET_KINDS: dict[str, TargetKind] = {

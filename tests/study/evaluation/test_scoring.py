@@ -5,10 +5,13 @@ import pandas as pd
 import pytest
 
 from pelara.errors import InputError
+from pelara.study.config.metrics import metrics_of
 from pelara.study.data.dataset import Dataset
+from pelara.study.evaluation.measuring import Truth, measure
 from pelara.study.evaluation.scoring import score_folds
 from pelara.study.folds.fold import Fold
 from pelara.study.storage.predictions import save_predictions
+from pelara.study.target_kinds import TARGET_KINDS
 
 FEATURES = pd.DataFrame({"x": np.arange(6.0)})
 HOLDOUT = np.array([-1, -1, -1, -1, 0, 0])
@@ -67,3 +70,22 @@ def test_a_users_metric_gets_what_it_needs_and_fails_only_a_study_that_it_decide
 def test_predictions_for_other_data_are_not_scored(score, change):
     with pytest.raises(InputError, match=r"fold\.npz holds predictions for other data"):
         score(CLASSES, later=replace(CLASSES, **change), proba=PROBA)
+
+
+@pytest.mark.parametrize("task", ["classification", "ranking"])
+def test_a_row_of_weight_n_scores_as_n_copies_do(rng, task):
+    weights, proba = rng.integers(1, 9, 40) ** 2, rng.dirichlet(np.ones(3), 40).round(1) + 0.01
+    proba /= proba.sum(axis=1, keepdims=True)
+    positions = rng.random((40, 3)).argsort() + 1.0
+    positions[:3, 1:] = np.nan  # which leaves these rows without a tau
+    target = positions if task == "ranking" else rng.integers(3, size=40)
+    found = []
+    for rows, given in [(np.arange(40), weights / 7), (np.repeat(np.arange(40), weights), None)]:
+        data = Dataset(task, FEATURES, target[rows], [*"abc"], weights=given)
+        arrays = {"proba": proba[rows], "positions": (-proba).argsort().argsort()[rows] + 1.0}
+        baseline = TARGET_KINDS[task].baseline(data, *[np.arange(len(rows))] * 2)
+        metrics = metrics_of({"metric": "top_2_accuracy"}).values()
+        scores = [measure(m, task, Truth.of(data), a) for m in metrics for a in (arrays, baseline)]
+        found.append(scores)
+    assert np.isfinite(found[0]).sum() >= 10
+    np.testing.assert_allclose(*found, atol=1e-12)

@@ -1,9 +1,11 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from pelara.errors import InputError
 from pelara.study.data.dataset import Dataset
 from pelara.study.fitting.tuning import inner_folds
 
@@ -72,6 +74,18 @@ def test_a_fit_that_asks_for_the_groups_gets_those_of_its_rows(run, rng, tmp_pat
     dataset = classes(groups[:, None] * 1.0, rng.integers(2, size=90), groups=groups)
     entry = {"file": "grouped.py", "estimator": "Grouped", "grid": {"strategy": ["prior"]}}
     assert run(dataset, features="raw", **entry)[0]["proba"].shape == (30, 2)
+
+
+def test_declared_weights_reach_the_fit_and_the_tuning_or_the_fold_fails(run, skewed):
+    weighted = replace(skewed, weights=np.where(skewed.target, 80.0, 1))
+    grid = {"strategy": ["constant"], "constant": [0, 1]}
+    dummy = "sklearn.dummy.DummyClassifier"
+    assert json.loads(run(weighted, "brier", estimator=dummy, grid=grid)[1]["chosen"])["constant"]
+    share = np.average(skewed.target[30:], weights=weighted.weights[30:])
+    np.testing.assert_allclose(run(weighted, estimator=dummy)[0]["proba"][:, 1], share)
+    for entry in ({"estimator": "sklearn.neighbors.KNeighborsClassifier"}, {"command": "true"}):
+        with pytest.raises(InputError, match="weights its rows"):
+            run(weighted, **entry)
 
 
 def test_a_search_finds_a_good_setting_repeatably_and_survives_bad_ones(run, skewed):

@@ -6,6 +6,7 @@ import numpy as np
 
 from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
+from pelara.metrics.averaging import average
 from pelara.study.data.dataset import Dataset
 from pelara.study.target_kinds import TARGET_KINDS, Arrays
 
@@ -20,10 +21,11 @@ class Truth(NamedTuple):
     costs: Floats | None = None
     proba: Floats | None = None
     cases: Ints | None = None
+    weights: Floats | None = None
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Truth":
-        return cls(dataset.target, dataset.costs, dataset.truth, dataset.cases)
+        return cls(dataset.target, dataset.costs, dataset.truth, dataset.cases, dataset.weights)
 
     def take(self, rows: np.ndarray) -> "Truth":
         parts: list[Any] = [None if part is None else part[rows] for part in self]
@@ -53,4 +55,11 @@ def measure(
     # A user's function may write into its arguments.
     arguments = getattr(truth, metric.truth).copy(), prediction.copy()
     function = metric.load(task, truth.cases)
-    return function(*arguments, per_row=True) if per_row else float(function(*arguments))
+    weights = truth.weights
+    if weights is None:
+        return function(*arguments, per_row=True) if per_row else float(function(*arguments))
+    if not metric.per_row:
+        return float(function(*arguments, sample_weight=weights.copy()))
+    terms = function(*arguments, per_row=True)
+    terms = terms * weights / weights[~np.isnan(terms)].mean()  # whose plain mean is the metric
+    return average(terms, None, per_row)

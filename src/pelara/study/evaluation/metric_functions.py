@@ -12,30 +12,32 @@ from pelara.arrays import Floats, Ints
 from pelara.metrics.averaging import average
 
 
-def auc(y: Ints, proba: Floats) -> float:
+def auc(y: Ints, proba: Floats, sample_weight: Floats | None = None) -> float:
     """Area under the ROC curve of each class against the rest, averaged over the classes in y."""
     classes = np.flatnonzero(np.bincount(y))
     if len(classes) < 2:
         return np.nan
-    areas = []
+    areas, weights = [], np.ones(len(y)) if sample_weight is None else sample_weight
     # With two classes, one column says all, and the other may have rounded its small values away.
     for label in classes[1:] if proba.shape[1] == 2 else classes:
-        column, is_label = proba[:, label], y == label
-        inside, outside = column[is_label], np.sort(column[~is_label])
-        beaten = sum(outside.searchsorted(inside, side).mean() for side in ("left", "right"))
-        areas.append(beaten / 2 / len(outside))
+        order = np.argsort(proba[:, label])
+        column, is_label = proba[order, label], y[order] == label
+        others_below = np.concatenate([[0], np.cumsum(weights[order] * ~is_label)])
+        places = (column.searchsorted(column[is_label], side) for side in ("left", "right"))
+        beaten = sum(others_below[place] for place in places) / 2
+        areas.append(np.average(beaten, weights=weights[order][is_label]) / others_below[-1])
     return float(np.mean(areas))
 
 
-def balanced_accuracy(y: Ints, predicted: Ints) -> float:
+def balanced_accuracy(y: Ints, predicted: Ints, sample_weight: Floats | None = None) -> float:
     """Mean recall of the classes in y."""
-    hits, actual, _ = _counts(y, predicted)
+    hits, actual, _ = _counts(y, predicted, sample_weight)
     return float(np.mean(hits[actual > 0] / actual[actual > 0]))
 
 
-def macro_f1(y: Ints, predicted: Ints) -> float:
+def macro_f1(y: Ints, predicted: Ints, sample_weight: Floats | None = None) -> float:
     """Mean F1 score of the classes that occur or are predicted."""
-    hits, actual, claimed = _counts(y, predicted)
+    hits, actual, claimed = _counts(y, predicted, sample_weight)
     both = actual + claimed
     return float(np.mean(2 * hits[both > 0] / both[both > 0]))
 
@@ -80,9 +82,11 @@ def truth_error(truth: Floats, proba: Floats, per_row: bool = False) -> Any:
     return average(((proba - truth) ** 2).sum(axis=1), None, per_row)
 
 
-def _counts(y: Ints, predicted: Ints) -> list[Ints]:
+def _counts(y: Ints, predicted: Ints, weights: Floats | None) -> list[np.ndarray]:
+    """By class: the rows that were rightly given it, that have it, and that were given it."""
     size = max(y.max(), predicted.max()) + 1
-    return [np.bincount(each, minlength=size) for each in (y[y == predicted], y, predicted)]
+    hits = np.where(y == predicted, y, size)
+    return [np.bincount(each, weights, size)[:size] for each in (hits, y, predicted)]
 
 
 def _places(positions: Floats, observed: np.ndarray, ties: str) -> Ints:

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from pelara.errors import InputError
 from pelara.study.config.command_line import fill
 from pelara.study.config.methods import Method
 from pelara.study.data.dataset import Dataset
@@ -35,6 +36,8 @@ def run_command(
     method: Method, training: Dataset, X_test: Any, seed: int, threads: int
 ) -> tuple[Arrays, dict[str, Any]]:
     """The program's predictions for the test rows, and the time that it ran."""
+    if training.weights is not None:
+        raise InputError("The data file weights its rows, and a command cannot be given weights.")
     kind = TARGET_KINDS[training.task]
     target = kind.columns(training.target, training.labels, "{}")
     X, X_test = frames_for(method.is_raw, training.features, X_test, kind.keys, target)

@@ -1,5 +1,6 @@
 """Giving an estimator its threads, and the boosting libraries their data in the form they take."""
 
+import inspect
 import re
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ from scipy.sparse import csr_matrix, issparse
 from sklearn.utils.validation import has_fit_parameter
 
 from pelara.arrays import Floats, Ints
+from pelara.errors import InputError
 from pelara.study.config.building import estimators_within, library_of, parameters_of
 
 _REFUSED_IN_NAMES = re.compile(r'[][{}<":,]')  # by LightGBM or by XGBoost
@@ -33,10 +35,17 @@ def prepare(estimator: Any, threads: int) -> Any:
     return BoosterAdapter(estimator) if is_booster else estimator
 
 
-def groups_for(model: Any, groups: Ints | None) -> dict[str, Ints]:
-    """For a `fit` that asks for them, so that its own splits can keep them whole."""
-    is_wanted = groups is not None and has_fit_parameter(model, "groups")
-    return {"groups": np.array(groups)} if is_wanted else {}
+def fit_arguments(model: Any, groups: Ints | None, weights: Floats | None) -> dict[str, Any]:
+    """The rows' weights, and their groups for a `fit` that asks for them to make its own splits."""
+    arguments: dict[str, Any] = {}
+    if groups is not None and has_fit_parameter(model, "groups"):
+        arguments["groups"] = groups.copy()
+    if weights is not None:
+        named = inspect.signature(model.fit).parameters
+        if "sample_weight" not in named and all(p.kind != p.VAR_KEYWORD for p in named.values()):
+            raise InputError("The data file weights its rows, and `fit` takes no sample_weight.")
+        arguments["sample_weight"] = weights.copy()
+    return arguments
 
 
 class BoosterAdapter:

@@ -19,7 +19,7 @@ from pelara.arrays import Floats
 from pelara.study.config.methods import Method
 from pelara.study.data.dataset import Dataset
 from pelara.study.fitting.features import features_for, with_dates
-from pelara.study.fitting.libraries import groups_for, prepare
+from pelara.study.fitting.libraries import fit_arguments, prepare
 from pelara.study.fitting.timing import stopwatch
 from pelara.study.folds.fold import Fold
 from pelara.study.folds.seeds import seed_from
@@ -83,14 +83,14 @@ def ready_to_fit(
             chosen = best_setting(method, training, seed, threads)
 
     shown, y, n_labels = TARGET_KINDS[training.task], training.target, len(training.labels)
-    groups = training.groups
+    groups, weights = training.groups, training.weights
     X, X_test = features_for(method.is_raw, training.features, X_test, shown.keys)
 
     def build() -> Any:
         return prepare(method.build(seed, chosen), threads)
 
     def fit_and_predict(model: Any) -> tuple[Floats, dict[str, float]]:
-        more = groups_for(model, groups) | fit_params
+        more = fit_arguments(model, groups, weights) | fit_params
         with stopwatch("fit") as fitting:
             model.fit(X, y, **more)
         with stopwatch("predict") as asking:

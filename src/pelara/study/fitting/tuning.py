@@ -17,7 +17,7 @@ from pelara.study.config.methods import Method
 from pelara.study.data.dataset import Dataset
 from pelara.study.evaluation.measuring import Truth, applies, measure
 from pelara.study.fitting.features import features_for
-from pelara.study.fitting.libraries import groups_for, prepare
+from pelara.study.fitting.libraries import fit_arguments, prepare
 from pelara.study.folds.splits import assign_folds, train_and_test
 from pelara.study.target_kinds import TARGET_KINDS, Arrays
 
@@ -38,7 +38,7 @@ def best_setting(method: Method, training: Dataset, seed: int, threads: int) -> 
     folds: list[Any] = [
         (
             *features_for(method.is_raw, rows_of(train), rows_of(test), kind.keys),
-            training.target[train],
+            truth.take(train),
             None if training.groups is None else training.groups[train],
             truth.take(test),
         )
@@ -47,10 +47,10 @@ def best_setting(method: Method, training: Dataset, seed: int, threads: int) -> 
 
     def merit(setting: dict[str, Any]) -> float:
         merits = []
-        for X, X_test, y, groups, hidden in folds:
+        for X, X_test, seen, groups, hidden in folds:
             model = prepare(method.build(seed, setting), threads)
             X, X_test = X.copy(), X_test.copy()  # a method may write into them
-            model.fit(X, y.copy(), **groups_for(model, groups))
+            model.fit(X, seen.target.copy(), **fit_arguments(model, groups, seen.weights))
             answer = kind.ask(model, X_test, len(training.labels))
             arrays = {kind.answer: answer, **kind.ask_further(model, X_test, answer)}
             arrays = kind.completed(arrays, hidden.cases)

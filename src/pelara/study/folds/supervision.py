@@ -43,7 +43,7 @@ def training_set(
         rows, seen = rows[kept], seen[kept]
     # Costs and true probabilities would give away the labels that were taken out.
     is_whole = not fold.missing and supervision in (None, "full")
-    known = ("groups", "time", "cases", "items", *(("costs", "truth") if is_whole else ()))
+    known = ["groups", "time", "cases", "items", "weights"] + ["costs", "truth"] * is_whole
     more = {name: array[rows] for name in known if (array := getattr(dataset, name)) is not None}
     return Dataset(task, dataset.feature_rows(rows), seen, dataset.labels, **more)
 
