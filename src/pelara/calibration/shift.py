@@ -35,7 +35,7 @@ class Shift(NamedTuple):
 def prior_shift(choices: Choices) -> Shift | None:
     """Return the shift of the log probabilities, if they were made for other class shares."""
     proba, chosen, _, weights = choices
-    shares = weights @ normalised(chosen) / weights.sum()
+    shares = weights @ normalised(1.0 * chosen) / weights.sum()
     shares, predicted = shares[shares > 0], (weights @ proba)[shares > 0] + np.finfo(float).tiny
     divergence = shares @ np.log(shares / predicted * predicted.sum())
     if divergence <= _OTHER_SHARES * -shares @ np.log(shares):
@@ -48,7 +48,7 @@ def fit_shift(scores: Floats, mask: Bools, weights: Floats, least_saving: float)
 
     `mask` holds each row's candidates, and `weights` count observations.
     """
-    strata, present = mask.argmax(axis=1), mask.any(axis=0)
+    strata, present = mask.argmax(axis=1), mask.sum(axis=0) > 0
     chances = np.minimum(_ROWS_PER_CLASS / np.bincount(strata)[strata], 1)
     rows = np.random.default_rng(0).random(len(chances)) < chances
     loss = CandidateLikelihood(mask[rows][:, present], (weights / chances)[rows])
