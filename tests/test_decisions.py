@@ -1,6 +1,7 @@
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
@@ -64,3 +65,9 @@ def test_every_confident_cut_is_made(rng):
 def test_bad_input_is_refused(function, arguments, message):
     with pytest.raises(InputError, match=message):
         function(*arguments)
+
+
+def test_frames_of_probabilities_and_costs_are_matched_by_class():
+    costs = pd.DataFrame({"wait": [0, 10], "treat": [1, 0]}, ["well", "ill"])
+    proba = pd.DataFrame({"ill": [0.25], "well": 0.75})
+    assert expected_costs(proba, costs).tolist() == [[2.5, 0.75]]

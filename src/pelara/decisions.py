@@ -1,6 +1,7 @@
 """Decisions from probabilities (Section 1 of Cheng and Hüllermeier 2012)."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from pelara.arrays import Floats, Ints
@@ -8,6 +9,7 @@ from pelara.compiled import kernel
 from pelara.distributions.consensus import consensus
 from pelara.errors import InputError
 from pelara.metrics.probabilities import check_probabilities
+from pelara.rankings.labels import by_name
 
 _ROUNDING = 1e-4
 
@@ -16,11 +18,14 @@ def expected_costs(proba: ArrayLike, costs: ArrayLike) -> Floats:
     """Return the (n, A) costs of A actions that are expected under (n, K) class probabilities.
 
     `costs[k, a]` is the cost of action a when the class is k, with the classes in the order of
-    the columns of `proba`. There may be more actions than classes, such as asking a person.
+    the columns of `proba`, unless both are frames that name the same classes. There may be more
+    actions than classes, such as asking a person.
 
     >>> expected_costs([[0.75, 0.25]], [[0, 1], [10, 0]])
     array([[2.5 , 0.75]])
     """
+    if isinstance(costs, pd.DataFrame):
+        proba = by_name(proba, costs.index)
     proba, costs = check_probabilities(proba), np.asarray(costs, np.float64)
     if costs.ndim != 2 or len(costs) != proba.shape[1] or not costs.size:
         raise InputError(

@@ -30,6 +30,11 @@ def test_true_is_the_class_one(y, columns):
     assert metrics.brier_score(y, pd.DataFrame([[0.2, 0.8]], columns=columns)) == approx(0.08)
 
 
+def test_a_frame_is_matched_to_boolean_labels_by_name():
+    proba = pd.DataFrame({True: [0.8] * 3, False: 0.2})
+    assert metrics.brier_score([True] * 3, proba, labels=[False, True]) == approx(0.08)
+
+
 def test_log_loss_of_an_impossible_class_is_finite():
     assert metrics.log_loss([0], [[0, 1]]) == approx(36.04, abs=0.01)
 
@@ -55,6 +60,7 @@ def test_top_label_brier_averages_over_tied_tops_and_skips_unknown_ones():
         ([0, 1], [[1, 0], [np.nan, 1]], "Row 1"),
         ([0, 1], [[1, 0], [-1, 2]], "Row 1"),
         ([0], [[1, 0], [1, 0]], "2 rows"),
+        ([0, 1], [[1, 0], [1]], "table of numbers"),
     ],
 )
 def test_bad_input(y, proba, message):

@@ -156,3 +156,35 @@ def test_blank_and_masked_cells_are_unobserved():
     expected = [[1, 2, nan], [2, 1, 3]]
     assert_array_equal(r.from_orderings(np.array([["a", "b", ""], ["b", "a", "c"]])), expected)
     assert_array_equal(r.check_rankings(np.ma.masked_equal([[1, 2, 0], [2, 1, 3]], 0)), expected)
+
+
+@pytest.mark.parametrize("convert", [r.to_orderings, r.to_strings, r.to_comparisons])
+def test_labels_in_another_order_do_not_rename_a_frames_columns(convert):
+    Y = pd.DataFrame({"b": [1], "a": [2]})
+    assert_array_equal(convert(Y, labels=["a", "b"]), convert(Y))
+    assert_array_equal(convert(Y, labels=["x", "y"]), convert([[1, 2]], labels=["x", "y"]))
+
+
+def test_sparse_rankings_of_many_labels_give_just_their_pairs():
+    Y = np.full((2, 50_000), np.nan)
+    Y[0, [7, 9, 49_999]] = 2, 2, 1
+    assert r.to_comparisons(Y) == [[(49_999, 7), (49_999, 9)], []]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["a≻b≻c", "b≻a≻c"],
+        ["茶\uff1e水", "水\uff1e茶"],
+        ["a>b~c", "c>a>b"],
+        ["tea -> pie", "pie -> tea"],
+        ["tea->pie->soup", "pie->tea"],
+    ],
+)
+def test_other_signs_of_order_do_not_become_parts_of_labels(texts):
+    with pytest.raises(InputError, match="Write rankings as"):
+        r.from_strings(texts)
+
+
+def test_a_label_may_end_in_a_hyphen():
+    assert list(r.from_strings(["O->A+>B-", "A+>O-"])) == ["A+", "B-", "O-"]

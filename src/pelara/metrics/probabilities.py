@@ -154,8 +154,8 @@ def _top_label_errors(positions: Floats, proba: Floats) -> Floats:
 def _binned(y: Any, proba: Any, labels: Any, n_bins: int) -> tuple[Ints, Floats, Bools]:
     """Return each row's bin, its top probability, and whether that class is the true one."""
     codes, proba = _check(y, proba, labels)
-    if n_bins < 1:
-        raise InputError(f"n_bins must be at least 1, not {n_bins}.")
+    if not (n_bins >= 1 and n_bins % 1 == 0):
+        raise InputError(f"n_bins must be a whole number of at least 1, not {n_bins}.")
     top = proba.argmax(axis=1)
     confidence = proba[np.arange(len(top)), top]
     return np.searchsorted(np.arange(1, n_bins) / n_bins, confidence), confidence, top == codes
@@ -182,7 +182,10 @@ def _true_as_one(classes: pd.Index) -> pd.Index:
 
 def check_probabilities(proba: Any) -> Floats:
     """Return (n, K) floats whose rows are distributions."""
-    proba = np.asarray(proba, dtype=np.float64)
+    try:
+        proba = np.asarray(proba, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"proba must be a table of numbers without gaps: {error}") from None
     if proba.ndim != 2 or proba.size == 0:
         raise InputError(f"proba needs rows, and a column per class; its shape is {proba.shape}.")
     sums_to_one = np.abs(np.einsum("ij->i", proba) - 1) <= _SUM_TOLERANCE

@@ -11,9 +11,9 @@ from scipy.sparse import csr_array
 from pelara.arrays import Floats, Ints
 from pelara.compiled import kernel
 from pelara.errors import InputError
-from pelara.rankings.labels import as_pandas, label_index, labels_of, named
+from pelara.rankings.labels import as_pandas, label_index, named
 from pelara.rankings.lists import from_orderings
-from pelara.rankings.positions import check_rankings
+from pelara.rankings.positions import check_rankings, with_labels
 
 
 def pairwise_preferences(Y: Any) -> Ints:
@@ -64,8 +64,12 @@ def to_comparisons(Y: Any, labels: Any = None) -> list[list[tuple[Any, Any]]]:
     >>> to_comparisons([[2, 2, 1]], labels=["a", "b", "c"])
     [[('c', 'a'), ('c', 'b')]]
     """
-    positions = check_rankings(Y)
-    names = labels_of(Y, positions.shape[1], labels).tolist()
+    positions, index = with_labels(Y, labels)
+    names = index.tolist()
+    # Picking from a table of all pairs is faster, unless a row has few of many labels.
+    if len(names) > 100 and np.isnan(positions).sum() > 0.9 * positions.size:
+        rows = ([(names[j], row[j]) for j in np.flatnonzero(~np.isnan(row))] for row in positions)
+        return [[(a, b) for (a, i), (b, j) in product(row, row) if i < j] for row in rows]
     pairs = np.fromiter(product(names, names), object).reshape(len(names), len(names))
     return [pairs[row[:, None] < row].tolist() for row in positions]
 

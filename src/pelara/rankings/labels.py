@@ -8,6 +8,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from pelara.arrays import Floats
 from pelara.errors import InputError
@@ -77,18 +78,24 @@ def like(Y: Any, values: Floats) -> Any:
     return as_frame(values, column_names(Y), frame_library(Y), Y)
 
 
+def by_name(Y: Any, labels: Any) -> Any:
+    """Put a frame's columns in the order of the labels, if they are the same names."""
+    names = column_names(Y) if frame_library(Y) and is_list_like(labels) else None
+    if names is None or list(names) == list(labels) or set(names) != set(labels):
+        return Y
+    column_of = {name: column for column, name in enumerate(names)}
+    return as_pandas(Y).take([column_of[label] for label in labels], axis=1)
+
+
 def in_label_order(Y: Any, labels: Any) -> Any:
     """Match a frame's columns to the labels by name. Anything unnamed goes by position."""
     if labels is None or not frame_library(Y):
         return Y
     Y, labels = as_pandas(Y), pd.Index(labels)
-    if Y.columns.equals(labels):
-        return Y
-    if set(Y.columns) == set(labels):
-        return Y[labels]
-    if any(names.equals(pd.RangeIndex(len(names))) for names in (Y.columns, labels)):
-        return Y
-    raise InputError(f"The rankings have the labels {list(Y.columns)}, not {list(labels)}.")
+    is_unnamed = any(names.equals(pd.RangeIndex(len(names))) for names in (Y.columns, labels))
+    if not is_unnamed and set(Y.columns) != set(labels):
+        raise InputError(f"The rankings have the labels {list(Y.columns)}, not {list(labels)}.")
+    return by_name(Y, labels)
 
 
 def _natural_order(label: Any) -> tuple[bool, Any]:

@@ -14,8 +14,8 @@ import pandas as pd
 from pelara.arrays import Floats, Ints
 from pelara.compiled import kernel
 from pelara.errors import InputError
-from pelara.rankings.labels import as_pandas, label_index, labels_of, named
-from pelara.rankings.positions import check_rankings, dense_positions
+from pelara.rankings.labels import as_pandas, label_index, named
+from pelara.rankings.positions import dense_positions, with_labels
 
 
 def from_orderings(orderings: Any, labels: Any = None) -> Any:
@@ -54,8 +54,7 @@ def to_orderings(Y: Any, labels: Any = None) -> np.ndarray:
     >>> to_orderings([[2, 3, 1]], labels=["a", "b", "c"]).tolist()
     [['c', 'a', 'b']]
     """
-    positions = check_rankings(Y)
-    names = labels_of(Y, positions.shape[1], labels)
+    positions, names = with_labels(Y, labels)
     return _names(_leading_columns(positions, len(names)), names)
 
 
@@ -65,14 +64,13 @@ def to_top_k(Y: Any, k: int, labels: Any = None) -> np.ndarray:
     >>> to_top_k([[2, 3, 1]], 2)
     array([[2, 0]])
     """
-    positions = check_rankings(Y)
-    names = labels_of(Y, positions.shape[1], labels)
-    if not 1 <= k <= len(names):
+    positions, names = with_labels(Y, labels)
+    if k not in range(1, len(names) + 1):
         raise InputError(f"k must be between 1 and the number of labels, {len(names)}, not {k}.")
     if np.isnan(positions).any():
         row = np.argwhere(np.isnan(positions))[0, 0]
         raise InputError(f"The top of row {row} is unknown: an unobserved label might be first.")
-    return _names(_leading_columns(positions, k), names)
+    return _names(_leading_columns(positions, int(k)), names)
 
 
 def to_classes(Y: Any, labels: Any = None) -> np.ndarray:

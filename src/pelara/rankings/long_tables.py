@@ -13,8 +13,8 @@ import pandas as pd
 
 from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
-from pelara.rankings.labels import as_pandas, label_index, labels_of
-from pelara.rankings.positions import check_rankings
+from pelara.rankings.labels import as_pandas, label_index
+from pelara.rankings.positions import with_labels
 from pelara.rankings.strings import read_strings
 
 
@@ -74,9 +74,9 @@ def from_rankings(Y: Any, X: Any = None, labels: Any = None) -> tuple[pd.DataFra
         cases, codes, ranks, items = read_strings(Y, labels)
         places: Floats = ranks.astype(np.float64)
     else:
-        positions = check_rankings(Y)
+        positions, items = with_labels(Y, labels)
         cases, codes = np.nonzero(~np.isnan(positions))
-        places, items = positions[cases, codes], labels_of(Y, positions.shape[1], labels)
+        places = positions[cases, codes]
     shared = pd.DataFrame(as_pandas(X))
     if X is not None and len(shared) != len(Y):
         raise InputError(f"There are {len(Y)} rankings, but X has {len(shared)} rows.")
@@ -99,7 +99,8 @@ def from_wide(
         table: A data frame of n cases.
         target: The column that names the chosen item, which gives a boolean y. Or the stem of
             one column per item that holds positions, or 1 for the chosen item and else 0.
-        items: The endings of the columns. By default they are found from the target.
+        items: The endings of the columns. By default they are found from the target. List them
+            if another column begins like theirs, as `time_of_day` does beside `time_bus`.
         sep: What stands between a stem and an item. It is "" for `price1` and `price2`.
         available: The stem of one column per item that is 0 where the item was not on offer.
 

@@ -9,7 +9,7 @@ from scipy.sparse import issparse
 from pelara.arrays import Floats
 from pelara.compiled import kernel
 from pelara.errors import InputError
-from pelara.rankings.labels import as_pandas, like
+from pelara.rankings.labels import as_pandas, by_name, labels_of, like
 
 # Up to here, counting the smaller values of a row is faster than sorting it.
 _MAX_LABELS_TO_COUNT = 256
@@ -29,6 +29,12 @@ def check_rankings(Y: Any) -> Floats:
             "Use NaN for an unobserved label, and equal positions for labels that share last place."
         )
     return positions
+
+
+def with_labels(Y: Any, labels: Any) -> tuple[Floats, pd.Index]:
+    """Return checked positions and their labels. A frame that has those names keeps its meaning."""
+    positions = check_rankings(by_name(Y, labels))
+    return positions, labels_of(Y, positions.shape[1], labels)
 
 
 def dense_positions(Y: Any) -> Any:

@@ -12,10 +12,11 @@ import pyarrow.compute as pc
 
 from pelara.arrays import Bools, Ints
 from pelara.errors import InputError
-from pelara.rankings.labels import as_pandas, label_index, labels_of, named
-from pelara.rankings.positions import check_rankings, dense_positions
+from pelara.rankings.labels import as_pandas, label_index, named
+from pelara.rankings.positions import dense_positions, with_labels
 
-_OTHER_SEPARATORS = re.compile(r"\s*[,;<]\s*")
+# With the signs of papers on preferences, and the wide forms that Chinese and Japanese have.
+_OTHER_SEPARATORS = re.compile(r"\s*[,;<|~≻≺≈→、\u223c\uff0c\uff1b-\uff1e]\s*")
 
 
 class _Mentions(NamedTuple):
@@ -93,8 +94,8 @@ def to_strings(Y: Any, labels: Any = None) -> list[str]:
     >>> to_strings([[2, 2, 1]], labels=["a", "b", "c"])
     ['c>a=b']
     """
-    positions = dense_positions(check_rankings(Y))
-    names = [str(name) for name in labels_of(Y, positions.shape[1], labels)]
+    given, index = with_labels(Y, labels)
+    positions, names = dense_positions(given), list(map(str, index))
     for name in names:
         if not name or name != name.strip() or {">", "="} & set(name):
             raise InputError(f"The label {name!r} could not be read back from a ranking's text.")
@@ -135,12 +136,18 @@ def _flatten(lists: pa.Array) -> tuple[Ints, Ints, list[str]]:
 
 
 def _refuse_other_separators(mentions: _Mentions) -> None:
-    """Refuse `a,b` as a label if no row has a `>`, or if a and b are labels themselves."""
+    """Refuse `a,b` as a label if no row has a `>`, or if a and b are labels themselves.
+
+    Also refuse `a-` if each `>` follows a hyphen, as in `a->b`.
+    """
     names, orders_nothing = set(mentions.names), (mentions.places == 1).all()
     suspects = [
         len(parts) > 1 and (orders_nothing or names.issuperset(parts))
         for parts in map(_OTHER_SEPARATORS.split, mentions.names)
     ]
+    hyphens = np.array([name.endswith("-") for name in mentions.names], bool)
+    if not orders_nothing and hyphens[mentions.codes[:-1][np.diff(mentions.places) > 0]].all():
+        suspects = hyphens.tolist()
     if any(suspects):
         row, name = mentions.first_of(suspects)
         raise InputError(
