@@ -26,7 +26,8 @@ def tests() -> Iterator[Case]:
     yield same_result(statistics.holm, (stats.norm.sf(by_fold[:6] + 2),), {"NumPy": holm})
     pairs = list(combinations(range(4), 2))
     yield same_result(statistics.pairwise_tests, (losses, pairs), {"SciPy": _pairwise_tests})
-    yield same_result(statistics.bayesian_signed_rank, (losses[:, 0] / 50,), {"NumPy": _posterior})
+    gaps, error = losses[:, 0] / 50, 0.015  # The two sides draw their weights in different orders.
+    yield same_result(statistics.bayesian_signed_rank, (gaps,), {"NumPy": _posterior}, atol=error)
 
 
 def holm(p_values: Floats) -> Floats:

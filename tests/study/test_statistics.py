@@ -106,6 +106,26 @@ def test_equal_methods_are_equivalent_or_without_a_rope_equally_likely_to_win():
     assert statistics.bayesian_signed_rank(np.zeros(5), rope=0) == (0.5, 0, 0.5)
 
 
+def test_wilcoxon_takes_the_normal_law_where_it_is_as_good(rng):
+    gaps = rng.normal(0.05, size=20_000).round(2)
+    assert statistics.wilcoxon_test(gaps) == pytest.approx(stats.wilcoxon(gaps).pvalue)
+    few = gaps[gaps != 0][:500]
+    assert statistics.wilcoxon_test(few) == pytest.approx(stats.wilcoxon(few).pvalue, abs=5e-4)
+
+
+@pytest.mark.parametrize("rope", [0, 0.25, 0.5])
+def test_the_bayesian_test_splits_walsh_averages_at_the_rope(rng, rope):
+    gaps = np.array([0.5, -0.5, 0, 0, 1, 0.25, -1, 0.5])
+    weights = rng.dirichlet(np.r_[0.5, np.ones(8)], 20_000)
+    averages = np.add.outer(np.r_[0, gaps], np.r_[0, gaps]) / 2
+    better, worse = (
+        np.sum(weights @ np.heaviside(side - rope, 0.5) * weights, axis=1)
+        for side in (-averages, averages)
+    )
+    expected = np.bincount(np.argmax([better, 1 - better - worse, worse], axis=0)) / 20_000
+    assert statistics.bayesian_signed_rank(gaps, rope) == pytest.approx(expected, abs=0.015)
+
+
 def simulate(rng, n_datasets, means, n_studies, spreads=1.0):
     """Which pairs are found to differ in each study, and the true gaps of the pairs.
 

@@ -21,6 +21,7 @@ ROPE = 0.01
 """The region of practical equivalence that Benavoli et al. (JMLR 2017) use for accuracy."""
 
 _FEWEST_FOR_T_TEST = 5  # With fewer data sets, a clean sweep is one outcome in eight or more.
+_MOST_FOR_EXACT_TEST = 500  # Its cost is cubic, and the normal law is then within 0.0005.
 _POSTERIOR_DRAWS = 20_000  # A probability then has a standard error below 0.004.
 _PRIOR_STRENGTH = 0.5  # Of the pseudo-observation at zero, as in baycomp.
 
@@ -75,7 +76,7 @@ def sign_test(wins: int, losses: int) -> float:
 
 
 def wilcoxon_test(differences: ArrayLike) -> float:
-    """The exact p-value of the signed-rank test on (n,) paired differences.
+    """The p-value of the signed-rank test on (n,) paired differences, exact up to n = 500.
 
     Zeros are left out, and equal sizes share a rank. SciPy's exact distribution assumes that no
     sizes are equal, which rounded scores break.
@@ -137,6 +138,8 @@ def holm(p_values: ArrayLike) -> Floats:
     array([0.03, 0.06, 0.06])
     """
     values = _finite(p_values, "p_values", 1)
+    if ((values < 0) | (values > 1)).any():
+        raise InputError(f"p_values must lie between 0 and 1, unlike {values}.")
     order = np.argsort(values)
     adjusted = np.empty_like(values)
     adjusted[order] = np.maximum.accumulate(values[order] * np.arange(len(values), 0, -1))
@@ -174,7 +177,7 @@ def pairwise_tests(losses: ArrayLike, pairs: Sequence[tuple[int, int]]) -> tuple
             scaled = mean_difference(gaps / scale)
             tests.append((scaled.p, np.sign(scaled.difference)))
         p, sign = min(tests)
-        outcomes.append((len(tests) * p, sign))
+        outcomes.append((min(1.0, len(tests) * p), sign))
     p_values, signs = np.reshape(outcomes, (-1, 2)).T
     return holm(p_values), signs
 
@@ -200,17 +203,13 @@ def bayesian_signed_rank(differences: ArrayLike, rope: float = ROPE, seed: int =
     >>> posterior.equivalent
     1.0
     """
-    values = np.r_[0.0, _finite(differences, "differences", 1)]
+    values = np.sort(_finite(differences, "differences", 1))
     if not rope >= 0:
         raise InputError(f"rope must be 0 or more, not {rope}.")
-    weights = _posterior_weights(len(values) - 1, seed)
-    walsh_averages = (values + values[:, None]) / 2
-    better, worse = (
-        np.einsum("di,di->d", weights @ np.float32(np.heaviside(side - rope, 0.5)), weights)
-        for side in (-walsh_averages, walsh_averages)
-    )
-    chances = np.stack([better, 1 - better - worse, worse])
-    likeliest = chances == chances.max(axis=0)  # Equal methods and no rope tie in every draw.
+    better, not_worse = (_weight_below(bound, values, seed) for bound in (-rope, rope))
+    chances = np.stack([better, not_worse - better, 1 - not_worse])
+    # Equal methods and no rope tie in every draw, but for rounding.
+    likeliest = chances > chances.max(axis=0) - 1e-5
     return Posterior(*(likeliest / likeliest.sum(axis=0)).mean(axis=1).tolist())
 
 
@@ -234,8 +233,8 @@ def critical_difference(n_methods: int, n_datasets: int, alpha: float = ALPHA) -
     >>> round(critical_difference(n_methods=4, n_datasets=14), 2)
     1.25
     """
-    if not (n_methods >= 2 and n_datasets >= 1):
-        raise InputError(f"{n_methods} methods on {n_datasets} data sets cannot be compared.")
+    if not (n_methods >= 2 and n_datasets >= 1 and 0 < alpha < 1):
+        raise InputError(f"{n_methods} methods on {n_datasets} data sets have no test at {alpha}.")
     quantile = stats.studentized_range.ppf(1 - alpha, n_methods, np.inf)
     return float(quantile * math.sqrt(n_methods * (n_methods + 1) / (12 * n_datasets)))
 
@@ -250,10 +249,30 @@ def takes_t_test(n_datasets: int, n_methods: int) -> bool:
 
 
 @lru_cache(maxsize=1)
-def _posterior_weights(n: int, seed: int) -> np.ndarray:
-    """Draws of the weights of zero and of n differences. All pairs of a study share them."""
+def _posterior_weights(n: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Draws of the weights of zero and of n differences, and the sums of the first 0 to n of these.
+
+    The differences are exchangeable, so all pairs of a study share the draws, each sorting its own.
+    """
     strengths = np.r_[_PRIOR_STRENGTH, np.ones(n)]
-    return np.random.default_rng(seed).dirichlet(strengths, _POSTERIOR_DRAWS).astype(np.float32)
+    draws = np.random.default_rng(seed).dirichlet(strengths, _POSTERIOR_DRAWS).T
+    return draws.astype(np.float32, "C"), (draws.cumsum(axis=0) - draws[0]).astype(np.float32, "C")
+
+
+def _weight_below(bound: float, values: Floats, seed: int) -> np.ndarray:
+    """For each draw, the weight of the Walsh averages below `bound`, and half of those at it.
+
+    The `values` are sorted, so the partners that keep one of them below are the first so many.
+    """
+    weights, of_first = _posterior_weights(len(values), seed)
+    of_zero = float(np.heaviside(bound, 0.5))  # The pseudo-observation, paired with itself.
+    limits, totals = 2 * bound - np.r_[0, values], []
+    for n_partners in {tuple(values.searchsorted(limits, side)) for side in ("left", "right")}:
+        total = weights[0] * (of_first[n_partners[0]] + weights[0] * of_zero)
+        for weight, n in zip(weights, n_partners, strict=True):
+            total += weight * of_first[n]
+        totals.append(total)
+    return np.mean(totals, axis=0)
 
 
 def _signed_rank_test(differences: Floats) -> tuple[float, float]:
@@ -263,12 +282,15 @@ def _signed_rank_test(differences: Floats) -> tuple[float, float]:
     # Mean ranks, doubled so that halves are whole.
     ranks = 1 + sizes.searchsorted(np.abs(values)) + sizes.searchsorted(np.abs(values), "right")
     positive, negative = ranks[values > 0].sum(), ranks[values < 0].sum()
+    sign = float(np.sign(positive - negative))
+    if len(values) > _MOST_FOR_EXACT_TEST:
+        return float(stats.wilcoxon(values, method="asymptotic").pvalue), sign
     chance_of_sum = np.zeros(min(positive, negative) + 1)
     chance_of_sum[0] = 1.0
     for rank in ranks:
         chance_of_sum[rank:] += chance_of_sum[:-rank]
         chance_of_sum /= 2
-    return min(1.0, 2 * float(chance_of_sum.sum())), float(np.sign(positive - negative))
+    return min(1.0, 2 * float(chance_of_sum.sum())), sign
 
 
 def _finite(given: ArrayLike, name: str, n_axes: int) -> Floats:
