@@ -45,11 +45,12 @@ def predictions(task, method, rng):
     skills = rng.normal(scale=1.5, size=(1500, 3))
     proba = np.exp(skills) / np.exp(skills).sum(axis=1, keepdims=True)
     drawn = skills + rng.gumbel(size=skills.shape)
+    folds = {"repeat": np.arange(1500) // 750, "fold": np.arange(1500) % 5}
     if task == "classification":
-        rows = np.arange(1500)
-        return Predictions(drawn.argmax(axis=1), proba, repeat=rows // 750, fold=rows % 5)
+        return Predictions(drawn.argmax(axis=1), proba, **folds)
     target, positions = ((-values).argsort().argsort() + 1.0 for values in (drawn, skills))
-    return Predictions(target, proba, positions, proba.max(axis=1) if method == "lr-gmm" else None)
+    reliability = proba.max(axis=1) if method == "lr-gmm" else None
+    return Predictions(target, proba, positions, reliability, **folds)
 
 
 def made_up_study(*tables, task="classification", missing=(0.0,), train_rows=(0,), **keys):

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -82,6 +83,15 @@ def test_calibration_error_pools_each_repeat(study):
     np.testing.assert_allclose(comparison.summarise("calibration_error"), (0 + 0.25) / 2)
 
 
+def test_calibration_error_counts_the_weights_of_the_file(study):
+    rows, data = np.array([2, 0]), SimpleNamespace(weights=np.array([1.0, 9, 3]))
+    made = Predictions(np.arange(2), np.tile([0.75, 0.25], (2, 1)), rows=rows, repeat=0 * rows)
+    (comparison,) = comparisons(
+        replace(study(MEANS), predictions=lambda *_: made, dataset=lambda _: data)
+    )
+    np.testing.assert_allclose(comparison.summarise("calibration_error"), 0)
+
+
 def test_methods_are_compared_on_the_folds_that_they_share(study):
     results = study(MEANS)
     results = replace(results, scores=results.scores.query("method != 'c' or fold < 2"))
@@ -92,6 +102,22 @@ def test_methods_are_compared_on_the_folds_that_they_share(study):
     made = comparison.predictions("x", "a")
     assert (set(made.fold), len(made.proba)) == ({0, 1}, 300)
     assert "c ran on only 2 of 5 folds" in score_table(comparison, "t", comparison.metric).caption
+
+
+def test_a_failed_method_with_few_folds_costs_the_others_none(study, fail):
+    results = fail(study(MEANS), "method == 'c' and dataset != 'z'")
+    scores = results.scores.query("method != 'c' or fold < 2")
+    (comparison,) = comparisons(replace(results, scores=scores))
+    assert comparison.n_folds.tolist() == [5, 5, 2]
+    np.testing.assert_allclose(comparison.means.iloc[:2, :2], MEANS.iloc[:2, :2])
+    assert score_table(comparison, "t", comparison.metric).text.at["x", "c"] == "failed 2/2"
+
+
+def test_a_learning_curve_measures_calibration_alike_at_every_size(study):
+    curves = learning_curves(
+        study(MEANS, train_rows=(0, 30)), "classification", "calibration_error"
+    )
+    assert curves.loc["x", "a"].tolist() == pytest.approx([0.2 / 9, 0.1 / 9])
 
 
 def test_times_are_cpu_times_where_the_results_have_them(study):

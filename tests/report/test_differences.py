@@ -88,6 +88,19 @@ def test_ratings_keep_a_method_that_failed_on_some_data_sets(study, fail):
     assert board.loc["mine", "Lower"] > board.loc["dice", "Upper"]
 
 
+@pytest.mark.filterwarnings("error")
+def test_ratings_of_methods_that_never_meet_stand_apart(study, fail):
+    results = fail(study(DUMMIES), "(method in ['mine', 'prior']) == (dataset < 'e')")
+    section = compose(results)[1]
+    (board,) = (p.values for p in section.contents if "-ratings" in getattr(p, "name", ""))
+    assert board["Group"].tolist() == [1, 1, 1, 2, 2]
+
+
+def test_differences_of_small_scores_keep_their_digits(study):
+    _, named = opening(study(pd.DataFrame({"a": 2e-4, "b": 2.3e-4}, ["fraud"])))
+    assert named["classification-t-tests"].text["Difference"].tolist() == ["-0.000030"]
+
+
 def test_two_methods_share_a_bar_exactly_if_they_do_not_differ(rng):
     pairs = list(map(frozenset, combinations("abcdefg", 2)))
     for _ in range(30):
@@ -121,7 +134,8 @@ def held_out(study, y, proba, metric, score, **columns):
     scores = results.scores.query("fold == 0").assign(
         **{metric: [score(p) for p in proba.values()]}
     )
-    data = dict.fromkeys(["groups", "time", "costs", "truth", "cases"]) | {"target": y} | columns
+    unknown = dict.fromkeys(["groups", "time", "costs", "truth", "cases", "weights"])
+    data = unknown | {"target": y} | columns
     rows = np.arange(len(y))
     return replace(
         results,

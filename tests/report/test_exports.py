@@ -10,6 +10,7 @@ import pytest
 from pelara.report import wording
 from pelara.report.document import ReportTable
 from pelara.report.exports import to_csv, to_latex, to_markdown
+from pelara.report.plots.style import short_names
 
 NAMES = ["<b>&50%_x", "=1+1", "a b;$(c)", "[1]|*x*", r"\input{x}^~#", "-2--3", "@a\nb", " +x"]
 
@@ -52,9 +53,20 @@ def test_latex_prints_names_as_they_are(tmp_path):
 
 
 def test_latex_compiles_with_any_character(tmp_path):
-    characters = "".join(map(chr, range(0x500))) + "中文😀\u2028\ufeff"
+    characters = "".join(map(chr, range(0x500))) + "…—“”中文😀\u2028\ufeff"
     text = typeset(table_of(["中", *re.findall(".{1,50}", characters, re.DOTALL)]), tmp_path)
     assert "[U+4E2D]" in text
+
+
+def test_latex_keeps_the_punctuation_of_messages():
+    assert "[U+" not in to_latex(table_of(["“tuned”—cut…"]))[0]
+
+
+def test_long_names_in_figures_stay_apart():
+    names = [f"meta-llama/Llama-3.1-{size}B-Instruct-Turbo" for size in (8, 70, 405)]
+    cut = short_names(names)
+    assert len(set(cut)) == 3 and max(map(len, cut)) == 26
+    assert short_names(["随机森林" * 5, "a\nb"]) == ["随机森林随机…森林随机森林", "a b"]
 
 
 def test_seven_methods_span_two_columns_and_names_stay_whole(tmp_path):

@@ -177,6 +177,12 @@ def test_records_pair_the_control_with_each_peer_on_shared_folds_and_by_subset(s
     assert "Others: the Brier score of the strongest peer" in said(section)
 
 
+def test_records_count_no_tie_as_a_loss(study):
+    means = pd.DataFrame({"auto": 0.200001, "svc": [0.2, 0.1], "pelara": 0.2}, ["x", "y"])
+    text = said(OPTIONAL_SECTIONS["records"](study(means)))
+    assert "A peer beats auto on 1 of 2" in text and "linear model on 0 of 2" in text
+
+
 def test_a_perfect_score_keeps_the_records_finite(study):
     means = pd.DataFrame({"auto": [0, 0.1], "svc": [0.1, 0]}, ["iris", "wine"])
     summary = table(OPTIONAL_SECTIONS["records"](study(means)), "records-summary").values

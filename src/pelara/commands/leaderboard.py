@@ -5,7 +5,6 @@ import os
 import shutil
 import sys
 import tempfile
-import warnings
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -43,7 +42,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(options: dict[str, Any]) -> int:
     """Options that are not the leaderboard's are keys of the file's entry."""
-    from pelara.estimators.items import ItemRanker
     from pelara.report.leaderboard import Leaderboard
     from pelara.study.data.contests import read_contests
     from pelara.study.data.download import download
@@ -66,12 +64,7 @@ def main(options: dict[str, Any]) -> int:
         for change in contests.changes:
             print(change, file=sys.stderr)
 
-        data = contests.X, contests.y, contests.weights
-        model = ItemRanker(draws=draws).fit(*data)
-        with warnings.catch_warnings():  # The findings say this.
-            warnings.filterwarnings("ignore", "The items form .* groups that never meet")
-            table = model.leaderboard(*data, groups=contests.groups)
-        board = Leaderboard(contests, model, table, elo)
+        board = Leaderboard(contests, draws, elo)
         board.write(f"Leaderboard of {file.name}", staged / _TABLE, staged / _PAGE)
         _deliver(staged, out, local)
     print(f"{board.summary()}\n\nThe table is {out / _TABLE}, and the page {out / _PAGE}")

@@ -1,7 +1,7 @@
 """The folds of one setting, and the means and ranks that may be drawn from them.
 
-Two rules hold throughout. Methods are compared only on folds that all of them were given, and a
-method has a mean on a data set only if each of those folds gave a score.
+Two rules hold throughout. A method has a mean on a data set only if none of its folds failed there,
+and the methods that have one are compared on the folds that all of them ran.
 """
 
 from collections.abc import Iterable
@@ -24,6 +24,7 @@ TIE_DIGITS = 4
 POOLED = "calibration_error"
 """Computed on all predictions of a repeat, since on a small fold it is mostly noise."""
 
+_CELL = ["dataset", "method"]
 _TASK_TITLES = {"classification": "Class probabilities", "ranking": "Rankings", "items": "Items"}
 _CPU_TIMES = {"fit_seconds": "fit_cpu_seconds", "predict_seconds": "predict_cpu_seconds"}
 
@@ -72,40 +73,47 @@ class Comparison:
         return "CPU" if cpu >= wall else "wall-clock"
 
     @cached_property
+    def failures(self) -> pd.DataFrame:
+        """For each data set and method, its numbers of `failed` and of `planned` folds."""
+        failed = (self.given["status"] != "ok").groupby([self.given[key] for key in _CELL])
+        return failed.agg(failed="sum", planned="size")
+
+    @cached_property
     def folds(self) -> pd.DataFrame:
-        """The scores of the folds that all methods of a data set were given."""
-        takers = self.given.groupby(["dataset", "repeat", "fold"])["method"].transform("size")
-        return self.given[takers == takers.groupby(self.given["dataset"]).transform("max")]
+        """The scores of the methods that finished a data set, on the folds that all of them ran."""
+        done = self.given[self.given[_CELL].join(self.failures, on=_CELL)["failed"] == 0]
+        takers = done.groupby(["dataset", "repeat", "fold"])["method"].transform("size")
+        return done[takers == done.groupby("dataset")["method"].transform("nunique")]
+
+    @cached_property
+    def n_folds(self) -> pd.Series:
+        """How many those are on each data set."""
+        counts = self.folds.groupby(_CELL).size().groupby("dataset").max()
+        return counts.reindex(self.means.index, fill_value=0)
 
     @cached_property
     def fewer_folds(self) -> str:
         """A sentence to append if `folds` leaves some out."""
-        if len(self.folds) == len(self.given):
-            return ""
-        n_given = self.given.groupby(["dataset", "method"], sort=False).size()
-        lacking = n_given[n_given < n_given.groupby("dataset").transform("max")]
-        return (
-            f" Since {wording.listing(lacking.index.unique('method'))} ran on only "
-            f"{lacking.min()} of {n_given.max()} folds, this rests on just the folds that all "
-            "methods share."
-        )
-
-    @cached_property
-    def planned(self) -> pd.DataFrame:
-        """How many of those folds each method has on each data set."""
-        return self._table(self._by_cell(self.folds["status"]).size()).fillna(0).astype(int)
-
-    @cached_property
-    def failed(self) -> pd.DataFrame:
-        return self._table(self._by_cell(self.folds["status"] != "ok").sum()).fillna(0).astype(int)
+        ran = self.failures.query("failed == 0")["planned"]
+        most = ran.groupby("dataset").transform("max")
+        lacking = {
+            method: f"{method} ran on only {n} of {most[dataset, method]} folds"
+            for (dataset, method), n in ran[ran < most].items()
+        }
+        shared = "each data set rests on just the folds that its finished methods share"
+        return f" Since {wording.listing(lacking.values())}, {shared}." if lacking else ""
 
     def summarise(self, column: str, how: str = "mean") -> pd.DataFrame:
-        """A column's "mean" or "std" over folds: data sets by methods, NaN if a fold is lacking."""
-        if column == POOLED and self.train_rows == training_sizes(self.results)[-1]:
+        """As `over_folds`, but the `POOLED` metric is over repeats."""
+        if column == POOLED:
             return self._table(self._calibration[how])
+        return self.over_folds(column, how)
+
+    def over_folds(self, column: str, how: str = "mean") -> pd.DataFrame:
+        """A column's "mean" or "std": data sets by methods, NaN where a fold has no value."""
         if self.clock == "CPU":
             column = _CPU_TIMES.get(column, column)
-        return self._table(self._statistics[how].get(column, pd.Series(np.nan, self._cells)))
+        return self._table(self._statistics[how].reindex(columns=[column])[column])
 
     def baseline(self, metric: str) -> pd.Series:
         """Each data set's score without its features. Old results have none."""
@@ -163,32 +171,31 @@ class Comparison:
     @cached_property
     def _calibration(self) -> pd.DataFrame:
         """Each finished cell's `curve`, and the `mean` and `std` of its error over repeats."""
-        rows = []
-        finished = np.ravel((self.planned > 0) & (self.failed == 0))
-        for cell in self._cells[finished]:
+        rows, cells = [], self._cells[self._cells.isin(self._statistics["mean"].index)]
+        for cell in cells:
             made, errors = self.predictions(*cell), []
             if made and made.proba is not None and self.task == "classification":
                 assert made.repeat is not None
+                read = self.results.dataset
+                weights = read(cell[0]).weights if read else None
                 for own in (made.repeat == repeat for repeat in np.unique(made.repeat)):
-                    errors.append(calibration_error(made.target[own], made.proba[own]))
+                    shares = None if weights is None else weights[made.rows][own]
+                    y, proba = made.target[own], made.proba[own]
+                    errors.append(calibration_error(y, proba, sample_weight=shares))
             errors = pd.Series(errors, dtype=float)
             rows.append((top_label_curve(made), errors.mean(), errors.std()))
-        return pd.DataFrame(rows, self._cells[finished], ["curve", "mean", "std"])
+        return pd.DataFrame(rows, cells, ["curve", "mean", "std"])
 
     @cached_property
     def _statistics(self) -> dict[str, pd.DataFrame]:
-        values = self.folds.select_dtypes("number").astype(float)
-        values = values.where(np.isfinite(values)).where(self.folds["status"] == "ok", axis=0)
-        cells = self._by_cell(values)
+        values = self.folds.set_index(_CELL).select_dtypes("number").astype(float)
+        cells = values.where(np.isfinite(values)).groupby(_CELL)
         is_whole = cells.count().eq(cells.size(), axis=0)
-        return {how: cells.agg(how).where(is_whole).reindex(self._cells) for how in ("mean", "std")}
+        return {how: cells.agg(how).where(is_whole) for how in ("mean", "std")}
 
     @cached_property
     def _cells(self) -> pd.MultiIndex:
         return pd.MultiIndex.from_product([self.datasets, self.methods])
-
-    def _by_cell(self, values: pd.Series | pd.DataFrame) -> "pd.api.typing.DataFrameGroupBy":
-        return values.groupby([self.folds["dataset"], self.folds["method"]])
 
     def _table(self, by_cell: pd.Series) -> pd.DataFrame:
         values = by_cell.reindex(self._cells).to_numpy(float).reshape(len(self.datasets), -1)
@@ -235,13 +242,13 @@ def main_comparison(results: StudyResults, task: str, metric: str) -> Comparison
 
 
 def learning_curves(results: StudyResults, task: str, metric: str) -> pd.DataFrame:
-    """Each method's mean by data set and actual training size, at the lowest deletion rate."""
+    """Means over folds by data set and actual training size, at the lowest deletion rate."""
     points = {}
     for size in training_sizes(results):
         for comparison in comparisons(results, task, metric, size)[:1]:
-            n_rows = comparison.summarise("n_train").mean(axis=1)
+            n_rows = comparison.over_folds("n_train").mean(axis=1)
             # A data set too small for several sizes uses all its rows in each: one point.
-            for name, means in comparison.means.dropna(how="all").iterrows():
+            for name, means in comparison.over_folds(metric).dropna(how="all").iterrows():
                 points[name, round(n_rows[name])] = means
     order = sorted(points, key=lambda point: (list(results.datasets).index(point[0]), point[1]))
     index = pd.MultiIndex.from_tuples(order, names=["Data set", "Training rows"])

@@ -60,7 +60,7 @@ def within_datasets(comparison: Comparison) -> pd.DataFrame:
             continue
         prepare = _row_test if rests_on_rows(comparison, dataset) else _fold_test
         test = prepare(comparison, dataset, list(losses))
-        n_folds = comparison.planned.loc[dataset].max()
+        n_folds = comparison.n_folds[dataset]
         for method, rival in pairs(comparison, losses):
             *interval, p = test(method, rival)
             sign = int(np.sign(losses[rival] - losses[method]))
@@ -73,7 +73,7 @@ def within_datasets(comparison: Comparison) -> pd.DataFrame:
 
 def rests_on_rows(comparison: Comparison, dataset: str) -> bool:
     """One split has no spread over folds, and a pooled metric has no value for a fold."""
-    return comparison.planned.loc[dataset].max() == 1 or comparison.metric.name == POOLED
+    return comparison.n_folds[dataset] == 1 or comparison.metric.name == POOLED
 
 
 def _fold_test(comparison: Comparison, dataset: str, methods: list[str]) -> PairTest:

@@ -6,6 +6,7 @@ from functools import cache
 from textwrap import wrap
 
 from pelara.report.document import Cell, ReportTable
+from pelara.report.wording import one_line
 from pelara.study.names import inert
 
 _MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]<>|&$~#]")
@@ -24,9 +25,9 @@ _LATEX_SPECIALS = {char: "\\" + char for char in "&%$#_{}"} | {
     "\N{MULTIPLICATION SIGN}": r"$\times$",
     "\N{EN DASH}": r"\textendash{}",
 }
-# What pdflatex can set with no font package: Latin letters, bare or with a common accent.
+# What pdflatex can set with no font package: punctuation, and Latin letters with a common accent.
 _PDFLATEX_LETTERS = re.compile(
-    "[ -~ßæÆøØœŒłŁ]|[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]"
+    "[ -~ßæÆøØœŒłŁ…—\u2018\u2019“”]|[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]"
 )
 # Module paths and URLs may break after their punctuation, and hashes anywhere.
 _BREAKS = re.compile(r"\S{3,}?[./_](?=[^\s\d]\S{2})|[0-9a-f]{16}(?=[0-9a-f]{8})")
@@ -119,7 +120,7 @@ def _total(widths: list[int]) -> float:
 
 
 def _markdown(text: str) -> str:
-    return _MARKDOWN_SPECIALS.sub(r"\\\g<0>", _one_line(text))
+    return _MARKDOWN_SPECIALS.sub(r"\\\g<0>", one_line(text))
 
 
 def _heading_lines(head: Cell, width: int) -> list[str]:
@@ -137,7 +138,7 @@ def _latex_lines(lines: list[str], anchor: str) -> str:
 
 
 def _pieces(text: str) -> list[str]:
-    return _BREAKS.sub("\\g<0>\n", _one_line(text)).split("\n")
+    return _BREAKS.sub("\\g<0>\n", one_line(text)).split("\n")
 
 
 def _latex_paragraph(text: str, width: int) -> str:
@@ -147,7 +148,7 @@ def _latex_paragraph(text: str, width: int) -> str:
 
 
 def _latex(text: str) -> str:
-    escaped = "".join(map(_latex_character, unicodedata.normalize("NFC", _one_line(text))))
+    escaped = "".join(map(_latex_character, unicodedata.normalize("NFC", one_line(text))))
     return re.sub("-(?=-)", "-{}", escaped)  # Two hyphens would merge into a dash.
 
 
@@ -155,11 +156,7 @@ def _latex(text: str) -> str:
 def _latex_character(char: str) -> str:
     if char in _LATEX_SPECIALS:
         return _LATEX_SPECIALS[char]
-    if char < "\u0180" and _PDFLATEX_LETTERS.fullmatch(unicodedata.normalize("NFD", char)):
+    if _PDFLATEX_LETTERS.fullmatch(unicodedata.normalize("NFD", char) if char < "\u0180" else char):
         return char
     # XeLaTeX and LuaLaTeX take any character. pdflatex would stop, so it prints the code point.
     return rf"{{\ifdefined\Umathchar {char}\else[U+{ord(char):04X}]\fi}}"
-
-
-def _one_line(text: str) -> str:
-    return "".join(char if char.isprintable() else " " for char in text).strip()

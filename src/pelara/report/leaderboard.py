@@ -1,10 +1,11 @@
 """A leaderboard as a table, a page, and a few lines for the console."""
 
 import math
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -41,11 +42,20 @@ _SKILL = _Scale("Skill", "in skill", 0, 1, 2, "1 means winning 73% of duels")
 _ELO = _Scale("Elo points", "Elo points", 1000, 400 / math.log(10), 0, "400 means odds of 10 to 1")
 
 
-class Leaderboard:
-    """`board` is what the fitted `model`'s `leaderboard` gives for the `contests`."""
+def rate(model: ItemRanker, *data: Any, groups: Any = None) -> pd.DataFrame:
+    """Fit the model and return its leaderboard, whose column `group` stands for the warning."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The items form .* groups that never meet")
+        return model.fit(*data).leaderboard(*data, groups=groups)
 
-    def __init__(self, contests: Contests, model: ItemRanker, board: pd.DataFrame, elo: bool):
-        self.contests, self.model, self.scale = contests, model, _ELO if elo else _SKILL
+
+class Leaderboard:
+    """The ratings of the `contests`. `draws` is the parameter of `ItemRanker`."""
+
+    def __init__(self, contests: Contests, draws: str, elo: bool):
+        self.contests, self.scale = contests, _ELO if elo else _SKILL
+        self.model = ItemRanker(draws=draws)
+        board = rate(self.model, contests.X, contests.y, contests.weights, groups=contests.groups)
         skills = board[["skill", "lower", "upper"]].to_numpy().T
         rating, lower, upper = self.scale.average + self.scale.per_skill * skills
         rows = board.assign(rating=rating, lower=lower, upper=upper, group=board.get("group", 1))

@@ -39,9 +39,9 @@ def best_cells(
 
 def cell_text(comparison: Comparison, values: pd.DataFrame, show: Format = score) -> pd.DataFrame:
     """Each value as text, or else the reason why there is none."""
-    text, failed = as_text(values, show), comparison.failed
-    for cell in map(tuple, np.argwhere(failed)):
-        text.iat[cell] = f"failed {failed.iat[cell]}/{comparison.planned.iat[cell]}"
+    text = as_text(values, show)
+    for cell, failed, planned in comparison.failures.query("failed > 0").itertuples():
+        text.at[cell] = f"failed {failed}/{planned}"
     return text
 
 
@@ -87,7 +87,7 @@ def score_table(
     means, deviations = comparison.summarise(metric.name), comparison.summarise(metric.name, "std")
     text, values = cell_text(comparison, means), means
     unit = "repeats, each with its predictions pooled" if metric.name == POOLED else "folds"
-    what = f", mean over {unit}" if comparison.planned.max(axis=None) > 1 else " on the test rows"
+    what = f", mean over {unit}" if comparison.n_folds.max() > 1 else " on the test rows"
     if spread:
         text, values = with_spread(text, means, deviations), interleave(means, {"sd": deviations})
         if deviations.notna().any(axis=None):
@@ -114,6 +114,6 @@ def _with_ranks(comparison: Comparison, table: ReportTable) -> ReportTable:
         table = replace(table, text=text.rename_axis("Data set"), best=best, footer=1)
         if len(comparison.ranks) < len(means):
             caption += f" The ranks are over {len(comparison.ranks)} of these data sets."
-    undefined = means.index[means.isna().all(axis=1) & (comparison.failed == 0).all(axis=1)]
+    undefined = means.index[means.isna().all(axis=1) & (comparison.n_folds > 0)]
     caption += wording.naming("It is undefined on the test rows of some fold of", undefined)
     return replace(table, caption=caption)

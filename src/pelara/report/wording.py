@@ -80,10 +80,14 @@ def listing(names: Iterable[object], most: int = 30) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def short(text: str, letters: int = 26) -> str:
-    """Cut out the middle, since variants' names differ at the end."""
-    half = letters // 2
-    return text if len(text) <= letters else f"{text[:half]}…{text[1 - half :]}"
+def one_line(text: str) -> str:
+    """Line breaks and control codes become spaces."""
+    return "".join(char if char.isprintable() else " " for char in text).strip()
+
+
+def short(text: str, letters: int, head: int) -> str:
+    """At most so many letters: the first `head` of them, an ellipsis, and the text's end."""
+    return text if len(text) <= letters else f"{text[:head]}…{text[head + 1 - letters :]}"
 
 
 def naming(lead: str, names: Iterable[object]) -> str:

@@ -9,7 +9,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pelara.report.plots import style
-from pelara.report.wording import short
 
 
 def indistinct_groups(methods: Sequence[str], close: Collection[frozenset[str]]) -> list[list[str]]:
@@ -34,8 +33,8 @@ def draw_critical_difference(
     first_line = 1.1 + 0.5 * len(groups)
     top, bottom = -1.5, first_line + on_left - 0.3
     figure = Figure(figsize=(style.width(), style.line_height() * (bottom - top)))
-    names = {method: short(method) for method in mean_ranks.index}
-    side = 0.04 + (max(map(len, names.values())) + 2) / style.letters_across()
+    names = style.short_names(mean_ranks.index)
+    side = 0.04 + (style.letters_in(names) + 2) / style.letters_across()
     span = 0.96 - side if style.in_column() else 1 - 2 * side
     axes = figure.add_axes((side, 0, span, 1), xlim=(1, n_methods), ylim=(bottom, top))
     axes.set_axis_off()
@@ -54,7 +53,7 @@ def draw_critical_difference(
         height = first_line + (place if left else n_methods - 1 - place)
         end = 1 - margin if left else n_methods + margin
         line([rank, rank, end], [0, height, height], linewidth=1.2, markevery=[0], **looks[method])
-        axes.text(end, height, f" {names[method]} ", ha="right" if left else "left", va="center")
+        axes.text(end, height, f" {names[place]} ", ha="right" if left else "left", va="center")
     for level, group in enumerate(groups):
         ranks, heights = mean_ranks[group].tolist(), [0.65 + 0.5 * level] * len(group)
         line(ranks, heights, linewidth=1.8, marker="o", markersize=3.8)

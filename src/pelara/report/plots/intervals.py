@@ -43,7 +43,7 @@ def _named(axes: Axes, items: pd.DataFrame, scale: str, average: float) -> None:
     axes.plot(items["rating"], places, "o", color=GOOD)
     if items["lower"].min() < average:
         axes.axvline(average, color=GREY, linewidth=0.6, zorder=0.9)
-    label_rows(axes, [" ".join(str(name).split()) for name in items.index], letters_across() // 3)
+    label_rows(axes, items.index, letters_across() // 3)
     axes.set_xlabel(scale)
     axes.grid(axis="y")
 

@@ -13,11 +13,12 @@ def draw_learning_curves(curves: pd.DataFrame, score_title: str, log: bool = Tru
     columns = min(len(datasets), 2 if style.in_column() else 4)
     figure, grid = style.panels(len(datasets), 2.8 if few else 1.55, columns)
     look = style.looks(curves.columns, **{} if few else {"linewidth": 1, "markersize": 2.5})
-    for axes, dataset in zip(grid, datasets, strict=True):
+    titles = style.panel_titles(datasets, columns)
+    for axes, dataset, title in zip(grid, datasets, titles, strict=True):
         points = curves.loc[dataset]
         for name, scores in points.items():
             axes.plot(scores, **look[name])
-        axes.set_title(style.panel_title(dataset, columns))
+        axes.set_title(title)
         style.use_log_scale(axes, "x")
         marked = points.index if few else points.index[[0, -1]]
         axes.set_xticks(marked.unique())

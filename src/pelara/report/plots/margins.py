@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from pelara.report.plots import style
 from pelara.report.plots.style import BAD, FAINT, GOOD, GREY, INK
-from pelara.report.wording import Format, short
+from pelara.report.wording import Format
 
 
 def draw_margins(axes: Axes, margins: pd.Series, level: float, show: Format) -> None:
@@ -31,7 +31,9 @@ def draw_intervals(
     figure, grid = style.panels(
         len(by_panel), style.line_height() * (n_rows + 1.5), columns=1, sharex=True
     )
-    for axes, (title, rivals) in zip(grid, by_panel.items(), strict=True):
+    for axes, title, rivals in zip(
+        grid, style.short_names(by_panel), by_panel.values(), strict=True
+    ):
         colours = np.choose(rivals["outcome"] + 1, [BAD, GREY, GOOD])
         rows = range(len(rivals))
         axes.axvspan(-rope, rope, color=FAINT, linewidth=0)
@@ -40,7 +42,8 @@ def draw_intervals(
         faces = np.where(rivals["outcome"], colours, "white")
         axes.scatter(rivals["difference"], rows, c=faces, edgecolors=colours, zorder=3)
         style.label_rows(axes, rivals["rival"])
-        axes.set_title(short(title))
+        axes.set_title(title)
         axes.locator_params(axis="x", nbins=5)
-    figure.supxlabel(f"{score_title}: {short(method)} minus rival", fontsize="medium")
+    (name,) = style.short_names([method])
+    figure.supxlabel(f"{score_title}: {name} minus rival", fontsize="medium")
     return figure

@@ -69,8 +69,9 @@ def draw_reliability(curves: Curves, looks: dict[str, style.Look]) -> Figure:
     for method, look in looks.items():
         lines = {name: own[method][:2] for name, own in curves.items() if method in own}
         plot(lines, linewidth=1.1, markersize=min(4, 1.7 * side), **look)
-    for name, (left, bottom) in corners.items():
-        axes.text(left, bottom + 1.03, style.panel_title(name, columns), va="bottom")
+    titles = style.panel_titles(curves, columns)
+    for title, (left, bottom) in zip(titles, corners.values(), strict=True):
+        axes.text(left, bottom + 1.03, title, va="bottom")
     ticks = [0, 0.5, 1] if side > 0.7 else [0, 1]
     in_last_row = len(curves) - (rows - 1) * columns
     for axis, starts in (axes.xaxis, lefts[:in_last_row]), (axes.yaxis, bottoms):

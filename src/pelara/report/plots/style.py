@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle
 from typing import Any
+from unicodedata import east_asian_width
 
 from matplotlib import rcParams
 from matplotlib.axes import Axes
@@ -11,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from pelara.report.wording import short
+from pelara.report.wording import one_line, short
 
 INK, GREY, FAINT = "#1c2530", "#66717e", "#dde2e8"
 GOOD, BAD = "#0b6fae", "#cf5a13"
@@ -88,13 +89,30 @@ def line_height() -> float:
     return rcParams["font.size"] / 40
 
 
-def panel_title(name: str, columns: int) -> str:
-    return short(name, int(0.8 * letters_across() / columns))
+def letters_in(names: Iterable[str]) -> int:
+    """The width of the widest name, in Latin letters."""
+    return max(sum(1 + (east_asian_width(char) in "WF") for char in name) for name in names)
+
+
+def short_names(names: Iterable[object], letters: int = 26) -> list[str]:
+    """Cut the middle out of long names, or as near to it as keeps them apart. Else cut nothing."""
+    whole = [one_line(str(name)) for name in names]
+    # Chinese, Japanese and Korean letters are twice as wide.
+    rooms = [letters * len(name) // max(1, letters_in([name])) for name in whole]
+    for head in sorted(range(1, letters - 2), key=lambda head: abs(head - letters // 2)):
+        cut = [short(name, n, head * n // letters) for name, n in zip(whole, rooms, strict=True)]
+        if len(set(cut)) == len(set(whole)):
+            return cut
+    return whole
+
+
+def panel_titles(names: Iterable[str], columns: int) -> list[str]:
+    return short_names(names, int(0.8 * letters_across() / columns))
 
 
 def label_rows(axes: Axes, names: Sequence[str], letters: int = 26) -> None:
     """Name the rows from the top down."""
-    axes.set_yticks(range(len(names)), [short(name, letters) for name in names])
+    axes.set_yticks(range(len(names)), short_names(names, letters))
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
@@ -113,8 +131,8 @@ def panels(
 
 
 def add_legend(figure: Figure, entries: Mapping[str, Look]) -> None:
-    labels = [short(name) for name in entries]
-    fitting = max(1, letters_across() // (max(map(len, labels)) + _HANDLE_LETTERS))
+    labels = short_names(entries)
+    fitting = max(1, letters_across() // (letters_in(labels) + _HANDLE_LETTERS))
     columns = math.ceil(len(labels) / math.ceil(len(labels) / fitting))
     handles = [Line2D([], [], **look) for look in entries.values()]
     figure.legend(handles, labels, loc="outside upper center", ncols=columns)

@@ -21,7 +21,9 @@ def section(results: StudyResults) -> Blocks:
         )
         text = _by_setting(failed, "status")["message"].agg(Folds="size", Message="first")
         # A traceback names its cause at the end and a plain message at the start.
-        text["Message"] = [short(message, _LONGEST_MESSAGE) for message in text["Message"]]
+        text["Message"] = text["Message"].apply(
+            short, args=(_LONGEST_MESSAGE, _LONGEST_MESSAGE // 2)
+        )
         caption = "Failed folds, with the first message of each kind. The CSV file has them all."
         values = failed.set_index(FOLD_KEYS)[["status", "message"]]
         yield ReportTable("failures", caption, text, values, prose=["Message"])

@@ -80,7 +80,8 @@ def _winner(comparison: Comparison) -> tuple[str, str]:
 def _against_baseline(comparison: Comparison) -> str:
     metric = comparison.metric
     baseline = comparison.baseline(metric.name).loc[comparison.ranks.index]
-    if baseline.empty or baseline.hasnans or metric.name == POOLED:
+    # The baseline is a mean over all folds, so it compares with nothing else.
+    if baseline.empty or baseline.hasnans or metric.name == POOLED or comparison.fewer_folds:
         return ""
     losses = as_losses(baseline, metric.higher_is_better)
     unbeaten = losses.index[losses <= comparison.losses.min(axis=1)[losses.index]]
@@ -183,7 +184,7 @@ def _reliability(comparison: Comparison) -> Blocks:
 def _learning_curves(comparison: Comparison) -> Blocks:
     if len(curves := learning_curves(comparison.results, comparison.task, comparison.metric.name)):
         name, title = f"{comparison.stem}-learning-curves", comparison.metric.title
-        caption = f"{title} as the training set grows."
+        caption = f"{title} as the training set grows, mean over folds."
         draw = partial(draw_learning_curves, curves, title, log=False)
         yield Chart(name, caption, draw, len(curves.index.unique(0)) <= _COLUMN_PANELS)
         yield ReportTable.of(name, caption, curves, wording.score, folded="The curves as a table")

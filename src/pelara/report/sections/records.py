@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pelara.report import tables, wording
-from pelara.report.comparison import Comparison, main_comparison
+from pelara.report.comparison import Comparison, as_losses, main_comparison
 from pelara.report.document import Blocks, Chart, Finding, ReportTable, titled
 from pelara.report.methods import find
 from pelara.report.plots import style
@@ -38,6 +38,7 @@ def section(results: StudyResults) -> Blocks:
     ratios = pd.DataFrame({name: ratio(pair["rival"], pair["own"]) for name, pair in pairs.items()})
     if (ratios := ratios.dropna(how="all").dropna(axis=1, how="all")).empty:
         return
+    lost = pd.DataFrame({name: as_losses(pair).eval("rival < own") for name, pair in pairs.items()})
     linear = find(results, "PlackettLuceClassifier")
     peers = ratios.columns.drop([linear, PAPER], errors="ignore").tolist()
     subsets = _subsets(comparison)
@@ -52,16 +53,16 @@ def section(results: StudyResults) -> Blocks:
         yield Finding(
             f"The paper's best Brier score is {times(row['Geometric mean'])} that of {own}.",
             f"That is the geometric mean; {_record(own, row)}."
-            + naming("Lost:", ratios.index[ratios[PAPER] < 1]),
+            + naming("Lost:", lost.index[lost[PAPER]]),
         )
     if peers:
         for subset in subsets:
             prefix = f"{subset}: the" if len(subsets) > 1 else "The"
             yield from _against_peers(prefix, own, summary.loc[subset].loc[peers])
-        yield from _against_best_peer(own, ratios, peers)
+        yield from _against_best_peer(own, ratios, lost[peers])
         yield from _total_time(comparison.among([own, *peers]), own, peers)
     if linear and linear in ratios:
-        yield _against_linear(own, linear, pairs[linear])
+        yield _against_linear(own, linear, pairs[linear], lost[linear])
     beside = ", beside the lowest of the four cells in the PELARA paper's Table 2"
     caption = f"Mean Brier score{beside * (PAPER in published)}. This run's best is bold."
     yield tables.beside_quoted(comparison, "records", caption, published, {})
@@ -82,7 +83,7 @@ def _pair(comparison: Comparison, own: str, rival: str) -> pd.DataFrame:
     fit, predict = pair.summarise("fit_seconds"), pair.summarise("predict_seconds")
     # A command has one time for both steps, so the other side's two are added too.
     fit = fit.where(predict.notna().all(axis=1), fit + predict.fillna(0), axis=0)
-    columns = {"own": pair.means[own], "rival": pair.means[rival], "Folds": pair.planned[rival]}
+    columns = {"own": pair.means[own], "rival": pair.means[rival], "Folds": pair.n_folds}
     costs = [ratio(seconds[rival], seconds[own]) for seconds in (fit, predict)]
     return pd.DataFrame(columns | dict(zip(_TIMES, costs, strict=True)))
 
@@ -128,8 +129,8 @@ def _against_peers(prefix: str, own: str, summary: pd.DataFrame) -> Blocks:
         )
 
 
-def _against_best_peer(own: str, ratios: pd.DataFrame, peers: list[str]) -> Blocks:
-    of_peers, title = ratios[peers].dropna(how="all"), f"{own} over best peer"
+def _against_best_peer(own: str, ratios: pd.DataFrame, lost: pd.DataFrame) -> Blocks:
+    of_peers, title = ratios[lost.columns].dropna(how="all"), f"{own} over best peer"
     behind = 1 / of_peers.min(axis=1)
     yield ReportTable.of(
         "records-ratios",
@@ -139,16 +140,16 @@ def _against_best_peer(own: str, ratios: pd.DataFrame, peers: list[str]) -> Bloc
         dict.fromkeys([*ratios, title], fine_times),
         prose=["Best peer"],
     )
-    lost = behind[behind > 1].sort_values(ascending=False).map(fine_times)
+    losses = behind[lost.any(axis=1)].sort_values(ascending=False).map(fine_times)
     yield Finding(
-        f"A peer beats {own} on {len(lost)} of {count(len(behind), 'data set')}.",
+        f"A peer beats {own} on {len(losses)} of {count(len(behind), 'data set')}.",
         "Its Brier score over the best peer's there: "
-        f"{listing(f'{name} ({by})' for name, by in lost.items())}.",
+        f"{listing(f'{name} ({by})' for name, by in losses.items())}.",
     )
 
 
 def _total_time(comparison: Comparison, own: str, peers: list[str]) -> Blocks:
-    if len(totals := (comparison.summarise("fit_seconds") * comparison.planned).dropna()):
+    if len(totals := comparison.summarise("fit_seconds").mul(comparison.n_folds, axis=0).dropna()):
         seconds = totals.sum()
         yield Finding(
             f"{own} takes {times(seconds[own] / seconds[peers].sum())} the fit time of its "
@@ -159,9 +160,9 @@ def _total_time(comparison: Comparison, own: str, peers: list[str]) -> Blocks:
         )
 
 
-def _against_linear(own: str, linear: str, pair: pd.DataFrame) -> Finding:
+def _against_linear(own: str, linear: str, pair: pd.DataFrame, lost: pd.Series) -> Finding:
     gaps = (pair["own"] - pair["rival"]).dropna()
-    behind = gaps[gaps > 0].sort_values(ascending=False)
+    behind = gaps[lost].sort_values(ascending=False)
     return Finding(
         f"{own} trails the linear model on {len(behind)} of {count(len(gaps), 'data set')}.",
         f"Where its Brier score is above that of {linear}, and by how much: "

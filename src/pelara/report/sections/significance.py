@@ -13,6 +13,7 @@ from pelara.estimators.items import ItemRanker
 from pelara.report import differences, wording
 from pelara.report.comparison import TIE_DIGITS, Comparison
 from pelara.report.document import Block, Blocks, Chart, ReportTable
+from pelara.report.leaderboard import rate
 from pelara.report.plots.critical_difference import draw_critical_difference, indistinct_groups
 from pelara.report.plots.margins import draw_intervals
 from pelara.report.plots.style import looks
@@ -121,7 +122,8 @@ def _pair_table(
     columns = _KEYS | {"folds": "Folds"} | _INTERVAL | {"p": "p", "p_holm": "p, Holm"} | _CHANCES
     values = tests.filter(items=columns).rename(columns=columns)
     values = values.set_index([key for key in _KEYS.values() if key in values])
-    formats = dict.fromkeys(_INTERVAL.values(), lambda value: wording.signed(value, 4))
+    decimals = 1 + wording.score_decimals(comparison.means.abs().median(axis=None))
+    formats = dict.fromkeys(_INTERVAL.values(), lambda value: wording.signed(value, decimals))
     formats |= {"p": p_value, "p, Holm": p_value} | dict.fromkeys(_CHANCES.values(), two_decimals)
     return ReportTable.of(
         f"{comparison.stem}-{name}",
@@ -179,8 +181,8 @@ def _ratings(comparison: Comparison) -> Blocks:
     if len(ranks := ranks[ranks.count(axis=1) > 1]) < 2:
         return
     positions = ranks.stack().dropna()
-    races = positions.index.to_frame(index=False, name=["case", "item"]), positions.to_numpy()
-    board = ItemRanker().fit(*races).leaderboard(*races).astype({"cases": int})
+    races = positions.index.to_frame(index=False, name=["case", "item"])
+    board = rate(ItemRanker(), races, positions.to_numpy()).astype({"cases": int})
     caption = (
         f"Plackett-Luce ratings from the order by {comparison.metric.title} on each data set, with "
         "95% intervals for skill and rank. A lead of 1 in skill means winning on 73% of data sets."
