@@ -27,17 +27,8 @@ HELP = "fit on a training file, and add predictions to the rows of a new one"
 
 _DEFAULT_METHODS = {"classification": "auto", "ranking": "auto-rank", "items": "item-pl"}
 _FOR_SPARSE_DATA = {"classification": "pelara", "ranking": "lin-pl"}
-_OWN_OPTIONS = (
-    "new",
-    "new_sheet",
-    "train",
-    "out",
-    "method",
-    "metric",
-    "configfile",
-    "seed",
-    "cores",
-)
+_FILES = ("new", "train", "configfile")
+_OWN_OPTIONS = (*_FILES, "new_sheet", "out", "method", "metric", "seed", "cores")
 _NAME = "pelara predict"  # of its entries in the config
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".parquet": None}
 
@@ -61,7 +52,7 @@ def main(options: dict[str, Any]) -> int:
     from pelara.study.fitting import new_data
 
     out, seed, threads = options["out"], options["seed"], max(options["cores"], 1)
-    _check_paths(out, [options[key] for key in ("new", "train", "configfile") if key in options])
+    _check_paths(out, [options[key] for key in _FILES if key in options])
     entry = {key: value for key, value in options.items() if key not in _OWN_OPTIONS}
     entry["path"] = str(options["train"].absolute())
     task = task_of(entry)

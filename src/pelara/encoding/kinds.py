@@ -16,7 +16,7 @@ UNSEEN = -1  # The code of a level that the training table lacks.
 FEW_ROWS = 16  # Up to here, plain Python objects are quicker than pandas' columns.
 # The ways to write an empty cell, in lower case. Among names, only the first set is sure to be one.
 NO_VALUE = {"", "?", "n/a", "nan", "null", "<na>", "<null>", r"\n"}
-NO_VALUE |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+NO_VALUE |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv", "#wert!"}
 DASHES = {"-", "--", "\u2013", "\u2014", "."}
 NO_NUMBER = {*NO_VALUE, *DASHES, "na", "n.a.", "none"}
 _GAPS = {*NO_NUMBER, "nat", "0000-00-00", "0000-00-00 00:00:00"}

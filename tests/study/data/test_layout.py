@@ -93,3 +93,8 @@ def test_the_questions_below_a_header_are_no_class(read, below, first):
 
 def test_a_first_row_of_rare_answers_is_data(read):
     assert len(read("q1,q2,y\nyoung,Oslo,a\n" + "old,Bern,a\nold,Rome,b\n" * 10)) == 21
+
+
+def test_thousands_do_not_make_commas_the_delimiter(read):
+    dataset = read("1\u00a0234,5;7;a\n2\u00a0000,5;8;b\n" * 3, header=False, target=3)
+    assert dataset.features["1"].tolist() == [1234.5, 2000.5] * 3

@@ -98,6 +98,7 @@ def test_rows_of_separators_below_a_long_table_are_no_items(read_new):
     [
         ("x\n1\n\n3\n\n", [1, np.nan, 3]),
         ("who,x\nAda,1\n,\nMean,3\n\n", [1, np.nan, 3]),
+        ("who,x,y\nGood,1,\nAverage,3,\n", [1, 3]),
         ("who,x,z\nAda,1,u\nBo,2,v\nTotal,3,\n", [1, 2]),
     ],
 )
@@ -140,3 +141,17 @@ def test_a_new_file_has_the_older_character_set_of_the_training_file(tmp_path):
         (tmp_path / "new").write_text("x\nvěk\n", encoding)
         _, rows = read_new_rows({"path": str(tmp_path / "train"), "target": "y"}, tmp_path / "new")
         assert rows.features["x"].tolist() == ["věk"]
+
+
+def test_the_decimal_mark_carries_over_only_to_a_file_of_the_same_kind(read_new):
+    commas, points = "x;z;y\n1,5;1;a\n2;1;b\n3;2;a\n", "x,z,y\n1.5,1,a\n2,1,b\n3,2,a\n"
+    assert read_new(commas, "x;z\n1.234;1\n", target="y")[1].features["x"][0] == 1234
+    assert read_new(commas, "x,z\n1.234,1\n", target="y")[1].features["x"][0] == 1.234
+    for cell in ("1,234", "1.234"):
+        with pytest.raises(InputError, match="save both files alike"):
+            read_new(points, f"x;z\n{cell};1\n", target="y")
+
+
+def test_a_header_of_numbers_is_known_from_the_training_file(read_new):
+    _, rows = read_new("400,410,y\n" + "1,2,a\n3,4,b\n" * 2, "400,410\n5,6\n", target="y")
+    assert rows.features.to_dict("list") == {"400": [5], "410": [6]}

@@ -138,6 +138,8 @@ def test_a_longer_name_is_a_label_if_it_recurs_or_meets_the_shorter(read, rare):
     ("form", "encoding"),
     [
         *((form, "orderings") for form in ("{};{}", "{{{},{}}}", 'c("{}", "{}")', "('{}', '{}')")),
+        ('"{}\n{}"', "orderings"),
+        ("{} / {}", "orderings"),
         ("{} -> {}", None),
     ],
 )
@@ -150,3 +152,9 @@ def test_brackets_and_arrows_are_no_part_of_a_label(read, form, encoding):
 
 def test_a_label_may_end_in_a_minus(read):
     assert read(one_column("A->B+", "B+>A-"), ranking="r").labels == ["A-", "B+"]
+
+
+@pytest.mark.parametrize("cell", ["1;2=3", "1;{2;3}"])
+def test_a_tie_in_a_list_makes_no_label(read, cell):
+    with pytest.raises(InputError, match=r"in row 4.*several labels"):
+        read(one_column("1;2;3", "3;2;1", cell, cell), ranking="r", encoding="orderings")

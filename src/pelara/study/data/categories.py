@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -18,6 +19,12 @@ from pelara.study.data.notes import Notes
 from pelara.study.data.table import Column, tidy
 
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d*)?(e[-+]\d\d?)?", re.I | re.A)  # 1E5 may be a code
+
+
+def spelling_key(name: str) -> str:
+    """Equal for names that differ only in letter case, a final full stop or a number's form."""
+    name = _shortest(_unquoted(name))
+    return name.casefold().removesuffix(".") or name
 
 
 @dataclass
@@ -49,10 +56,10 @@ class Names:
             return self.renamed(self.names, sorted(self.names))
         return self.renamed(self.names, label_index(None, self.names).tolist())
 
-    def spelled_as(self, known: list[str]) -> list[str]:
+    def spelled_as(self, known: list[str], key: Callable[[str], str] = spelling_key) -> list[str]:
         """Each name as the one known name that it is a spelling of, or else as it is."""
-        families = _families(known)
-        alike = (families.get(spelling_key(name), []) for name in self.names)
+        families = _families(known, key)
+        alike = (families.get(key(name), []) for name in self.names)
         return [f[0] if len(f) == 1 else name for name, f in zip(self.names, alike, strict=True)]
 
     def as_categorical(self) -> pd.Categorical:
@@ -121,16 +128,10 @@ def _shortest(text: str) -> str:
     return digits.rstrip("0").removesuffix(".") if "." in digits else digits
 
 
-def spelling_key(name: str) -> str:
-    """Equal for names that differ only in letter case, a final full stop or a number's form."""
-    name = _shortest(_unquoted(name))
-    return name.casefold().removesuffix(".") or name
-
-
-def _families(names: list[str]) -> dict[str, list[str]]:
+def _families(names: list[str], key: Callable[[str], str] = spelling_key) -> dict[str, list[str]]:
     families = defaultdict(list)
     for name in names:
-        families[spelling_key(name)].append(name)
+        families[key(name)].append(name)
     return families
 
 

@@ -18,6 +18,10 @@ _WHOLE_DATE = (
     r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d(\d\d)?|[A-Za-z]{3,9} \d\d?,? \d{4})($|[ T]\d\d?:)"
 )
+_MAY_BE_DATE = (  # Trying all forms takes milliseconds, which most columns of words are spared.
+    r"\d:\d\d|\d{4}[-/.年]\d|\d/\d{4}|\d[./]\d\d?[./]\d\d"
+    r"|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d\d"
+)
 _DAY_AND_CLOCK = (
     r"^(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(?P<day>.*?)"
     r"(?:(?:^|,? |[T:])(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
@@ -47,7 +51,7 @@ def read_dates(column: Column, known: str | None = None) -> tuple[Floats, str] |
     text = gaps_as_null(pc.utf8_trim_whitespace(text))
     sample = text.drop_null()[:_SAMPLE]
     must_be = known or 2 * matches(sample, _WHOLE_DATE).sum() > len(sample)
-    if not (must_be or (len(sample) and matches(sample, r"\d\d").all())):
+    if not (must_be or (len(sample) and matches(sample, _MAY_BE_DATE).all())):
         return None
     fits = {form: np.isfinite(days).sum() for form, days in _readings(sample, _forms(known))}
     best = [form for form, n_read in fits.items() if n_read == max(fits.values())]

@@ -29,6 +29,7 @@ _COUNTER_NAME = re.compile(
 _RESET_INDEX = ("index", "level_0")  # as pandas calls a first column that was the index
 _ENOUGH_TO_TELL = 10  # rows, for "all different" to mean something
 _NEARLY_ALL = 0.95
+_COUNTING = 0.9  # of the steps from row to row; the count restarts where files were joined
 # Sparse features become ordinary columns if they are this few, and well filled or small.
 NARROW_COLUMNS, _CELLS_PER_VALUE, _SMALL_CELLS = 1_000, 10, 100_000
 TOO_LARGE = (
@@ -104,7 +105,7 @@ def _numbers_rows(values: Floats, in_any_order: bool) -> bool:
     if len(numbers) < _ENOUGH_TO_TELL or np.any(numbers % 1):
         return False
     steps = np.diff(numbers)
-    if numbers.min() <= 1 and np.mean(steps == 1) >= 0.9:  # it counts, maybe several joined files
+    if numbers.min() <= 1 and np.mean(steps == 1) >= _COUNTING:
         return True
     follows_rows = steps.min() >= 0 or steps.max() <= 0 or np.ptp(numbers) < 2 * len(numbers)
     is_key = _all_different(len(np.unique(numbers)), len(numbers))

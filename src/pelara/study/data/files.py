@@ -30,6 +30,7 @@ _READERS = {
     "xarff": read_arff,
     "preflib": read_preflib,
 }
+_HEAD_BYTES, _HEAD_LINES, _LINE_START = 100_000, 20, 1_000  # that tell the format
 _FIRST_BYTES = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
 _FIRST_LINES = {  # that are no comments
     "arff": r"(.*\n)*@attribute\s",
@@ -75,10 +76,10 @@ def _read(entry: Entry, path: Path, usual_encoding: str) -> Table:
 
 def _text_format(data: bytes) -> str:
     """Tell the format from the content, since names often mislead."""
-    if re.search(rb"^# *ALTERNATIVE NAME \d+:", data[:100_000], re.M):
+    if re.search(rb"^# *ALTERNATIVE NAME \d+:", data[:_HEAD_BYTES], re.M):
         return "preflib"
     lines = (line for line in map(str.strip, text_lines(data)) if line and line[0] not in "#%")
-    head = "\n".join(line[:1000] for line in islice(lines, 20))
+    head = "\n".join(line[:_LINE_START] for line in islice(lines, _HEAD_LINES))
     if re.match(_MARKUP, head, re.I):
         raise InputError(f"{UNKNOWN_FORMAT} It looks like JSON, XML or a web page.")
     return next((k for k, start in _FIRST_LINES.items() if re.match(start, head, re.I)), "csv")

@@ -8,18 +8,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pelara.encoding.kinds import NO_NUMBER, NO_VALUE
 from pelara.study.data.table import Column, Notation, emptied, matches
-
-# In any letter case. Among names, "-" or "None" may be one of them.
-DASHES = {"-", "--", "\u2013", "\u2014", "."}
-_NO_VALUE = {"", "?", "n/a", "nan", "null", "<na>", "<null>", r"\n"}
-_NO_VALUE |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv", "#wert!"}
-NO_NUMBER = {*_NO_VALUE, *DASHES, "na", "n.a.", "none"}
 
 
 def means_empty(name: str) -> bool:
     """R writes NA, while Na is sodium."""
-    return name == "NA" or name.lower() in _NO_VALUE
+    return name == "NA" or name.lower() in NO_VALUE
 
 
 def gaps_as_null(text: Any) -> Any:

@@ -189,19 +189,27 @@ def _rows_equal_to(table: Table, texts: dict[str, str]) -> Bools:
 def _summary_rows(table: Table, are_new: bool) -> Bools:
     """The last rows, while they start with a word such as "Total" or hold one cell of many.
 
-    A new row may hold one cell, and if it holds all, its first may be any word.
+    A row that shares a word with others is data. So is a new one that holds one cell, or all.
     """
-    summary = np.zeros(len(table.rows), dtype=bool)
+    summary, columns = np.zeros(len(table.rows), dtype=bool), table.columns.values()
     for index in range(len(summary) - 1, max(len(summary) - _TAIL_ROWS, 0), -1):
-        cells = [(column.cells, column.cells[index].as_py()) for column in table.columns.values()]
-        texts = [(column, "" if cell is None else str(cell).strip()) for column, cell in cells]
-        filled = [(column, text) for column, text in texts if text]
-        column, text = (filled or texts)[0]
+        cells = [(column, column.cells[index].as_py()) for column in columns]
+        filled = [
+            (c, text) for c, cell in cells if cell is not None and (text := str(cell).strip())
+        ]
+        first = name_key(filled[0][1]) if filled else ""
         is_note = not are_new and len(filled) == 1 and len(cells) > 2
-        is_total = _TOTAL.fullmatch(name_key(text))
-        may_go = is_note or is_total or _BESIDE_TOTAL.fullmatch(name_key(text))
-        if not may_go or (are_new and len(filled) == len(cells)) or equals(column, text).sum() > 1:
+        is_total = _TOTAL.fullmatch(first)
+        if not (is_note or is_total or _BESIDE_TOTAL.fullmatch(first)):
+            break
+        words = filled[:1] + [(c, text) for c, text in filled[1:] if _is_name(text)]
+        is_full = are_new and len(filled) == sum(not column.is_empty.all() for column in columns)
+        if is_full or any(equals(column.cells[:index], text).any() for column, text in words):
             break
         if is_note or is_total:
             summary[index:] = True
     return summary
+
+
+def _is_name(text: str) -> bool:
+    return text[0].isalpha() and text.lower() not in NO_NUMBER

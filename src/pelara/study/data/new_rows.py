@@ -135,10 +135,9 @@ def _read(table: Table, known: pd.Series, trained: Notation) -> Floats | pd.Cate
     if trained.date_form and (dates := read_dates(column, trained.date_form)):
         return dates[0]
     notation = table.notation._replace(unit=trained.unit or ("", ""))
-    if not notation.marks:  # a few rows may not show their decimal mark
-        notation = notation._replace(
-            marks=trained.marks, may_group_with_points="," in trained.marks
-        )
+    # A few rows may not show their decimal mark. Another delimiter hints at another mark, too.
+    if not notation.marks and notation.delimiter == trained.delimiter:
+        notation = notation._replace(marks=trained.marks)
     values = require_numbers(column, notation)
     column.refuse(np.abs(values) > limits.MAX_MAGNITUDE, TOO_LARGE)
     if "%" in "".join(trained.unit or ()):  # a workbook stores 35% as 0.35
@@ -149,25 +148,17 @@ def _read(table: Table, known: pd.Series, trained: Notation) -> Floats | pd.Cate
 
 def _levels(known: list[str], notes: Notes, column: Column) -> Names:
     names, levels = read_names(declared(column)), set(known)
-    spelled = names.spelled_as(known)
-    if resaved := _resaved(spelled, known):
+    names = names.renamed(names.spelled_as(known))
+    meant = dict(zip(names.names, names.spelled_as(known, _value_key), strict=True))
+    if resaved := {name: level for name, level in meant.items() if name != level}:
         notes.read_as(respelling(resaved), column.name)
-    spelled = [resaved.get(name, name) for name in spelled]
-    spelled = ["" if name not in levels and means_empty(name) else name for name in spelled]
+    spelled = ["" if name not in levels and means_empty(name) else name for name in meant.values()]
     if unseen := [name for name in dict.fromkeys(spelled) if name and name not in levels]:
         notes.read_as(f"{listing(unseen, 5)} did not occur in training", column.name)
     return names.renamed(spelled, known + unseen)
 
 
-def _resaved(names: list[str], known: list[str]) -> dict[str, str]:
-    """The level behind a name, since other programs turn 01234 into 1234, and True into 1."""
-    levels: dict[str, list[str]] = {}
-    for level in known:
-        levels.setdefault(_value_key(level), []).append(level)
-    found = {name: levels.get(_value_key(name), []) for name in names}
-    return {name: fit[0] for name, fit in found.items() if len(fit) == 1 and fit != [name]}
-
-
 def _value_key(name: str) -> str:
+    """Spreadsheets and databases turn 01234 into 1234, and True into 1."""
     key = spelling_key(name)
     return (key.lstrip("0") or "0") if key.isdecimal() else _TRUTH_VALUES.get(key, key)

@@ -15,6 +15,7 @@ from pelara.study.data.notes import Notes
 from pelara.study.data.table import Column, Notation, emptied, matches
 
 _SAMPLE_CELLS, _SAMPLE_ROWS, _SAMPLE_COLUMNS = 20_000, 1_000, 200  # that tell mark and unit
+_FIRST_CELLS = 50  # are tried first, since Arrow goes through all words before it gives up
 _FEWEST_WITH_UNIT = 4  # distinct values; fewer, such as 1a and 2a, are taken for categories
 _MOST_ANSWERS = 20  # distinct numbers in a column of answers such as 0, 1, 2 and "5+"
 _FEWEST_CODES = 3  # distinct ones such as "PC 17599", which make the numbers beside them codes
@@ -127,12 +128,15 @@ def _choose_reading(
 
     point, comma = readings["."], readings[","]
     has_point, has_comma = np.abs(point) < np.abs(comma), np.abs(point) > np.abs(comma)
-    # Beside 987, 1.234 looks like the next larger number. Among its like, only the scale is open.
-    among_integers = np.any((point == comma) & (np.abs(point) >= 100))
+    # Beside 987, 1.234 looks like the next larger number. Among its like, only the scale is open,
+    # which matters once there is a training file.
+    is_new = notation.unit is not None
+    matters = is_new or np.any((point == comma) & (np.abs(point) >= 100))
+    advice = 'State the decimal mark, as `decimal: "."` or `decimal: ","`.'
     column.refuse(
-        (has_comma | (has_point & notation.may_group_with_points & among_integers))[codes],
-        "may have three decimals or a thousands separator. State the decimal mark, as "
-        '`decimal: "."` or `decimal: ","`.',
+        (has_comma | (has_point & notation.may_group_with_points & matters))[codes],
+        f"may have three decimals or a thousands separator. {advice}"
+        + " If the training file has the other, save both files alike." * is_new,
     )
     return point, frozenset("." if has_point.any() else "")
 
@@ -149,7 +153,7 @@ def _plain_numbers(column: Column, notation: Notation) -> Floats | None:
             return None
         text = pc.replace_substring(text, ",", ".")
     with suppress(pa.ArrowInvalid):
-        _cast(text[:50])  # Arrow would go through a whole column of words before it gives up
+        _cast(text[:_FIRST_CELLS])
         if not np.isnan(values := _cast(text)).all():  # or "none" and "-" may be its two levels
             return values
     return None

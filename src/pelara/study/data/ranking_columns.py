@@ -31,6 +31,7 @@ NO_POSITION = (
 # Signs that are part of a label pass through the parser as characters for private use.
 _HIDE, _SHOW = str.maketrans("=>", "\ue000\ue001"), str.maketrans("\ue000\ue001", "=>")
 _IN_BRACKETS = r"\([^()>]*\)|\[[^]>]*\]"
+_SEPARATORS = (";", r"\|", ",", r"\n", " / ")  # of a list; the first that occurs is taken
 _ENCLOSED = r"^\s*(?:c?\(|\[|\{)(.*)[)\]}]\s*$"  # a list as R, Python or SQL writes it
 
 
@@ -75,7 +76,7 @@ def _split_lists(column: Column) -> list[Column]:
     """Spread cells such as `tea;coffee;juice` or `[2, 3, 1]` over one column per entry."""
     text = pc.replace_substring_regex(column.text, _ENCLOSED, r"\1")
     text = pc.utf8_trim_whitespace(text)
-    separator = next((mark for mark in (";", r"\|", ",") if matches(text, mark).any()), " +")
+    separator = next((mark for mark in _SEPARATORS if matches(text, mark).any()), " +")
     lists = pc.split_pattern_regex(text, separator)
     width = pc.max(pc.list_value_length(lists)).as_py()
     check_label_count(width)
@@ -161,17 +162,20 @@ def _check_found_labels(positions: pd.DataFrame, texts: Column, counts: Ints, en
     labels, n_rows = set(positions.columns), counts @ observed
     is_usual = 2 * n_rows > counts.sum()
     for index, label in enumerate(positions.columns):
-        parts = re.split(r"\s*[,;|~<≻/=()]\s*|\s+", label)
-        is_joined = len(parts) > 1 and labels.issuperset(filter(None, parts))
         # "tea (if hot)" stands in for the usual "tea". Ranked beside it, it is another label.
         first = observed[:, index].argmax()
         lacking = set(positions.columns[is_usual & ~observed[first]])
         has_remark = n_rows[index] == 1 and not lacking.isdisjoint(re.findall(r"\w+", label))
-        if is_joined or has_remark or not compared[index]:
+        if _is_joined(label, labels) or has_remark or not compared[index]:
             raise InputError(
                 f"{texts.quote(first)} would make {label!r} a label. Write "
                 "rankings as a>b=c, list remarks under `missing_values`, or state the `labels`."
             )
+
+
+def _is_joined(label: str, labels: set[str]) -> bool:
+    parts = re.split(r"\s*[,;|~<≻/=(){}]\s*|\s+", label)
+    return len(parts) > 1 and labels.issuperset(filter(None, parts))
 
 
 def _from_orderings(columns: list[Column], table: Table) -> tuple[Floats, list[str]]:
@@ -180,6 +184,10 @@ def _from_orderings(columns: list[Column], table: Table) -> tuple[Floats, list[s
     check_label_count(len(names.names))
     names = known_names(names, joined, table)
     places = names.codes.reshape(-1, len(columns))
+    found = set() if "labels" in table.entry or joined.is_declared else set(names.names)
+    for name in sorted(name for name in found if _is_joined(name, found)):
+        advice = "Write ties in one column, as a>b=c, or state the `labels`."
+        joined.refuse(names.where(name), f"looks like several labels. {advice}")
     if "labels" not in table.entry and "0" in names.names:
         is_zero = places == names.names.index("0")
         if not np.any(is_zero[:, :-1] & (places[:, 1:] >= 0) & ~is_zero[:, 1:]):

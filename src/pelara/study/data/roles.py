@@ -16,7 +16,7 @@ from pelara.study.data.gaps import is_marked, without_markers
 from pelara.study.data.layout import NO_TARGET
 from pelara.study.data.notes import call_all
 from pelara.study.data.numbers import decimal_marks
-from pelara.study.data.table import Column, Notation, Table
+from pelara.study.data.table import Column, Table
 from pelara.study.data.targets import without_absent
 
 # What pandas and R call an index that they have saved, or read back.
@@ -100,8 +100,7 @@ def _readable(column: Column) -> Column:
 def _find_notation(table: Table, names: list[str]) -> None:
     stated = table.entry.get("decimal", "")
     marks = frozenset(stated) or decimal_marks([table.columns[name] for name in names])
-    may_group = table.notation.may_group_with_points or "," in marks
-    table.notation = Notation(marks, bool(stated), may_group)
+    table.notation = table.notation._replace(marks=marks, stated=bool(stated))
     if "," in marks:
         table.notes.read_as("Numbers have decimal commas", expected=bool(stated))
 

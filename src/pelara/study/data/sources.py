@@ -25,7 +25,7 @@ from pelara.study.data.roles import take_roles
 from pelara.study.data.summary import with_summary
 from pelara.study.data.synthetic import synthetic_dataset
 from pelara.study.data.table import Notation, Table
-from pelara.study.data.targets import read_classes
+from pelara.study.data.targets import read_class_column
 
 
 def read_dataset(spec: Entry, path: Path | None = None) -> Dataset:
@@ -71,8 +71,8 @@ def read_file(spec: Entry, path: Path | None = None) -> tuple[Dataset, dict[str,
 
 def _assemble(table: Table, task: Any) -> tuple[Dataset, dict[str, Notation]]:
     take_roles(table)
-    read_target = {"classification": read_classes, "ranking": read_rankings, "items": read_long}
-    steps: Any = (read_target[task], read_features, read_partitions)
+    readers = {"classification": read_class_column, "ranking": read_rankings, "items": read_long}
+    steps: Any = (readers[task], read_features, read_partitions)
     target, (features, notations), fields = call_all(partial(step, table) for step in steps)
     if task == "items":
         return _items_dataset(table, target, features, fields), notations

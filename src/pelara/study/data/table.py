@@ -30,15 +30,20 @@ class Notation(NamedTuple):
     """How a file, or one of its columns, writes numbers and dates.
 
     marks: the decimal marks that some cell uses beyond doubt, or else the one that is `stated`.
-    may_group_with_points: 1.234 may be a thousand and more, as where semicolons separate cells.
-    unit: what stands before and after each number, if that is known.
+    delimiter: what separates the cells, in a text file.
+    unit: what stands before and after each number, if a training file has shown that.
     """
 
     marks: frozenset[str] = frozenset()
     stated: bool = False
-    may_group_with_points: bool = False
+    delimiter: str | None = None
     unit: tuple[str, str] | None = None
     date_form: str | None = None
+
+    @property
+    def may_group_with_points(self) -> bool:
+        """Whether 1.234 may be a thousand and more."""
+        return self.delimiter == ";" or "," in self.marks
 
 
 @dataclass(frozen=True)

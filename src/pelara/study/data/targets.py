@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from pelara.arrays import Ints
+from pelara.encoding.kinds import DASHES, NO_NUMBER
 from pelara.errors import InputError, listing
 from pelara.study.data import limits
 from pelara.study.data.categories import Names, merge_spellings, read_names
 from pelara.study.data.entries import Entry, names_under
-from pelara.study.data.gaps import DASHES, NO_NUMBER, means_empty
+from pelara.study.data.gaps import means_empty
 from pelara.study.data.table import Column, Table, tidy
 
 _LIST_THEM = "list all valid names under `labels`"
@@ -46,7 +47,7 @@ def without_absent(column: Column, entry: Entry) -> Column:
     return column.emptied(np.array(absent, dtype=bool)[codes])
 
 
-def read_classes(table: Table) -> dict[str, Any]:
+def read_class_column(table: Table) -> dict[str, Any]:
     """Return the `target` and `labels` of a `Dataset`."""
     column, entry, n_rows = table.one("target"), table.entry, len(table.rows)
     names = read_names(column)

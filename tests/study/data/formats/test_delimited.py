@@ -56,8 +56,9 @@ def test_what_is_left_out_is_reported_by_row_number(read):
     assert summary["labels"] == ["a", "b c"]
 
 
-def test_a_last_row_about_max_is_data(read):
-    assert len(read("name,x,y\nAda,1,a\nBo,2,b\nCy,3,a\nMax,4,b\n")) == 4
+@pytest.mark.parametrize("name", ["Max", "Average"])
+def test_a_last_row_with_a_usual_class_is_data(read, name):
+    assert len(read(f"name,x,y\nAda,1,a\nBo,2,b\nCy,3,a\n{name},4,b\n")) == 4
 
 
 @pytest.mark.parametrize(

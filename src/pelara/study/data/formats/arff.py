@@ -64,10 +64,7 @@ def read_arff(data: bytes, entry: Entry) -> Table:
     if set(weights.values()) - {1} and not is_new(entry):
         table.per_row["weights"] = np.array([weights.get(row, 1.0) for row in table.rows.tolist()])
         table.leave_out(table.per_row["weights"] == 0, "a weight of 0")
-        table.notes.read_as(
-            "The instance weights count only where `pelara predict` fits its predictions. "
-            "In studies and scores, every row counts once"
-        )
+        table.notes.read_as("The instance weights count in fits, tuning and scores")
     return table
 
 

@@ -21,6 +21,7 @@ from pelara.study.data.text import text_lines
 # Where several fit equally well, the first is taken.
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _WORD = re.compile(r'^# +\S+|"(?:[^"\n]|"")*"(?!\S)|\S+')  # a comment keeps its "# "
+_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN = 2**20, 2**10  # Arrow makes a chunk of each column per block
 _SAMPLE = 25  # rows and columns that tell the delimiter
 
 
@@ -56,7 +57,7 @@ def read_delimited(data: bytes, entry: Entry) -> Table:
     table.notes.read_as(f"Cells are separated by {_DELIMITERS[given]}", expected=True)
     if notes:
         table.notes.left_out(f"{with_noun('Row', notes)}: comments or notes")
-    table.notation = Notation(may_group_with_points=delimiter == ";")
+    table.notation = Notation(delimiter=delimiter)
     return table
 
 
@@ -123,7 +124,10 @@ def _split(
         return pa.csv.read_csv(pa.BufferReader(data), reading, parse, convert).columns
 
     try:
-        columns = read(use_threads=pa.cpu_count() > 1, block_size=max(2**20, 2**10 * width))
+        columns = read(
+            use_threads=pa.cpu_count() > 1,
+            block_size=max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * width),
+        )
     except pa.ArrowInvalid:
         parse.invalid_row_handler = set_aside  # rows have numbers only on a single thread
         try:
