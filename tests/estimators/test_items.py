@@ -140,6 +140,17 @@ def test_a_level_is_known_again_as_a_float(rng):
     assert_allclose(model.predict_proba(X.astype({"seat": float})), model.predict_proba(X))
 
 
+def test_levels_follow_a_declared_order_and_an_unseen_one_is_average(rng):
+    X, y = trips(rng)
+    seats = np.array(["soft", "hard", None])[rng.integers(3, size=len(X))]
+    X["seat"] = pd.Categorical(seats, ["unused", "soft", "hard"])
+    model = ItemRanker(per_item=["income"]).fit(X, y)
+    assert [name for name in model.features_ if "=" in name] == ["seat=hard", "seat=(empty)"]
+    each = [model.decision_function(X.assign(seat=seat)) for seat in ("soft", "hard", None)]
+    average = np.average(each, axis=0, weights=[sum(seats == s) for s in ("soft", "hard", None)])
+    assert_allclose(model.decision_function(X.assign(seat="unused")), average)
+
+
 def test_robust_errors_of_an_unbeaten_item_are_huge():
     X, y = from_matches(list("aaaq"), list("bbba"), [1, 1, 0, 1])
     with pytest.warns(ConvergenceWarning):
@@ -180,7 +191,7 @@ def test_groups_that_never_meet_are_ranked_apart():
         (lambda X, y: (X.assign(item=X.item.shift()), y), "'item' is empty at row 0"),
         (lambda X, y: (X.assign(day=pd.Timestamp(0)), y), "'day' holds times"),
         (lambda X, y: (X.assign(case=range(len(X))), y + 1), "No case compares two items"),
-        (lambda X, y: (X.assign(tags=[[1]] * len(X)), y), "'tags' must hold numbers or text"),
+        (lambda X, y: (X.assign(tags=[[1]] * len(X)), y), "'tags' of X holds several values"),
         (lambda X, y: (X, y / 2), "neither a choice"),
         (lambda X, y: (X, 2 * y - 1), "from -1 to 1, so it is neither choices"),
         (lambda X, y: (X, y * (1 + (X.case == 7))), "from 0 to 2, so it is neither choices"),

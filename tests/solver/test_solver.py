@@ -14,7 +14,7 @@ from pelara import OneVsRestLogisticClassifier, PlackettLuceClassifier
 from pelara.likelihoods.classes import ClassLikelihood
 from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.solver.costs import Detail
-from pelara.solver.features import Block, CopiedBlock
+from pelara.solver.features import CopiedBlock, FeatureBlock
 from pelara.solver.linear import RowGroup, binary_objective, fit_linear, label_objective
 from pelara.solver.objective import Penalty
 from pelara.solver.products import add_product
@@ -159,7 +159,8 @@ def test_products_equal_numpys(n_vectors, form, rng):
 
 
 @pytest.mark.parametrize(
-    ("kind", "form"), [(CopiedBlock, np.asarray), (Block, np.asarray), (Block, sparse.csr_array)]
+    ("kind", "form"),
+    [(CopiedBlock, np.asarray), (FeatureBlock, np.asarray), (FeatureBlock, sparse.csr_array)],
 )
 def test_sampled_grams_keep_outliers_and_are_close(kind, form, rng):
     X, curvature = rng.normal(size=(5000, 3)).clip(0), rng.random((3, 5000)) ** 8

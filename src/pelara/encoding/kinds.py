@@ -23,7 +23,7 @@ _GAPS = {*NO_NUMBER, "nat", "0000-00-00", "0000-00-00 00:00:00"}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 _DECIMAL = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
 _MOST_REMARKS = 0.02  # Of a column's distinct texts. Codes such as 250.1 and V45 have more.
-_NUMBERS = {"floating", "integer", "mixed-integer-float", "decimal", "boolean"}
+NUMBERS = {"floating", "integer", "mixed-integer-float", "decimal", "boolean"}
 
 
 class Number:
@@ -117,7 +117,7 @@ class Category:
 
 def kind_of(column: pd.Series) -> Number | Category:
     kind = infer_dtype(column)
-    if kind in _NUMBERS:
+    if kind in NUMBERS:
         return Empty() if pd.isna(column.array).all() else Number()
     if kind in ("timedelta64", "timedelta"):
         return Duration()
@@ -162,7 +162,7 @@ def _times(column: Any) -> pd.Index:
     values = pd.Index(column if is_typed else _with_nan_for_gaps(np.asarray(column, object)))
     if values.inferred_type == "period":
         return pd.PeriodIndex(values).to_timestamp()
-    if values.inferred_type in _NUMBERS:  # All are empty, or 0, with which MAPIE probes a model.
+    if values.inferred_type in NUMBERS:  # All are empty, or 0, with which MAPIE probes a model.
         if np.nan_to_num(Number()(values)).any():
             raise ValueError("it holds numbers")
         return pd.Index([None] * len(values))

@@ -13,7 +13,7 @@ from pelara.arrays import Floats
 from pelara.calibration.splits import even_pieces
 from pelara.distributions.consensus import consensus
 from pelara.encoding.columns import Cells, Columns, as_table, take_rows
-from pelara.estimators.class_targets import class_likelihood, encode_classes
+from pelara.estimators.class_targets import class_likelihood, class_mask, encode_classes
 from pelara.estimators.classifier import ProbabilityClassifierMixin
 from pelara.estimators.ranker import RankerMixin, informative_rows
 from pelara.estimators.validation import check_weights
@@ -87,7 +87,7 @@ class BlendedClassifier(ProbabilityClassifierMixin, Blended):
         )
         target, n_classes = target[rows], len(self.classes_)
         likelihood = class_likelihood(target, n_classes, weights)
-        mask: Any = target if target.ndim == 2 else target[:, None] == np.arange(n_classes)
+        mask: Any = class_mask(target, n_classes)
         questions: list[Question] = [FirstLabel(likelihood, mask, np.zeros_like(mask))]
         strata = even_pieces(class_strata(mask, weights), rows)
         features = take_rows(table, rows), cells.take(rows)

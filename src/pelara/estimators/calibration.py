@@ -24,7 +24,7 @@ from pelara.calibration.wrapped import (
     weight_arguments,
 )
 from pelara.errors import InputError
-from pelara.estimators.class_targets import encode_classes
+from pelara.estimators.class_targets import class_mask, encode_classes
 from pelara.estimators.classifier import ProbabilityClassifierMixin
 from pelara.estimators.parameters import require, require_among
 from pelara.estimators.plackett_luce import PlackettLuceClassifier, PlackettLuceRanker
@@ -124,8 +124,7 @@ class CalibratedClassifier(ProbabilityClassifierMixin, _Calibrated):
         X, y = indexable(X, y)
         classes, target = encode_classes(y, len(y))
         self.classes_ = np.asarray(self.estimator_.classes_)
-        mask = target if target.ndim == 2 else target[:, None] == np.arange(len(classes))
-        mask = self._in_class_order(mask, classes)
+        mask = self._in_class_order(class_mask(target, len(classes)), classes)
         weights, folds = check_weights(sample_weight, len(mask)), []
         sample = np.random.default_rng(0).permutation(np.flatnonzero(weights))[:_SAMPLE_ROWS]
         by_scores = needs_scores(self.estimator_, _safe_indexing(X, sample))

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import issparse
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
@@ -35,7 +36,7 @@ def read_classes(y: Any, n_rows: int) -> tuple[np.ndarray, Ints | Bools]:
         classes, target = _from_sets(values.ravel())
     else:
         classes, target = _from_labels(values)
-    if target.ndim == 2 and not target.any(axis=1).all():
+    if are_candidates(target) and not target.any(axis=1).all():
         raise InputError(f"y has no candidate class at row {np.argmin(target.any(axis=1))}.")
     return classes, target
 
@@ -51,7 +52,7 @@ def encode_classes(y: Any, n_rows: int) -> tuple[np.ndarray, Ints | Bools]:
 def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, Ints]:
     """Like `encode_classes`, for estimators that need the one true class of each row."""
     classes, codes = encode_classes(y, n_rows)
-    if codes.ndim == 2:
+    if are_candidates(codes):
         raise InputError(
             "y should be a 1d array with one class per row. "
             "PlackettLuceClassifier and AutoClassifier learn from candidate sets."
@@ -59,11 +60,21 @@ def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, Ints]:
     return classes, codes.astype(np.intp, copy=False)
 
 
+def are_candidates(target: Ints | Bools) -> bool:
+    """Say whether a target from `read_classes` holds candidate sets, rather than classes."""
+    return target.ndim == 2
+
+
+def class_mask(target: Any, n_classes: int) -> Bools:
+    """Return either kind of target as a mask, (n, K)."""
+    return target if are_candidates(target) else target[:, None] == np.arange(n_classes)
+
+
 def class_likelihood(
     target: Any, n_classes: int, weights: Floats | None = None
 ) -> ClassLikelihood | CandidateLikelihood:
     """Return the likelihood of a target from `encode_classes`."""
-    if target.ndim == 2:
+    if are_candidates(target):
         return CandidateLikelihood(target, weights)
     return ClassLikelihood(target, n_classes, weights)
 
@@ -100,12 +111,7 @@ def _from_labels(labels: np.ndarray) -> tuple[np.ndarray, Ints]:
 
 
 def _refuse_gaps(labels: np.ndarray) -> None:
-    if labels.dtype == object:
-        from pandas import isna
-
-        gaps = isna(labels)
-    else:
-        gaps = ~np.isfinite(labels)
+    gaps = pd.isna(labels) if labels.dtype == object else ~np.isfinite(labels)
     if gaps.any():
         row = np.argwhere(gaps)[0, 0]
         raise InputError(f"y contains NaN or infinity at row {row} ({labels[row]}).")

@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 from pelara.arrays import Floats, Ints
 from pelara.compiled import kernel
 from pelara.errors import InputError
-from pelara.estimators.class_targets import read_classes
+from pelara.estimators.class_targets import are_candidates, read_classes
 from pelara.metrics.averaging import average
 
 
@@ -26,7 +26,7 @@ class ProbabilityClassifierMixin(ClassifierMixin):
         classes, target = read_classes(y, len(predicted))
         if isinstance(classes[0], str) != isinstance(self.classes_[0], str):
             raise InputError(f"y has the classes {classes}, but the model has {self.classes_}.")
-        if target.ndim == 2:
+        if are_candidates(target):
             hits = (target & (predicted[:, None] == classes)).any(axis=1)
         else:
             hits = predicted == classes[target]

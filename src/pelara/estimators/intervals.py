@@ -8,8 +8,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from pelara.arrays import Floats, Ints
-from pelara.errors import InputError
-from pelara.estimators.no_optimum import listed
+from pelara.errors import InputError, listing
 from pelara.evidence import Evidence
 from pelara.solver.covariance import covariance_root
 from pelara.solver.objective import Objective, Penalty
@@ -61,7 +60,7 @@ def place_of_reference(reference: Any, labels: np.ndarray) -> int | None:
     if reference is None:
         return None
     if reference not in (known := labels.tolist()):
-        raise InputError(f"The reference {reference!r} is not among {listed(labels)}.")
+        raise InputError(f"The reference {reference!r} is not among {listing(labels)}.")
     return known.index(reference)
 
 

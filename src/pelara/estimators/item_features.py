@@ -5,95 +5,80 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
-from pelara.arrays import Floats, Ints
+from pelara.arrays import Floats
+from pelara.encoding.kinds import NUMBERS, UNSEEN, Category, Number
 from pelara.errors import InputError
 
 # A frame's columns, taken out once: on small tables, `X[name]` would be much of a fit.
-Table: TypeAlias = dict[Hashable, pd.Series]
+SeriesByName: TypeAlias = dict[Hashable, pd.Series]
 
 _MOST_LEVELS, _MOST_INDICATORS = 1000, 10**8  # Of one text feature; the latter counts cells.
-_LARGEST_VALUE = np.float64(1e150)  # Its square is finite.
+_LARGEST_VALUE = 1e150  # Its square is finite.
 
 
 class FeatureCoder:
     """Numbers stay as they are. Text gets an indicator for each level but the first."""
 
-    def __init__(self, X: Table, columns: Sequence[Hashable]) -> None:
+    def __init__(self, X: SeriesByName, columns: Sequence[Hashable]) -> None:
         self.columns, self.names, self.sources = list(columns), [], []
-        self.shares: dict[Hashable, pd.Series] = {}  # Of the levels of each text column.
+        self.indicators: dict[Hashable, _Indicators] = {}
         for column in columns:
             names, values = [str(column)], X[column]
             if values.dtype.kind in "mM":
                 raise InputError(
                     f"The column {column!r} holds times. Drop it, or make it a number."
                 )
-            if not _holds_numbers(values):
-                self.shares[column] = shares = _level_shares(values)
-                names = [f"{column}={level}" for level in shares.index[1:]]
+            if infer_dtype(values) not in NUMBERS:
+                self.indicators[column] = _Indicators(values)
+                names = [f"{column}={level}" for level in self.indicators[column].levels[1:]]
             self.names += names
             self.sources += [column] * len(names)
 
-    def __call__(self, X: Table) -> Floats:
-        """Return (features, rows). A level that was not seen gets the average of the others."""
+    def __call__(self, X: SeriesByName) -> Floats:
+        """Return (features, rows)."""
         features, place = np.empty((len(self.names), len(next(iter(X.values()))))), 0
         for column in self.columns:
-            if (shares := self.shares.get(column)) is None:
-                _read_numbers(X[column], features[place])
-                place += 1
-                continue
-            codes, levels = _levels(X[column])
-            codes = shares.index.get_indexer(levels)[codes]
-            indicators = features[place : place + len(shares) - 1]
-            indicators[:] = codes == np.arange(1, len(shares))[:, None]
-            indicators[:, codes < 0] = shares.to_numpy()[1:, None]
-            place += len(indicators)
+            values = self.indicators.get(column, _finite_numbers)(X[column])
+            features[place : place + len(values)] = values
+            place += len(values)
         return features
 
 
-def _holds_numbers(column: pd.Series) -> bool:
-    numeric = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
-    if column.dtype == object:
-        return pd.api.types.infer_dtype(column) in numeric
-    return column.dtype.kind in "biuf" or pd.api.types.is_numeric_dtype(column.dtype)
+class _Indicators:
+    """The levels that occur in a column. One that did not gets the average of the others."""
+
+    def __init__(self, column: pd.Series) -> None:
+        self.category = Category(column)
+        levels = [*self.category.levels[:-1], "(empty)"]
+        counts, order = np.bincount(self.category(column), minlength=len(levels)), []
+        if isinstance(column.dtype, pd.CategoricalDtype):  # Its declared order comes first.
+            order = [code for code in self.category(column.dtype.categories) if code != UNSEEN]
+        self.codes = [code for code in dict.fromkeys([*order, *range(len(levels))]) if counts[code]]
+        self.levels = [levels[code] for code in self.codes]
+        self.shares = counts[self.codes] / len(column)
+        if len(self.codes) > (most := min(_MOST_LEVELS, _MOST_INDICATORS // len(column))):
+            raise InputError(
+                f"The column {column.name!r} has {len(self.codes)} different values, and a text "
+                f"feature of this table may have {most}. Every column but the case and the item "
+                "is a feature."
+            )
+
+    def __call__(self, column: pd.Series) -> Floats:
+        matches = np.equal.outer(self.codes, self.category(column))
+        if (is_seen := matches.any(axis=0)).all():
+            return matches[1:]
+        return np.where(is_seen, matches[1:], self.shares[1:, None])
 
 
-def _levels(column: pd.Series) -> tuple[Ints, list[str]]:
-    """Return each row's code, and the levels as text. One empty cell turns 1 into 1.0."""
+def _finite_numbers(column: pd.Series) -> Floats:
     try:
-        codes, values = pd.factorize(column)
-    except TypeError as error:
-        raise InputError(
-            f"The column {column.name!r} must hold numbers or text: {error}."
-        ) from None
-    whole = (
-        int(value) if isinstance(value, float) and value % 1 == 0 else value for value in values
-    )
-    return codes, [*map(str, whole), "(empty)"]
-
-
-def _level_shares(column: pd.Series) -> pd.Series:
-    codes, levels = _levels(column)
-    shares = pd.Series(np.bincount(codes % len(levels), minlength=len(levels)) / len(codes), levels)
-    shares = shares[shares > 0].groupby(level=0).sum()
-    if isinstance(column.dtype, pd.CategoricalDtype):  # Its declared order names the first level.
-        declared = _levels(column.dtype.categories.to_series())[1]
-        shares = shares.reindex(list(dict.fromkeys(declared))).dropna()
-    if len(shares) > (most := min(_MOST_LEVELS, _MOST_INDICATORS // len(column))):
-        raise InputError(
-            f"The column {column.name!r} has {len(shares)} different values, and a text feature of "
-            f"this table may have {most}. Every column but the case and the item is a feature."
-        )
-    return shares
-
-
-def _read_numbers(column: pd.Series, out: Floats) -> None:
-    try:
-        is_plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
-        out[:] = column.values if is_plain else column.to_numpy(np.float64, na_value=np.nan)
+        values = Number()(column.values)
     except (TypeError, ValueError) as error:
         raise InputError(f"The column {column.name!r} must hold numbers: {error}.") from None
-    if not -_LARGEST_VALUE < out.min() <= out.max() < _LARGEST_VALUE:
-        row = (np.abs(out) < _LARGEST_VALUE).argmin()
-        value = "NaN" if np.isnan(out[row]) else out[row]
+    if not -_LARGEST_VALUE < values.min() <= values.max() < _LARGEST_VALUE:
+        row = (np.abs(values) < _LARGEST_VALUE).argmin()
+        value = "NaN" if np.isnan(values[0, row]) else values[0, row]
         raise InputError(f"X contains {value} at row {row}, column {column.name!r}.")
+    return values

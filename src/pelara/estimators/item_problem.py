@@ -6,12 +6,12 @@ import numpy as np
 
 from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
-from pelara.estimators.item_features import Table
+from pelara.estimators.item_features import SeriesByName
 from pelara.estimators.linear import weigh
-from pelara.estimators.long_table import Columns, Grouping, read_outcomes
+from pelara.estimators.long_table import Grouping, Roles, read_outcomes
 from pelara.estimators.no_optimum import gap_in_comparisons, prominent, separation
 from pelara.evidence import Evidence, hash_rows
-from pelara.solver.cases import Cases, batches_of, comparisons, item_objective
+from pelara.solver.cases import Cases, batch_cases, item_objective, items_and_levels
 from pelara.solver.existence import direction_of_recession
 
 
@@ -25,16 +25,16 @@ class ItemProblem:
 
     def __init__(
         self,
-        columns: Columns,
-        data: tuple[Table, Ints, Any, Any],
+        roles: Roles,
+        data: tuple[SeriesByName, Ints, Any, Any],
         C: float | str,
         draws: str,
         merge: bool,
     ) -> None:
         X, items, y, sample_weight = data
-        grouping, n_items = Grouping.of(X[columns.case]), len(columns.items)
+        grouping, n_items = Grouping.of(X[roles.case]), len(roles.items)
         if n_items:
-            grouping.refuse_repeats(items, columns.items)
+            grouping.refuse_repeats(items, roles.items)
         positions, grouping, counts = read_outcomes(y, sample_weight, grouping, draws)
         davidson, rows = draws == "davidson", grouping.rows
         if davidson and (large := grouping.all_tie(positions) & (grouping.sizes > 2)).any():
@@ -42,25 +42,25 @@ class ItemProblem:
                 f"Davidson's draws are between two items, but more tie in case "
                 f'{grouping.name(large.argmax())}. Use draws="half" or "ignore".'
             )
-        shared, own = columns.shared(X)[:, rows], columns.own(X)[:, rows]
+        shared, own = roles.shared(X)[:, rows], roles.own(X)[:, rows]
         cases = Cases(grouping.starts, counts, items[rows], positions, shared, own)
         self.evidence: Evidence | None = None
         # Without features and weights, equal cases are to be expected and count in full.
         if C == "auto" and (len(shared) or len(own) or sample_weight is not None):
             weights, self.evidence = weigh(C, *_as_rows(cases), counts, n_categories=1)
             cases = cases._replace(weights=weights)
-        self.columns, self.grouping, self.cases, self.counts = columns, grouping, cases, counts
-        self.shared_names = columns.shared.names + ["draw"] * davidson
-        self.batches = batches_of(cases, n_items, davidson, merge)
+        self.roles, self.grouping, self.cases, self.counts = roles, grouping, cases, counts
+        self.shared_names = roles.shared.names + ["draw"] * davidson
+        self.batches = batch_cases(cases, n_items, davidson, merge)
         self.objective = item_objective(cases, self.batches, n_items, davidson, C == "auto")
 
     @property
     def comparisons(self) -> tuple[Ints, Ints]:
-        return comparisons(self.cases, self.batches)
+        return items_and_levels(self.cases, self.batches)
 
     def refuse_constant_features(self) -> None:
         """A column of zeros is let through: a rare feature may be off in all of a fold."""
-        sources, varies = self.columns.shared.sources, np.zeros(len(self.shared_names), bool)
+        sources, varies = self.roles.shared.sources, np.zeros(len(self.shared_names), bool)
         for part in self.objective.design.parts:
             varies |= part.features.shared.any(axis=(1, 2))
         usable = {source for source, own in zip(sources, varies, strict=False) if own}
@@ -72,7 +72,7 @@ class ItemProblem:
                 )
 
     def why_no_optimum(self, C: float, parameters: Floats) -> str | None:
-        items, design = self.columns.items, self.objective.design
+        items, design = self.roles.items, self.objective.design
         if len(items) and (cause := gap_in_comparisons(*self.comparisons, items)):
             return cause
         if np.isfinite(C) or design.is_intercept.all():
@@ -82,7 +82,7 @@ class ItemProblem:
             return None
         own = design.by_label(direction)[1][0, :, :-1]
         own = own - np.median(own, axis=0) if own.size else own
-        names = [f"{name}:{item}" for item in items for name in self.columns.own.names]
+        names = [f"{name}:{item}" for item in items for name in self.roles.own.names]
         moves = np.abs(np.append(direction[0, : len(self.shared_names)], own))
         return separation(prominent(self.shared_names + names, moves), "the outcome")
 

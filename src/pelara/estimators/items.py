@@ -18,16 +18,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from pelara.arrays import Floats, Ints
-from pelara.errors import InputError
+from pelara.errors import InputError, listing
 from pelara.estimators import intervals
 from pelara.estimators.item_problem import ItemProblem
 from pelara.estimators.linear import record_outcome
-from pelara.estimators.long_table import Columns, Grouping, read_outcomes
-from pelara.estimators.no_optimum import listed
+from pelara.estimators.long_table import Grouping, Roles, read_outcomes
+from pelara.estimators.parameters import require_among
 from pelara.solver.existence import comparison_groups
 from pelara.solver.linear import MAX_ITER, fit_linear
-
-_DRAWS = ("half", "davidson", "ignore")
 
 
 class ItemRanker(BaseEstimator):
@@ -93,14 +91,13 @@ class ItemRanker(BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from a long table of n rows, and their n choices or positions."""
-        if self.draws not in _DRAWS:
-            raise InputError(f"draws must be one of {listed(_DRAWS)}, not {self.draws!r}.")
-        columns, X, items = Columns.learn(X, self.case, self.item, self.per_item)
-        intervals.place_of_reference(self.reference, columns.items)
-        problem = ItemProblem(columns, (X, items, y, sample_weight), self.C, self.draws, merge=True)
+        require_among(self, draws=("half", "davidson", "ignore"))
+        roles, X, items = Roles.learn(X, self.case, self.item, self.per_item)
+        intervals.place_of_reference(self.reference, roles.items)
+        problem = ItemProblem(roles, (X, items, y, sample_weight), self.C, self.draws, merge=True)
         problem.refuse_constant_features()
-        objective, self._columns, self.items_ = problem.objective, columns, columns.items
-        self.features_, self.item_features_ = columns.shared.names, columns.own.names
+        objective, self._roles, self.items_ = problem.objective, roles, roles.items
+        self.features_, self.item_features_ = roles.shared.names, roles.own.names
         fit = fit_linear(objective, self.C, self.tol, self.max_iter, problem.evidence)
         self._parameters, self.intercept_ = fit.parameters, fit.intercept
         n_shared, davidson = len(self.features_), self.draws == "davidson"
@@ -179,7 +176,7 @@ class ItemRanker(BaseEstimator):
         if apart.any():
             warnings.warn(
                 f"The items form {apart.max() + 1} groups that never meet, and each is ranked on "
-                f"its own. Outside the largest are {listed(self.items_[apart > 0])}.",
+                f"its own. Outside the largest are {listing(self.items_[apart > 0])}.",
                 stacklevel=2,
             )
         counts = np.bincount(cases.items, problem.counts.repeat(np.diff(cases.starts)), n_items)
@@ -189,22 +186,22 @@ class ItemRanker(BaseEstimator):
 
     def _scores(self, X: Any) -> tuple[Floats, Grouping]:
         check_is_fitted(self, "coef_")
-        X, items = self._columns.match(X)
-        scores = self.coef_ @ self._columns.shared(X)
+        X, items = self._roles.match(X)
+        scores = self.coef_ @ self._roles.shared(X)
         if len(self.items_):
-            own = np.einsum("ij,ji->i", self.item_coef_[items], self._columns.own(X))
+            own = np.einsum("ij,ji->i", self.item_coef_[items], self._roles.own(X))
             scores += np.where(items >= 0, own + self.intercept_[items], 0.0)
-        return scores, Grouping.of(X[self._columns.case])
+        return scores, Grouping.of(X[self._roles.case])
 
     def _estimate_and_root(
         self, X: Any, y: Any, sample_weight: Any, robust: bool, groups: Any
     ) -> tuple[ItemProblem, Floats]:
         check_is_fitted(self, "coef_")
-        X, items = self._columns.match(X)
+        X, items = self._roles.match(X)
         if items.min() < 0:
             raise InputError(intervals.OTHER_DATA)
         data, merge = (X, items, y, sample_weight), not robust and groups is None
-        problem = ItemProblem(self._columns, data, self.C, self.draws, merge)
+        problem = ItemProblem(self._roles, data, self.C, self.draws, merge)
         if groups is not None:
             groups = problem.grouping.per_case(
                 intervals.number_clusters(groups, len(items)), "groups"

@@ -3,19 +3,18 @@
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
-import narwhals as nw
 import numpy as np
 import pandas as pd
 
 from pelara.arrays import Bools, Floats, Ints
 from pelara.compiled import kernel
-from pelara.errors import InputError
-from pelara.estimators.item_features import FeatureCoder, Table
-from pelara.estimators.no_optimum import listed
+from pelara.errors import InputError, listing
+from pelara.estimators.item_features import FeatureCoder, SeriesByName
 from pelara.estimators.validation import check_weights
+from pelara.rankings.labels import as_pandas
 
 
-class Columns(NamedTuple):
+class Roles(NamedTuple):
     """The roles of a table's columns, and its items."""
 
     case: Hashable
@@ -27,8 +26,8 @@ class Columns(NamedTuple):
     @classmethod
     def learn(
         cls, X: Any, case: Hashable, item: Hashable | None, per_item: Any
-    ) -> tuple["Columns", Table, Ints]:
-        """Return the columns, the table, and each row's item."""
+    ) -> tuple["Roles", SeriesByName, Ints]:
+        """Return the roles, the table, and each row's item."""
         own = [] if per_item is None else [per_item] if isinstance(per_item, str) else [*per_item]
         if own and item is None:
             raise InputError("per_item needs a column of items, but item is None.")
@@ -49,7 +48,7 @@ class Columns(NamedTuple):
                 codes = places.take(codes)
         return cls(case, item, items, shared, FeatureCoder(X, own)), X, codes
 
-    def match(self, X: Any) -> tuple[Table, Ints]:
+    def match(self, X: Any) -> tuple[SeriesByName, Ints]:
         """Return another table's columns, and each row's place in `items`, or -1."""
         needed = [self.case, *self.shared.columns, *self.own.columns]
         if self.item is None:
@@ -60,15 +59,13 @@ class Columns(NamedTuple):
         return X, np.array([places.get(name, -1) for name in np.asarray(names).tolist()])[codes]
 
 
-def _as_table(X: Any, needed: Sequence[Hashable]) -> Table:
+def _as_table(X: Any, needed: Sequence[Hashable]) -> SeriesByName:
     """Return the columns of any library's data frame, which must include the `needed` ones."""
-    if not isinstance(X, pd.DataFrame):
-        if not nw.dependencies.is_into_dataframe(X):
-            raise InputError(f"X must be a data frame with named columns, not {type(X).__name__}.")
-        X = nw.from_native(X, eager_only=True).to_pandas()
+    if not isinstance(X := as_pandas(X), pd.DataFrame):
+        raise InputError(f"X must be a data frame with named columns, not {type(X).__name__}.")
     table = dict(X.items())
     if missing := [name for name in needed if name not in table]:
-        raise InputError(f"X has no column {listed(missing)}; it has {listed(X.columns)}.")
+        raise InputError(f"X has no column {listing(missing)}; it has {listing(X.columns)}.")
     if len(table) < X.shape[1]:
         raise InputError(f"X has two columns named {X.columns[X.columns.duplicated()][0]!r}.")
     if not len(X):
@@ -113,7 +110,7 @@ class Grouping(NamedTuple):
         return self.starts[1:] - self.starts[:-1]
 
     def name(self, case: Any) -> str:
-        return listed([self.column.iloc[self.rows].iloc[self.starts[case]]])
+        return listing([self.column.iloc[self.rows].iloc[self.starts[case]]])
 
     def all_tie(self, positions: Floats) -> Bools:
         """Say which cases are draws, given the sorted rows' positions."""
@@ -138,7 +135,7 @@ class Grouping(NamedTuple):
     def refuse_repeats(self, items: Ints, names: np.ndarray) -> None:
         case, item = _first_repeat(items[self.rows], self.starts, len(names))
         if case >= 0:
-            raise InputError(f"Case {self.name(case)} has the item {listed([names[item]])} twice.")
+            raise InputError(f"Case {self.name(case)} has the item {listing([names[item]])} twice.")
 
 
 def read_outcomes(

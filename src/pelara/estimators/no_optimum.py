@@ -6,24 +6,17 @@ from typing import Any
 import numpy as np
 
 from pelara.arrays import Floats, Ints
+from pelara.errors import listing
 from pelara.solver.existence import comparison_groups
 
-_MOST_NAMED = 5
 _PROMINENT = 0.3  # Of the largest share in a direction.
 _ADVICE = 'C="auto" gives finite estimates.'
-
-
-def listed(names: Sequence[Any] | np.ndarray) -> str:
-    """Return the first few names, quoted, and the number of the others."""
-    first = (name.item() if isinstance(name, np.generic) else name for name in names[:_MOST_NAMED])
-    shown = ", ".join(map(repr, first))
-    return shown + (f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else "")
 
 
 def prominent(names: Sequence[Any] | np.ndarray, sizes: Floats) -> str:
     """List the names whose sizes are near the largest."""
     order = np.argsort(-sizes, kind="stable")
-    return listed([names[i] for i in order[sizes[order] >= _PROMINENT * sizes.max()]])
+    return listing([names[i] for i in order[sizes[order] >= _PROMINENT * sizes.max()]])
 
 
 def separation(features: str, labels: str) -> str:
@@ -46,11 +39,11 @@ def gap_in_comparisons(labels: Ints, levels: Ints, names: np.ndarray) -> str | N
     causes = []
     if weak.any():
         causes.append(
-            f"{listed(names[weak > 0])} never meet {listed(names[weak == 0])}, not even through "
+            f"{listing(names[weak > 0])} never meet {listing(names[weak == 0])}, not even through "
             "others, so the data do not say which are better."
         )
     main = np.full(weak.max() + 1, len(names))  # The largest strong group within each weak one.
     np.minimum.at(main, weak, strong)
     if (outside := strong != main[weak]).any():
-        causes.append(one_sided(listed(names[outside])))
+        causes.append(one_sided(listing(names[outside])))
     return " Also, ".join(causes)

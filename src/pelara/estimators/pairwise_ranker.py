@@ -10,7 +10,8 @@ import numpy as np
 
 from pelara.arrays import Floats
 from pelara.coupling import couple_pairs
-from pelara.estimators.no_optimum import listed, one_sided
+from pelara.errors import listing
+from pelara.estimators.no_optimum import one_sided
 from pelara.estimators.pair_models import PairModels
 from pelara.estimators.ranker import RankerMixin
 from pelara.solver.linear import MAX_ITER, TOL, RowGroup
@@ -74,7 +75,7 @@ class PairwiseRanker(RankerMixin, PairModels):
         unanimous = np.maximum(signs.max(axis=1), 0) + np.minimum(signs.min(axis=1), 0) != 0
         if not unanimous.any():
             return None
-        return one_sided(listed(np.array(self._score_names())[unanimous]))
+        return one_sided(listing(np.array(self._score_names())[unanimous]))
 
     def _coupled(self, X: Any) -> Floats:
         upper = self._pair_probabilities(X)

@@ -17,7 +17,7 @@ from pelara.arrays import Features, Floats, Ints
 from pelara.distributions import plackett_luce
 from pelara.errors import InputError
 from pelara.estimators import intervals
-from pelara.estimators.class_targets import class_likelihood, encode_classes
+from pelara.estimators.class_targets import are_candidates, class_likelihood, encode_classes
 from pelara.estimators.classifier import ProbabilityClassifierMixin
 from pelara.estimators.linear import LinearModel, weigh
 from pelara.estimators.no_optimum import gap_in_comparisons
@@ -138,7 +138,7 @@ class PlackettLuceClassifier(ProbabilityClassifierMixin, _PlackettLuceModel):
         classes, target = encode_classes(y, X.shape[0])
         if not np.array_equal(classes, self.classes_):
             raise InputError(intervals.OTHER_DATA)
-        if target.ndim == 2:
+        if are_candidates(target):
             raise InputError("summary needs one class per row, and cannot take candidate sets.")
         weights, evidence = weigh(self.C, X, target, sample_weight)
         return class_likelihood(target, len(classes), weights), evidence

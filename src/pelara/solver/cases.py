@@ -32,7 +32,7 @@ class Cases(NamedTuple):
     own: Floats  # (per-item features, N)
 
 
-class Batch(NamedTuple):
+class CaseBatch(NamedTuple):
     """n cases of m items. `shares` divide each first place; if None, the cases are rankings."""
 
     cases: Ints
@@ -42,7 +42,7 @@ class Batch(NamedTuple):
     shares: Floats | None  # (m, n), or Davidson's (3, n)
 
 
-def batches_of(cases: Cases, n_items: int, davidson: bool, merge: bool) -> list[Batch]:
+def batch_cases(cases: Cases, n_items: int, davidson: bool, merge: bool) -> list[CaseBatch]:
     """Sort the cases into batches. With `merge`, featureless matches of one pair become one."""
     sizes, batches = np.diff(cases.starts), []
     merge = merge and not (len(cases.shared) or len(cases.own))
@@ -61,14 +61,14 @@ def batches_of(cases: Cases, n_items: int, davidson: bool, merge: bool) -> list[
     return batches
 
 
-def _by_kind(cases: Cases, chosen: Ints, size: int, davidson: bool) -> Iterator[Batch]:
+def _by_kind(cases: Cases, chosen: Ints, size: int, davidson: bool) -> Iterator[CaseBatch]:
     rows = cases.starts[chosen] + np.arange(size)[:, None]
     positions = cases.positions[rows]
     first = positions == positions.min(axis=0)
     n_first, n_last = first.sum(axis=0), (positions == positions.max(axis=0)).sum(axis=0)
     drawn = n_first == size
     shares = np.vstack([first & ~drawn, drawn]) * 1.0 if davidson and size == 2 else first / n_first
-    batch = Batch(chosen, rows, cases.items[rows], cases.weights[chosen], shares)
+    batch = CaseBatch(chosen, rows, cases.items[rows], cases.weights[chosen], shares)
     if (drawn | ((n_first == 1) & (n_last == size - 1))).all():
         yield batch
     else:  # Choices are rankings too, but a ranking in which all tie says nothing.
@@ -76,7 +76,7 @@ def _by_kind(cases: Cases, chosen: Ints, size: int, davidson: bool) -> Iterator[
         yield _part_of(batch._replace(shares=None), ~drawn)
 
 
-def _merged_matches(cases: Cases, chosen: Ints, n_items: int, davidson: bool) -> Batch:
+def _merged_matches(cases: Cases, chosen: Ints, n_items: int, davidson: bool) -> CaseBatch:
     keys, outcomes = _pairs_and_outcomes(
         cases.starts[chosen], cases.items, cases.positions, n_items
     )
@@ -90,7 +90,9 @@ def _merged_matches(cases: Cases, chosen: Ints, n_items: int, davidson: bool) ->
     totals = wins + draws + losses
     shares = np.array([wins, losses, draws] if davidson else [wins + draws / 2, losses + draws / 2])
     nowhere = np.zeros((2, len(keys)), np.intp)
-    return Batch(nowhere[0], nowhere, np.array(np.divmod(keys, n_items)), totals, shares / totals)
+    return CaseBatch(
+        nowhere[0], nowhere, np.array(np.divmod(keys, n_items)), totals, shares / totals
+    )
 
 
 @kernel
@@ -109,12 +111,14 @@ def _pairs_and_outcomes(
     return keys, outcomes
 
 
-def _part_of(batch: Batch, which: slice | np.ndarray) -> Batch:
-    return Batch._make(None if a is None else np.ascontiguousarray(a[..., which]) for a in batch)
+def _part_of(batch: CaseBatch, which: slice | np.ndarray) -> CaseBatch:
+    return CaseBatch._make(
+        None if a is None else np.ascontiguousarray(a[..., which]) for a in batch
+    )
 
 
 def item_objective(
-    cases: Cases, batches: list[Batch], n_items: int, davidson: bool, unit_free: bool
+    cases: Cases, batches: list[CaseBatch], n_items: int, davidson: bool, unit_free: bool
 ) -> Objective:
     """Return the objective; with `davidson`, the last shared coefficient is log nu."""
     own_scaling = Scaling(*np.empty((3, 0)))
@@ -135,7 +139,7 @@ def item_objective(
     return Objective(design, likelihoods, cases.weights, np.zeros(design.shape))
 
 
-def _centre_and_scale(shared: list[Floats], batches: list[Batch]) -> Floats:
+def _centre_and_scale(shared: list[Floats], batches: list[CaseBatch]) -> Floats:
     """Standardise in place by the spread within the cases, and return the scales."""
     squares, total = 0.0, 0.0
     for features, batch in zip(shared, batches, strict=True):
@@ -149,7 +153,7 @@ def _centre_and_scale(shared: list[Floats], batches: list[Batch]) -> Floats:
     return scale
 
 
-def _likelihood(cases: Cases, batch: Batch) -> Likelihood:
+def _likelihood(cases: Cases, batch: CaseBatch) -> Likelihood:
     if batch.shares is None:
         return RankingLikelihood(cases.positions[batch.rows.T], batch.weights)
     kind = ShareLikelihood if len(batch.shares) == len(batch.items) else DavidsonLikelihood
@@ -164,7 +168,7 @@ def _with_draw_feature(offers: Offers, n_more: int) -> Offers:
     return Offers(np.pad(offers.items, more), shared, np.pad(offers.own, ((0, 0), *more)))
 
 
-def comparisons(cases: Cases, batches: list[Batch]) -> tuple[Ints, Ints]:
+def items_and_levels(cases: Cases, batches: list[CaseBatch]) -> tuple[Ints, Ints]:
     """Return the items and levels that `comparison_groups` takes."""
     items, levels, used = [], [], 0
     for batch in batches:

@@ -29,7 +29,7 @@ _LARGEST_OFFSET = 1e3  # In standard deviations. Beyond it, centring after the p
 _SPARSE_ENOUGH, _ROWS_TO_JUDGE = 1 / 8, 64  # The share of cells that are not 0.
 
 
-class Block:
+class FeatureBlock:
     """Rows of the caller's matrix, dense or sparse, with the scaling moved onto the parameters."""
 
     def __init__(self, X: Features, scaling: Scaling) -> None:
@@ -76,7 +76,7 @@ class Block:
         return 1 + np.maximum(changes @ weights + self.mean**2 @ weights, 0)
 
 
-class CopiedBlock(Block):
+class CopiedBlock(FeatureBlock):
     """Rows that are standardised once and kept by column, so that inner loops are long."""
 
     def __init__(self, X: Features, scaling: Scaling) -> None:
@@ -118,11 +118,13 @@ def _is_mostly_zeros(X: Features, scaling: Scaling) -> bool:
     return density < min(_SPARSE_ENOUGH, _LARGEST_COPY / X.size) and not _is_far_off(scaling)
 
 
-def split_into_blocks(X: Features, scaling: Scaling, n_outputs: int) -> list[tuple[slice, Block]]:
+def split_into_blocks(
+    X: Features, scaling: Scaling, n_outputs: int
+) -> list[tuple[slice, FeatureBlock]]:
     if _is_mostly_zeros(X, scaling):
         X = compressed(X)
     n_rows, size = X.shape[0], _rows_per_block(X, n_outputs)
-    kind = CopiedBlock if _is_worth_copying(X, scaling, n_outputs) else Block
+    kind = CopiedBlock if _is_worth_copying(X, scaling, n_outputs) else FeatureBlock
     if n_rows <= size:
         return [(slice(None), kind(X, scaling))]
     size = ceil(n_rows / ceil(n_rows / size))  # Equal blocks, so that none is a tiny remainder.

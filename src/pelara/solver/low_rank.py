@@ -15,7 +15,7 @@ import numpy as np
 
 from pelara.arrays import Floats
 from pelara.compiled import kernel
-from pelara.solver.features import Block
+from pelara.solver.features import FeatureBlock
 from pelara.solver.products import add_product
 
 _RANK = 32
@@ -35,7 +35,7 @@ class Sketch(NamedTuple):
         return cls(np.empty((0, width)), np.ones(width))
 
     @classmethod
-    def of(cls, blocks: Sequence[Block], weights: Sequence[Floats]) -> "Sketch":
+    def of(cls, blocks: Sequence[FeatureBlock], weights: Sequence[Floats]) -> "Sketch":
         """Sketch the weighted covariance along some of the rows, which lean to its main axes."""
         n_rows, total = sum(map(len, weights)), sum(own.sum() for own in weights) + 1e-300
         step = ceil(n_rows / _RANK)

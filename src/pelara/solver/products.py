@@ -9,7 +9,7 @@ import numpy as np
 
 from pelara.arrays import Features, Floats, Ints
 from pelara.compiled import kernel
-from pelara.solver.sampling import Sample
+from pelara.solver.sampling import RowSample
 from pelara.solver.sparse import add_sparse_product
 
 SHORTEST_LOOP = 20
@@ -90,7 +90,7 @@ def _combine(vectors: Floats, rows: Floats, out: Floats) -> None:
 
 @kernel(fastmath={"contract"})
 def add_dense_grams(
-    X: Floats, mean: Floats, scale: Floats, sample: Sample, places: Ints, grams: Floats
+    X: Floats, mean: Floats, scale: Floats, sample: RowSample, places: Ints, grams: Floats
 ) -> None:
     """Add each sample's Gram matrix, of standardised rows and a 1, to a lower triangle."""
     starts, rows, weights = sample

@@ -13,7 +13,7 @@ from pelara.arrays import Floats, Ints
 from pelara.compiled import kernel
 
 # Where each matrix's sample starts, and all samples' rows with their weights c_i / chance.
-Sample: TypeAlias = tuple[Ints, Ints, Floats]
+RowSample: TypeAlias = tuple[Ints, Ints, Floats]
 
 _ROUNDS, _FULL_ENOUGH = 3, 0.3  # The latter is a share of the budget.
 _CERTAIN = 2**30  # Chances are whole numbers out of this many, since those add up faster.
@@ -25,7 +25,7 @@ def sample_size(width: int) -> int:
 
 
 @kernel(error_model="numpy")
-def sample_rows(curvature: Floats, norms: Floats, budget: int) -> Sample:
+def sample_rows(curvature: Floats, norms: Floats, budget: int) -> RowSample:
     """Draw at most `budget` rows for each row of `curvature`, given the rows' |x_i|^2."""
     room = len(curvature) * (min(budget, len(norms)) + 2)
     rows, weights = np.empty(room, np.uint32), np.empty(room)

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from pelara.arrays import Floats, Ints
 from pelara.compiled import kernel
-from pelara.solver.sampling import Sample
+from pelara.solver.sampling import RowSample
 
 _LANES = 4
 
@@ -84,7 +84,7 @@ def add_sparse_grams(
     X: tuple[Floats, Ints, Ints],
     mean: Floats,
     scale: Floats,
-    sample: Sample,
+    sample: RowSample,
     places: Ints,
     grams: Floats,
 ) -> None:

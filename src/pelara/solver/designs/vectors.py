@@ -17,7 +17,7 @@ _MOST_SKETCHED_VECTORS = 256  # Each has a small system of its own.
 
 
 class VectorDesign(Design):
-    """Each vector has d slopes and then an intercept. A part's features are a `Block`."""
+    """Each vector has d slopes and then an intercept. A part's features are a `FeatureBlock`."""
 
     def __init__(self, parts: list[Part], scaling: Scaling, n_vectors: int, n_scores: int) -> None:
         """`n_scores` counts the scores of all rows."""
