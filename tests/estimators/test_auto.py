@@ -20,7 +20,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
-from pelara import AutoClassifier, AutoRanker, PlackettLuceClassifier
+from pelara import AutoClassifier, AutoRanker, PlackettLuceClassifier, TableEncoder
 from pelara.errors import InputError
 from pelara.estimators.auto_parts import KernelClassifier, NetworkClassifier
 from pelara.estimators.blended import _lift_to_top
@@ -161,6 +161,23 @@ def test_thousands_of_levels_give_their_effects_and_no_more(rng, hasty, effect):
     X, y = pd.DataFrame({"shop": codes.astype(str)}), skills[codes] > rng.logistic(size=9000)
     proba = AutoClassifier().fit(X[:6000], y[:6000]).predict_proba(X[6000:])
     assert log_loss(y[6000:], proba) < (0.63 if effect else 0.696)
+
+
+def test_many_categories_of_middling_size_are_learned_jointly(rng, hasty):
+    codes, effects = rng.integers(50, size=(6000, 8)), rng.normal(size=(8, 50))
+    X, skills = pd.DataFrame(codes.astype(str)), effects[np.arange(8), codes].sum(axis=1)
+    y = skills > rng.logistic(size=6000)
+    X.iloc[-20:, 0] = "unseen"
+    ours, one_hot = (
+        log_loss(y[3000:], model.fit(X[:3000], y[:3000]).predict_proba(X[3000:]))
+        for model in [AutoClassifier(), make_pipeline(TableEncoder(), LogisticRegression())]
+    )
+    assert ours < 1.01 * one_hot
+
+
+def test_identifiers_alone_give_the_class_shares(rng, hasty):
+    X, y = pd.DataFrame({"id": [f"row {i}" for i in range(200)]}), rng.random(200) < 0.3
+    assert_allclose(AutoClassifier().fit(X, y).predict_proba(X)[:, 1], y.mean(), atol=0.03)
 
 
 def test_a_member_that_knows_more_takes_over(rng, hasty):

@@ -60,6 +60,10 @@ class Coding:
         matrix.eliminate_zeros()
         return matrix
 
+    def columns_of(self, codes: Ints) -> Ints:
+        """Return the column that each code turns on, or -1."""
+        return self.places[self.starts + np.minimum(codes, self.ends)]
+
     def _encode(self, cells: Cells, width: int) -> tuple[Floats, Ints]:
         """Return the standardised numbers, followed by zeros up to this width, and for each
         incomplete number and each category the column that a row turns on."""
@@ -71,8 +75,7 @@ class Coding:
             result[start : start + step, : self.n_numbers] = block
         marks = self.n_numbers + np.arange(len(self.incomplete))
         gaps = np.where(np.isnan(numbers[:, self.incomplete]), marks, _OFF)
-        levels = self.places[self.starts + np.minimum(cells.codes, self.ends)]
-        return result, np.concatenate([gaps, levels], axis=1)
+        return result, np.concatenate([gaps, self.columns_of(cells.codes)], axis=1)
 
 
 class SparseCoding:

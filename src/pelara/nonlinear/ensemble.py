@@ -89,7 +89,7 @@ class Ensemble:
     ) -> Floats:
         """Return a row per row: `link` of the first questions' blended scores, (scores, rows)."""
         if len(table) <= BLOCK_ROWS:
-            return link(*self._scores(Batch(self.inputs(cells), table), n_asked))
+            return link(*self._scores(Batch(self.inputs(cells), table, cells.codes), n_asked))
         blocks = [slice(start, start + BLOCK_ROWS) for start in range(0, len(table), BLOCK_ROWS)]
         return np.concatenate(
             [self(take_rows(table, own), cells.take(own), link, n_asked) for own in blocks]
@@ -125,24 +125,24 @@ def _set_problem(
 ) -> Problem:
     def sample(rows: Ints, rng: np.random.Generator, relevance: Floats | None = None) -> Sample:
         likelihood, votes = data.likelihood.take(rows), [q.votes(rows) for q in data.questions]
-        X = inputs.for_training(
-            data.cells.take(rows), votes[0], likelihood.weights, data.groups[rows], rng
-        )
+        cells, table = data.cells.take(rows), take_rows(data.table, rows)
+        X = inputs.for_training(cells, votes[0], likelihood.weights, data.groups[rows], rng)
         if relevance is None:
             relevance = rate_features(X, votes[0], likelihood.weights, rng)
-        return Sample(Batch(X, take_rows(data.table, rows)), rows, likelihood, votes, relevance)
+        return Sample(Batch(X, table, cells.codes), rows, likelihood, votes, relevance)
 
     def fold(job: tuple[tuple[Ints, Ints], np.random.Generator]) -> InnerFold:
         (rows, held_out), rng = job
         own = sample(rows, rng)
         effects = inputs.effect_tables(data.cells.take(rows), own.votes[0], own.likelihood.weights)
-        batch = Batch(inputs(data.cells.take(held_out), effects), take_rows(data.table, held_out))
-        return InnerFold(own, batch, held_out)
+        cells, table = data.cells.take(held_out), take_rows(data.table, held_out)
+        return InnerFold(own, Batch(inputs(cells, effects), table, cells.codes), held_out)
 
     splits = split_rows(data.strata, data.groups, data.enough, rng)
     folds = in_threads(fold, zip(splits, rng.spawn(len(splits)), strict=True), n_jobs)
     relevance = np.mean([fold.training.relevance for fold in folds], axis=0)
-    return Problem(sample(np.arange(len(data.strata)), rng, relevance), folds, data.questions)
+    whole = sample(np.arange(len(data.strata)), rng, relevance)
+    return Problem(whole, folds, data.questions, inputs)
 
 
 def _filled_in(problem: Problem, priors: list[Prior], entrants: list[_Entrant]) -> Problem:
@@ -160,7 +160,7 @@ def _filled_in(problem: Problem, priors: list[Prior], entrants: list[_Entrant]) 
         return replace(sample, votes=[q.votes(sample.rows, np.mean(own, 0)) for q, own in pairs])
 
     folds = [own._replace(training=fill(own.training, [k])) for k, own in enumerate(problem.folds)]
-    return Problem(fill(problem.whole, range(len(folds))), folds, problem.questions)
+    return problem._replace(whole=fill(problem.whole, range(len(folds))), folds=folds)
 
 
 def _weigh(problem: Problem, priors: list[Prior], entrants: list[_Entrant]) -> list[Blend]:

@@ -10,19 +10,21 @@ import numpy as np
 from pelara.arrays import Floats, Ints
 from pelara.encoding.columns import take_rows
 from pelara.likelihoods.base import Likelihood
+from pelara.nonlinear.inputs import Inputs
 from pelara.nonlinear.questions import Question
 
 BLOCK_ROWS = 2048  # Models are asked about no more rows at once, so that their arrays stay small.
 
 
 class Batch(NamedTuple):
-    """Rows as standardised float32 features, and as the user gave them."""
+    """Rows as standardised float32 features, as the user gave them, and their categories' codes."""
 
     X: Floats
     table: Any
+    codes: Ints
 
     def take(self, rows: Ints | slice) -> "Batch":
-        return Batch(self.X[rows], take_rows(self.table, rows))
+        return Batch(self.X[rows], take_rows(self.table, rows), self.codes[rows])
 
     def blocks(self) -> list["Batch"]:
         return [self.take(slice(at, at + BLOCK_ROWS)) for at in range(0, len(self.X), BLOCK_ROWS)]
@@ -73,6 +75,7 @@ class Problem(NamedTuple):
     whole: Sample
     folds: list[InnerFold]
     questions: list[Question]
+    inputs: Inputs  # What made their features.
 
     @property
     def kinds(self) -> list[type[Question]]:
