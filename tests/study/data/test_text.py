@@ -38,14 +38,26 @@ def test_a_stated_character_set_beats_the_guess(read):
         read(bytes(range(256)))
 
 
+def with_one_word(word, step):
+    rows = (f"{n * 37}.5,{'London' if n % step else word}\n" for n in range(120))
+    return "income,y\n" + "".join(rows)
+
+
+@pytest.mark.parametrize("word", ["août", "Zürich", "£5", "m²", "don\u2019t"])
+@pytest.mark.parametrize("step", [2, 60])
+def test_one_western_word_is_enough(read, word, step):
+    assert word in read(with_one_word(word, step).encode("cp1252")).labels
+
+
 @pytest.mark.parametrize(
     ("encoding", "word"),
     [
-        *(("cp1252", word) for word in ("España", "août", "naïve", "£5", "m²", "don\u2019t")),
-        *[("cp1250", "mężczyzna"), ("cp1251", "Москва"), ("gb18030", "北京"), ("cp932", "東京")],
+        *[("cp1252", "España"), ("cp1252", "naïve"), ("cp1250", "mężczyzna")],
+        *[("cp1251", "Москва"), ("gb18030", "北京"), ("cp932", "東京")],
     ],
 )
 @pytest.mark.parametrize("step", [2, 60])
-def test_one_word_beyond_ascii_is_enough(read, encoding, word, step):
-    rows = (f"{n * 37}.5,{'London' if n % step else word}\n" for n in range(120))
-    assert word in read(("income,y\n" + "".join(rows)).encode(encoding)).labels
+def test_a_word_that_fits_several_sets_leads_to_the_key_that_settles_it(read, encoding, word, step):
+    content = with_one_word(word, step).encode(encoding)
+    assert "set `text_encoding`" in read(content).summary["changes"][0]
+    assert word in read(content, text_encoding=encoding).labels

@@ -68,12 +68,6 @@ def check_entry(entry: Entry) -> None:
     if len(names_under(entry, "winner")) > 2:
         raise InputError("`winner` is one column, or two with the left and the right side's score.")
     _check_ranking_keys(entry)
-    try:
-        "".encode(entry.get("text_encoding", "utf-8"))
-    except LookupError:
-        raise InputError(
-            f"`text_encoding` is {entry['text_encoding']!r}, not a name such as cp1251."
-        ) from None
 
 
 def _check_ranking_keys(entry: Entry) -> None:

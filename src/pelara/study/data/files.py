@@ -17,7 +17,7 @@ from pelara.study.data.formats.parquet import read_parquet
 from pelara.study.data.formats.preflib import read_preflib
 from pelara.study.data.formats.workbook import read_workbook
 from pelara.study.data.table import Table
-from pelara.study.data.text import UNKNOWN_FORMAT, is_unicode, text_lines, to_utf8
+from pelara.study.data.text import UNICODE, UNKNOWN_FORMAT, text_lines, to_utf8
 from pelara.study.data.unpack import unpack
 
 _READERS = {
@@ -66,7 +66,7 @@ def _read(entry: Entry, path: Path, usual_encoding: str) -> Table:
         data, encoding = to_utf8(data, entry.get("text_encoding"), usual_encoding)
         kind = entry.get("format") or ("preflib" if is_preflib(entry) else _text_format(data))
     table = _READERS[kind](data, entry)
-    if "text_encoding" not in entry and not is_unicode(encoding):
+    if "text_encoding" not in entry and encoding not in UNICODE:
         table.notes.read_as(f"The text is read as {encoding}; if not right, set `text_encoding`")
     table.entry = {**entry, **table.entry}
     table.origin = {"source": source_of(entry), "format": kind, "sha256": sha256}
