@@ -156,5 +156,5 @@ def test_a_label_may_end_in_a_minus(read):
 
 @pytest.mark.parametrize("cell", ["1;2=3", "1;{2;3}"])
 def test_a_tie_in_a_list_makes_no_label(read, cell):
-    with pytest.raises(InputError, match=r"in row 4.*several labels"):
+    with pytest.raises(InputError, match=r"in row 4 would make .* a label"):
         read(one_column("1;2;3", "3;2;1", cell, cell), ranking="r", encoding="orderings")

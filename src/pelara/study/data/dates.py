@@ -59,15 +59,13 @@ def read_dates(column: Column, known: str | None = None) -> tuple[Floats, str] |
         return None
     readings = dict(_readings(text, [_ISO] if _ISO in best else best))
     unread = {form: np.isnan(days) & np.asarray(text.is_valid()) for form, days in readings.items()}
-    form, *others = [form for form in readings if not unread[form].any()] or list(readings)
+    form = min(readings, key=lambda form: unread[form].sum())
     days = readings[form]
     if not must_be and np.any(unread[form] | (days < 0) | (days > _LAST_USUAL_DAY)):
         return None
-    if unread[form].any():
-        stray = min(unread.values(), key=np.sum)
-        column.refuse(stray[codes], f"is not a date in a known form like the others. {_ADVICE}")
-    for other in others:
-        differ = np.abs(days - readings[other]) > 0
+    column.refuse(unread[form][codes], f"is not a date in a known form like the others. {_ADVICE}")
+    for other in (readings[each] for each in readings if not unread[each].any()):
+        differ = np.abs(days - other) > 0
         column.refuse(differ[codes], f"may give the day or the month first. {_ADVICE}")
     if "%y" in form:
         is_late = days > np.nanmin(days) + _WIDEST_SHORT_YEARS * _YEAR

@@ -5,18 +5,18 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pelara.arrays import Floats, Ints
+from pelara.arrays import Bools, Floats, Ints
 from pelara.errors import InputError
 from pelara.rankings import dense_positions, from_orderings, from_scores, from_strings, to_strings
 from pelara.study.data.categories import Names, declared, interleaved, read_names
-from pelara.study.data.entries import Entry, names_under
+from pelara.study.data.entries import names_under
 from pelara.study.data.gaps import without_markers
 from pelara.study.data.limits import check_label_count
 from pelara.study.data.notes import Notes, call_all
@@ -31,6 +31,7 @@ NO_POSITION = (
 # Signs that are part of a label pass through the parser as characters for private use.
 _HIDE, _SHOW = str.maketrans("=>", "\ue000\ue001"), str.maketrans("\ue000\ue001", "=>")
 _IN_BRACKETS = r"\([^()>]*\)|\[[^]>]*\]"
+_BETWEEN_LABELS = re.compile(r"[,;|~<≻/=(){}]")
 _SEPARATORS = (";", r"\|", ",", r"\n", " / ")  # of a list; the first that occurs is taken
 _ENCLOSED = r"^\s*(?:c?\(|\[|\{)(.*)[)\]}]\s*$"  # a list as R, Python or SQL writes it
 
@@ -59,6 +60,8 @@ def read_rankings(table: Table) -> dict[str, Any]:
         costs = values if encoding == "costs" else None
     check_label_count(len(labels))
     columns[0].refuse(np.isnan(np.fmin.reduce(positions, axis=1)), "is a ranking without labels.")
+    if "labels" not in entry and (len(columns) == 1 or encoding == "orderings"):
+        _check_found_labels(~np.isnan(positions), labels, table)
     if entry.get("unranked") == "last":
         positions = dense_positions(np.nan_to_num(positions, nan=len(labels) + 1))
     if not np.any(positions > 1):
@@ -103,10 +106,8 @@ def _from_text(column: Column, table: Table) -> tuple[Floats, list[str]]:
         texts = texts.renamed([text.replace("->", ">") for text in texts.names])
     texts = _with_hidden_signs(texts, stated)
     rows = column.rows[np.unique(texts.codes, return_index=True)[1]]
-    written = [text.translate(_SHOW) for text in texts.names]
-    distinct = Column(column.name, pa.chunked_array([written]), rows)
     if not stated:
-        _check_ties(texts.names, distinct)
+        _check_ties(texts.names, rows)
     # Labels and signs alternate. The labels of all texts are respelled together, then put back.
     pieces = [re.split(r"\s*([>=])\s*", text) for text in texts.names]
     lengths = [len(parts[::2]) for parts in pieces]
@@ -125,10 +126,7 @@ def _from_text(column: Column, table: Table) -> tuple[Floats, list[str]]:
     with _rows_of_file(column.name, rows):
         labels = [label.translate(_HIDE) for label in stated] or None
         positions = from_strings(["".join(parts) for parts in pieces], labels)
-    positions.columns = [label.translate(_SHOW) for label in positions.columns]
-    if not stated:
-        _check_found_labels(positions, distinct, texts.counts, entry)
-    return positions.to_numpy()[texts.codes], positions.columns.tolist()
+    return positions.to_numpy()[texts.codes], [label.translate(_SHOW) for label in positions]
 
 
 def _with_hidden_signs(texts: Names, stated: list[str]) -> Names:
@@ -141,7 +139,7 @@ def _with_hidden_signs(texts: Names, stated: list[str]) -> Names:
     return texts.renamed([hide(lambda m: m[0].translate(_HIDE), text) for text in texts.names])
 
 
-def _check_ties(texts: list[str], column: Column) -> None:
+def _check_ties(texts: list[str], rows: Ints) -> None:
     """`k=1` is no tie if neither side ever stands alone, and one never has another neighbour."""
     places = {place.strip(): row for row, text in enumerate(texts) for place in text.split(">")}
     sides = {place: {side.strip() for side in place.split("=")} for place in places}
@@ -150,32 +148,29 @@ def _check_ties(texts: list[str], column: Column) -> None:
         is_fixed = any(n_places[side] == 1 for side in sides[place])
         if re.search(r"\S=\S", place) and is_fixed and sides[place].isdisjoint(places):
             raise InputError(
-                f"{place.translate(_SHOW)!r} in row {column.rows[row]} may be one label or a tie. "
+                f"{place.translate(_SHOW)!r} in row {rows[row]} may be one label or a tie. "
                 "State the `labels`, or write ties with spaces, as a = b."
             )
 
 
-def _check_found_labels(positions: pd.DataFrame, texts: Column, counts: Ints, entry: Entry) -> None:
-    """Refuse "labels" that are or hold a remark, or that are several labels run together."""
-    observed = positions.notna().to_numpy()
-    compared = observed[observed.sum(axis=1) > 1].any(axis=0) | (entry.get("unranked") == "last")
-    labels, n_rows = set(positions.columns), counts @ observed
-    is_usual = 2 * n_rows > counts.sum()
-    for index, label in enumerate(positions.columns):
-        # "tea (if hot)" stands in for the usual "tea". Ranked beside it, it is another label.
-        first = observed[:, index].argmax()
-        lacking = set(positions.columns[is_usual & ~observed[first]])
-        has_remark = n_rows[index] == 1 and not lacking.isdisjoint(re.findall(r"\w+", label))
-        if _is_joined(label, labels) or has_remark or not compared[index]:
+def _check_found_labels(observed: Bools, labels: list[str], table: Table) -> None:
+    """Refuse a remark, and a "label" that stands in for others which its row lacks.
+
+    Those are several labels run together, or once a usual one with a remark: "tea (if hot)".
+    """
+    entry, n_rows = table.entry, observed.sum(axis=0)
+    may_be_alone = entry.get("unranked") == "last" or entry.get("encoding") == "orderings"
+    compared = observed[observed.sum(axis=1) > 1].any(axis=0) | may_be_alone
+    for index, (label, first) in enumerate(zip(labels, observed.argmax(axis=0), strict=True)):
+        lacking = set(compress(labels, ~observed[first]))
+        usual = lacking.intersection(compress(labels, 2 * n_rows > len(observed)))
+        is_joined = lacking.issuperset(_BETWEEN_LABELS.sub(" ", label).split() or [label])
+        has_remark = n_rows[index] == 1 and usual.intersection(re.findall(r"\w+", label))
+        if is_joined or has_remark or not compared[index]:
             raise InputError(
-                f"{texts.quote(first)} would make {label!r} a label. Write "
+                f"The ranking in row {table.rows[first]} would make {label!r} a label. Write "
                 "rankings as a>b=c, list remarks under `missing_values`, or state the `labels`."
             )
-
-
-def _is_joined(label: str, labels: set[str]) -> bool:
-    parts = re.split(r"\s*[,;|~<≻/=(){}]\s*|\s+", label)
-    return len(parts) > 1 and labels.issuperset(filter(None, parts))
 
 
 def _from_orderings(columns: list[Column], table: Table) -> tuple[Floats, list[str]]:
@@ -184,10 +179,6 @@ def _from_orderings(columns: list[Column], table: Table) -> tuple[Floats, list[s
     check_label_count(len(names.names))
     names = known_names(names, joined, table)
     places = names.codes.reshape(-1, len(columns))
-    found = set() if "labels" in table.entry or joined.is_declared else set(names.names)
-    for name in sorted(name for name in found if _is_joined(name, found)):
-        advice = "Write ties in one column, as a>b=c, or state the `labels`."
-        joined.refuse(names.where(name), f"looks like several labels. {advice}")
     if "labels" not in table.entry and "0" in names.names:
         is_zero = places == names.names.index("0")
         if not np.any(is_zero[:, :-1] & (places[:, 1:] >= 0) & ~is_zero[:, 1:]):

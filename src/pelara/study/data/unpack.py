@@ -17,12 +17,6 @@ from pelara.errors import InputError
 from pelara.study.data import limits
 
 _BLOCK_BYTES = 1 << 22
-_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh\d1AY": bz2.open,
-    rb"\xfd7zXZ": lzma.open,
-    rb"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
-}
 _DAMAGED = (
     EOFError, OSError, RuntimeError,
     lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error,
@@ -33,10 +27,19 @@ _HIDDEN = re.compile(r"(^|/)(__MACOSX/|\.[^./])")
 
 def unpack(data: bytes) -> bytes:
     """Return the content, whatever the file's name says about its compression."""
+    by_first_bytes: dict[bytes, Callable[[IO[bytes]], Any]] = {  # from the outside in
+        rb"\x1f\x8b": gzip.open,
+        rb"BZh\d1AY": bz2.open,
+        rb"\xfd7zXZ": lzma.open,
+        rb"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
+        rb"(?s).{257}ustar *\0": _tar_member,
+        rb"PK\x03\x04": _zip_member,
+    }
+    n_packed = len(data)
     try:
-        for open_inner in (_decompressed, _tar_member, _zip_member):
-            if inner := open_inner(data):
-                data = _read_within_limits(inner, len(data))
+        for start, open_inner in by_first_bytes.items():
+            if re.match(start, data) and (inner := open_inner(io.BytesIO(data))):
+                data = _read_within_limits(inner, n_packed)
     except _DAMAGED as error:
         raise InputError(f"The file is damaged, cut off or locked: {error}.") from error
     if not data:
@@ -44,29 +47,16 @@ def unpack(data: bytes) -> bytes:
     return data
 
 
-def _decompressed(data: bytes) -> IO[bytes] | None:
-    fitting = (open_ for magic, open_ in _DECOMPRESSORS.items() if re.match(magic, data))
-    return next((open_(io.BytesIO(data)) for open_ in fitting), None)
-
-
-def _tar_member(data: bytes) -> IO[bytes] | None:
-    try:
-        tarfile.TarInfo.frombuf(data[: tarfile.BLOCKSIZE], "utf-8", "replace")
-    except tarfile.HeaderError:
-        return None
-    archive = tarfile.TarFile(fileobj=io.BytesIO(data))
+def _tar_member(file: IO[bytes]) -> IO[bytes] | None:
+    archive = tarfile.TarFile(fileobj=file)
     return archive.extractfile(_only_file(member.name for member in archive if member.isfile()))
 
 
-def _zip_member(data: bytes) -> IO[bytes] | None:
-    if not data.startswith(b"PK\x03\x04"):
-        return None
-    archive = zipfile.ZipFile(io.BytesIO(data))
+def _zip_member(file: IO[bytes]) -> IO[bytes] | None:
+    archive = zipfile.ZipFile(file)
     if _WORKBOOK_PARTS.intersection(archive.namelist()):  # a workbook is a zip file too
         return None
-    name = _only_file(member.filename for member in archive.infolist() if not member.is_dir())
-    limits.check_size(archive.getinfo(name).file_size, limits.MAX_BYTES)
-    return archive.open(name)
+    return archive.open(_only_file(name for name in archive.namelist() if not name.endswith("/")))
 
 
 def _only_file(names: Iterable[str]) -> str:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import numpy as np
@@ -14,6 +14,7 @@ from pelara.arrays import Ints
 from pelara.errors import InputError
 from pelara.study.data import layout, limits
 from pelara.study.data.entries import Entry, is_new
+from pelara.study.data.layout import n_filled
 from pelara.study.data.notes import with_noun
 from pelara.study.data.table import Column, Notation, Table, equals, matches
 from pelara.study.data.text import text_lines
@@ -33,7 +34,7 @@ def read_delimited(data: bytes, entry: Entry) -> Table:
     if given == " ":
         data = "\n".join(map(_with_tabs, text_lines(data))).encode()
     names = layout.header_names(head, header, entry)
-    width = layout.usual_width(head[max(header, 0) :])
+    width = layout.usual_width([names, *head[header + 1 :]])
     limits.check_shape(1, width)
     columns, rows, odd = _split(data, delimiter, width)
     if b'"' in data and _spans_lines(columns, odd):
@@ -46,10 +47,11 @@ def read_delimited(data: bytes, entry: Entry) -> Table:
         names.insert(0, "")
     odd = {number: cells for number, cells in odd.items() if number > header + 1}
     notes = [number for number, cells in odd.items() if _is_note(cells)]
-    uneven = {n: row for n, row in odd.items() if layout.n_filled(row) and not _is_note(row)}
-    rows = _insert_rows(columns, rows, uneven, names)
+    uneven = {n: row for n, row in odd.items() if n_filled(row) and not _is_note(row)}
+    _check_lengths(columns, rows, uneven, names)
+    rows = _insert_rows(columns, rows, uneven)
 
-    table = Table.of([Column(*pair, rows) for pair in zip(names, columns, strict=True)], rows)
+    table = Table.of([Column(*pair, rows) for pair in zip(names, columns, strict=False)], rows)
     columns.clear()  # so that each column's memory is freed as soon as the table lets go of it
     # Arrow gives a blank line as a row of empty cells, which it is only in a single column.
     has_blank_lines = is_new(entry) and width > 1 and re.search(rb"(\n|\r\r)[ \r]*\n", data)
@@ -123,11 +125,9 @@ def _split(
         reading = pa.csv.ReadOptions(column_names=names, **options)
         return pa.csv.read_csv(pa.BufferReader(data), reading, parse, convert).columns
 
+    block_size = max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * width)
     try:
-        columns = read(
-            use_threads=pa.cpu_count() > 1,
-            block_size=max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * width),
-        )
+        columns = read(use_threads=pa.cpu_count() > 1, block_size=block_size)
     except pa.ArrowInvalid:
         parse.invalid_row_handler = set_aside  # rows have numbers only on a single thread
         try:
@@ -175,22 +175,26 @@ def _is_note(cells: list[str]) -> bool:
     return is_lone or (len(cells) > 1 and cells[0].lstrip().startswith("# "))
 
 
-def _insert_rows(
-    columns: list[pa.ChunkedArray], rows: Ints, odd: dict[int, list[str]], names: Sequence[str]
-) -> Ints:
-    """Put back the rows that differ from the header only in empty cells at their end."""
-    width = len(names)
+def _check_lengths(
+    columns: list[pa.ChunkedArray], rows: Ints, odd: dict[int, list[str]], names: list[str]
+) -> None:
+    """A row may differ from the header only in empty cells at its end."""
     n_named = max(index for index, name in enumerate(names, 1) if name.strip())
-    for number, cells in odd.items():
-        if len(cells) < n_named or layout.n_filled(cells[n_named:]):
-            raise _wrong_length(number, len(cells), n_named)
-    if len(rows) and len(columns) < n_named:
-        raise _wrong_length(rows[0], len(columns), n_named)
-    for beyond in columns[width:]:
-        if not (blank := equals(beyond, "")).all():
-            raise _wrong_length(rows[blank.argmin()], len(columns), n_named)
-    columns[width:] = []
-    columns += [pa.chunked_array([pa.nulls(len(rows), pa.string())])] * (width - len(columns))
+    is_faulty = np.full(len(rows), len(columns) < n_named)
+    for beyond in columns[len(names) :]:
+        is_faulty |= ~equals(beyond, "")
+    lengths = [(n, len(c)) for n, c in odd.items() if len(c) < n_named or n_filled(c[n_named:])]
+    for row, n_cells in lengths or [(row, len(columns)) for row in rows[is_faulty][:1]]:
+        advice = (
+            "Quote cells that contain the delimiter, and give every column a name."
+            if n_cells > n_named
+            else "Which are missing is unknown: write an empty cell for each, or remove the row."
+        )
+        raise InputError(f"Row {row} has {n_cells} cells, but the table has {n_named}. {advice}")
+
+
+def _insert_rows(columns: list[pa.ChunkedArray], rows: Ints, odd: dict[int, list[str]]) -> Ints:
+    """Put rows of another length back among the columns, and return the numbers of all rows."""
     if not odd:
         return rows
     rows = np.concatenate([rows, list(odd)])
@@ -199,12 +203,3 @@ def _insert_rows(
         added = [(cells[index] or None) if index < len(cells) else None for cells in odd.values()]
         columns[index] = pa.chunked_array([*column.chunks, pa.array(added, "string")]).take(order)
     return rows[order]
-
-
-def _wrong_length(row: int, n_cells: int, n_columns: int) -> InputError:
-    advice = (
-        "Quote cells that contain the delimiter, and give every column a name."
-        if n_cells > n_columns
-        else "Which are missing is unknown: write an empty cell for each, or remove the row."
-    )
-    return InputError(f"Row {row} has {n_cells} cells, but the table has {n_columns}. {advice}")

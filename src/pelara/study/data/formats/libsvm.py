@@ -1,7 +1,7 @@
 """LIBSVM text: a class, then index:value for each feature that is not zero."""
 
 import io
-from collections.abc import Iterator
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -15,60 +15,40 @@ from pelara.study.data.features import NARROW_COLUMNS
 from pelara.study.data.table import Column, Table
 from pelara.study.data.text import text_lines
 
-
-class _NumberedLines(io.RawIOBase):
-    """A file for scikit-learn's parser, whose errors do not say in which line they arose."""
-
-    def __init__(self, lines: Iterator[str]) -> None:
-        self.lines = enumerate(lines, 1)
-        self.numbers: list[int] = []
-        self.current = ""
-
-    def __next__(self) -> bytes:
-        for number, line in self.lines:
-            if content := line.partition("#")[0].strip():
-                self.numbers.append(number)
-                self.current = content
-                return content.encode()
-        raise StopIteration
+_TOO_HIGH = f"has a feature index above the limit of {limits.MAX_FEATURE_INDEX:,}."
 
 
 def read_libsvm(data: bytes, entry: Entry) -> Table:
     """Features are named by their index in the file, whether that counts from 0 or from 1."""
     if "ranking" in entry:
         raise InputError("A LIBSVM file holds classes, not rankings.")
-    source = _NumberedLines(text_lines(data))
-    try:
-        matrix, classes = load_svmlight_file(source, zero_based=True)
-    except OverflowError as error:
-        raise _index_too_large(source.numbers[-1]) from error
-    except InputError:
-        raise
-    except ValueError as error:
-        raise InputError(
-            f"Row {source.numbers[-1]} is not a class number followed by index:value pairs "
-            f"with rising indices ({error}): {source.current[:60]!r}"
-        ) from error
-    rows, first, end = np.array(source.numbers, int), matrix.indices.min(initial=1), matrix.shape[1]
+    lines = enumerate(text_lines(data), 1)
+    rows = np.array([number for number, line in lines if line.partition("#")[0].strip()], int)
+    matrix, classes = _parse(re.sub(rb"\r\n?", b"\n", data))
+    first, end = matrix.indices.min(initial=1), matrix.shape[1]
     if end - 1 > limits.MAX_FEATURE_INDEX:
-        row = np.searchsorted(matrix.indptr, matrix.indices.argmax(), "right") - 1
-        raise _index_too_large(rows[row])
+        raise InputError(f"Row {rows[matrix.tocoo().row[matrix.indices.argmax()]]} {_TOO_HIGH}")
     if end - first <= NARROW_COLUMNS:
-        named, indices = np.arange(first, end), matrix.indices - first
+        numbers, indices = np.arange(first, end), matrix.indices - first
     else:
-        named, indices = np.unique(matrix.indices, return_inverse=True)
+        numbers, indices = np.unique(matrix.indices, return_inverse=True)
     # The class has no name in the file, so any will do that is not a feature's number.
     name = "class" if str(entry.get("target", 0)).isdigit() else entry["target"]
     table = Table.of([Column(name, pa.chunked_array([classes]), rows)], rows)
     table.entry = {"target": entry.get("target", name)}
-    table.matrix = csr_array((matrix.data, indices, matrix.indptr), shape=(len(rows), len(named)))
-    table.matrix_names = named.astype(str).tolist()
-    if (n_unused := end - first - len(named)) and not is_new(entry):
+    table.matrix = csr_array((matrix.data, indices, matrix.indptr), shape=(len(rows), len(numbers)))
+    table.matrix_names = numbers.astype(str).tolist()
+    if (n_unused := end - first - len(numbers)) and not is_new(entry):
         table.notes.left_out(f"{n_unused:,} features that are zero in every row")
     return table
 
 
-def _index_too_large(row: int) -> InputError:
-    return InputError(
-        f"Row {row} has a feature index above the limit of {limits.MAX_FEATURE_INDEX:,}."
-    )
+def _parse(data: bytes) -> tuple[csr_array, np.ndarray]:
+    """The parser's errors name no line, but it stops behind the faulty one."""
+    try:
+        return load_svmlight_file(file := io.BytesIO(data), zero_based=True)
+    except (OverflowError, ValueError) as error:
+        row = data.count(b"\n", 0, file.tell() - 1) + 1
+        reason = f"is not a class number followed by index:value with rising indices: {error}"
+        reason = _TOO_HIGH if isinstance(error, OverflowError) else reason
+        raise InputError(f"Row {row} {reason}") from error

@@ -10,7 +10,7 @@ from pelara.errors import InputError
 from pelara.study.data.categories import Names
 from pelara.study.data.entries import TARGET_KEYS, Entry
 from pelara.study.data.limits import check_shape
-from pelara.study.data.table import Column, Table
+from pelara.study.data.table import Column, Table, tidy
 from pelara.study.data.text import text_lines
 
 _PLACE = r"\d+|\{\d+(?:,\d+)*\}"
@@ -22,7 +22,7 @@ def read_preflib(data: bytes, entry: Entry) -> Table:
     if given := entry.keys() & {*TARGET_KEYS, "count"}:
         raise InputError(f"A PrefLib file has no columns, so `{min(given)}` does not apply.")
     facts, orders = {}, []
-    for number, line in enumerate(_in_present_layout([*map(str.strip, text_lines(data))]), 1):
+    for number, line in enumerate(_in_present_layout([*map(tidy, text_lines(data))]), 1):
         if line.startswith("#"):
             key, _, value = line[1:].partition(":")
             facts[key.strip()] = value.strip()
