@@ -158,3 +158,14 @@ def test_a_label_may_end_in_a_minus(read):
 def test_a_tie_in_a_list_makes_no_label(read, cell):
     with pytest.raises(InputError, match=r"in row 4 would make .* a label"):
         read(one_column("1;2;3", "3;2;1", cell, cell), ranking="r", encoding="orderings")
+
+
+@pytest.mark.parametrize("cells", [("{1,2},3", "3,{1,2}"), ("[x];[y]", "[y];[x]")])
+def test_a_list_is_never_split_inside_brackets(read, cells):
+    with pytest.raises(InputError, match=r"would make '[\[{].' a label"):
+        read(one_column(*cells), ranking="r", encoding="orderings")
+
+
+def test_a_label_that_meets_its_words_is_no_tie_of_them(read):
+    content = one_column("milk tea;tea;milk", "tea;milk;milk tea")
+    assert read(content, ranking="r", encoding="orderings").labels == ["milk", "milk tea", "tea"]

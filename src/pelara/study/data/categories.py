@@ -18,7 +18,7 @@ from pelara.study.data import limits
 from pelara.study.data.notes import Notes
 from pelara.study.data.table import Column, tidy
 
-_NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d*)?(e[-+]\d\d?)?", re.I | re.A)  # 1E5 may be a code
+_NUMERAL = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d*)?(e[-+]\d\d?)?", re.I | re.A)  # 1E5 may be a code
 
 
 def spelling_key(name: str) -> str:
@@ -50,7 +50,7 @@ class Names:
 
     def in_order(self) -> "Names":
         """Sort numbers by value, and text so that L2 precedes L10."""
-        if all(map(_NUMBER.fullmatch, self.names)):
+        if all(map(_NUMERAL.fullmatch, self.names)):
             return self.renamed(self.names, sorted(self.names, key=Decimal))
         if len(self.names) > limits.MAX_LABELS:  # too many for anyone to read
             return self.renamed(self.names, sorted(self.names))
@@ -122,7 +122,7 @@ def interleaved(columns: list[Column]) -> Column:
 
 def _shortest(text: str) -> str:
     """A leading zero marks a code, and stays."""
-    if text.isdecimal() or not _NUMBER.fullmatch(text):
+    if text.isdecimal() or not _NUMERAL.fullmatch(text):
         return text
     digits = f"{Decimal(text):f}"
     return digits.rstrip("0").removesuffix(".") if "." in digits else digits
@@ -145,7 +145,7 @@ def merge_spellings(names: Names, column: Column, notes: Notes, *, strict: bool)
         return names
     counts = dict(zip(names.names, names.counts.tolist(), strict=True))
     chosen: dict[str, str] = {}
-    for spellings in _families([n for n in names.names if not _NUMBER.fullmatch(n)]).values():
+    for spellings in _families([n for n in names.names if not _NUMERAL.fullmatch(n)]).values():
         spellings.sort(key=lambda name: (-counts[name], name))
         chosen |= dict.fromkeys(spellings[1:], spellings[0])
     for rare, usual in chosen.items():

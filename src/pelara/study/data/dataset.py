@@ -18,7 +18,7 @@ from pelara.study.data.entries import Task
 from pelara.study.storage.atomic import atomic_path
 from pelara.study.storage.damage import reading
 
-FORMAT_VERSION = 1
+_FILE_VERSION = 1
 DAY_ZERO = np.datetime64("1899-12-30", "ms")  # as in spreadsheets
 _ARRAYS = ("target", "groups", "folds", "truth", "time", "costs", "cases", "items", "weights")
 _FACTS = ("task", "labels", "dates")
@@ -81,7 +81,7 @@ class Dataset:
         layout, columns = (_sparse_columns if is_sparse else _frame_columns)(self.features)
         arrays = {name: getattr(self, name) for name in _ARRAYS}
         columns |= {name: _to_arrow(array) for name, array in arrays.items() if array is not None}
-        header = {"version": FORMAT_VERSION, **layout, **{k: getattr(self, k) for k in _FACTS}}
+        header = {"version": _FILE_VERSION, **layout, **{k: getattr(self, k) for k in _FACTS}}
         header |= {"digest": _digest(header, columns), "summary": self.summary}
         table = pa.table(columns)
         with atomic_path(path) as draft, pq.ParquetWriter(draft, table.schema, **_WRITING) as file:
@@ -93,8 +93,8 @@ class Dataset:
         """Read what `save` wrote, in this or an earlier release."""
         with reading(path), pq.ParquetFile(pa.OSFile(str(path)), **_READING) as file:
             header = json.loads((file.metadata.metadata or {}).get(b"pelara", "{}"))
-            if header.get("version") != FORMAT_VERSION:
-                raise ValueError(f"it is not of format version {FORMAT_VERSION}")
+            if header.get("version") != _FILE_VERSION:
+                raise ValueError(f"it is not of format version {_FILE_VERSION}")
             table = file.read(use_threads=False)
             features = _frame(table, header) if "names" in header else _sparse(table, header)
         fields = {key: header[key] for key in (*_FACTS, "summary", "digest") if key in header}

@@ -18,22 +18,24 @@ _WHOLE_DATE = (
     r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d(\d\d)?|[A-Za-z]{3,9} \d\d?,? \d{4})($|[ T]\d\d?:)"
 )
-_MAY_BE_DATE = (  # Trying all forms takes milliseconds, which most columns of words are spared.
+_MONTH = (  # of which the first three letters are read
+    r"(?i:(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:t?ember|r?uary|ober|ust|ch|il|[eyt])?)"
+)
+_MAY_BE_DATE = (  # Jan-20 is a month as spreadsheets write it, but March 12 has no year.
     r"\d:\d\d|\d{4}[-/.年]\d|\d/\d{4}|\d[./]\d\d?[./]\d\d"
-    r"|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d\d"
+    rf"|\d.?{_MONTH}.*\d\d|{_MONTH}(-\d\d|.*\d{{4}})"
 )
 _DAY_AND_CLOCK = (
     r"^(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(?P<day>.*?)"
     r"(?:(?:^|,? |[T:])(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
-    r"(?: ?(?P<half>[AaPp])[Mm])?(?: ?Z| [A-Z]{3,4})?"
-    r"(?: ?(?P<sign>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?)?$"
+    r"(?: ?(?P<half>[AaPp])[Mm])?(?P<zone>(?: ?Z| [A-Z]{3,4})?"
+    r"(?: ?(?P<sign>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?))?$"
 )
 _ISO, _ONLY_CLOCK = "ISO8601", "clock"
-_WITH_MONTH_NAME = ("%d %b %Y", "%d %b %y", "%b %d %Y", "%b %Y", "%b %y")
 _DAY_FORMS = (
     *(_ISO, "%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日", "%m/%Y", "%d.%m.%Y", "%d.%m.%y"),
     *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y"),
-    *(form.replace("%b", month) for month in ("%b", "%B") for form in _WITH_MONTH_NAME),
+    *("%d %b %Y", "%d %b %y", "%b %d %Y", "%b %Y", "%b %y"),
 )
 _YEAR = 365.25  # days
 _LAST_SHORT_YEAR = 2049  # so 50 is 1950, as Windows has it
@@ -103,14 +105,15 @@ def _day_and_clock(text: pa.Array) -> tuple[pa.Array, Floats]:
         np.asarray(pc.utf8_lpad(part[name], 1, "0").cast(pa.float64()))
         for name in ("hour", "minute", "second", "zone_hour", "zone_minute")
     )
-    hour = np.where(
-        matches(part["half"], "."), hour % 12 + 12 * matches(part["half"], "[Pp]"), hour
-    )
+    is_am, is_pm = matches(part["half"], "[Aa]"), matches(part["half"], "[Pp]")
+    hour = np.where(is_am | is_pm, hour % 12 + 12 * is_pm, hour)
     offset = (60 * zone_hour + zone_minute) * np.where(matches(part["sign"], "-"), -1, 1)
     clock = (60 * (60 * hour + minute - offset) + second) / 86_400
-    if matches(part["second"], ".").any():  # Beside 1:02:10, 59:30 may be minutes and seconds.
-        clock[matches(part["day"], "^$") & matches(part["second"], "^$")] = np.nan
-    day = pc.replace_substring_regex(part["day"], r"[-/ ]?([A-Za-z]+)[-/. ]*|,? +", r" \1 ")
+    # Without a day, 10:00-12:00 is a span. And beside 1:02:10, 59:30 may be minutes and seconds.
+    has_second = matches(part["second"], ".")
+    is_doubtful = matches(part["zone"], ".") | (has_second.any() & ~has_second)
+    clock[matches(part["day"], "^$") & is_doubtful] = np.nan
+    day = pc.replace_substring_regex(part["day"], rf"[-/ ]?{_MONTH}[-/. ]*|,? +", r" \1 ")
     return pc.utf8_trim_whitespace(day), clock
 
 
@@ -119,8 +122,6 @@ def _days(text: pa.Array, form: str) -> Floats:
         return np.where(matches(text, "^$"), 0, np.nan)
     moments = pd.to_datetime(text.to_pandas(), format=form, errors="coerce", utc=True)
     if "%y" in form:
-        moments = moments.mask(
-            moments.dt.year > _LAST_SHORT_YEAR, moments - pd.DateOffset(years=100)
-        )
+        moments[moments.dt.year > _LAST_SHORT_YEAR] -= pd.DateOffset(years=100)
     moments = moments.dt.tz_localize(None).to_numpy("datetime64[ms]")
     return (moments - DAY_ZERO) / np.timedelta64(1, "D")

@@ -9,9 +9,10 @@ from typing import Literal
 import numpy as np
 
 from pelara.arrays import Bools
+from pelara.encoding.kinds import NO_NUMBER
 from pelara.errors import InputError
 from pelara.study.data.entries import TARGET_KEYS, Entry, is_new, names_under
-from pelara.study.data.gaps import NO_NUMBER
+from pelara.study.data.numbers import NUMBER
 from pelara.study.data.table import Table, equals, name_key, no_such_column, tidy
 
 HEAD_ROWS = 200  # in which the header is sought
@@ -23,7 +24,6 @@ _TAIL_ROWS = 20  # in which totals and notes are sought
 
 Rows = Sequence[Sequence[str]]
 
-NUMBER = re.compile(r"\s*[-+]?[.,]?\d+([.,]\d+|[\s']\d{3})*\.?(e[-+]?\d+)?\s*", re.I)
 NO_TARGET = "Name the column of classes as `target`, or that of rankings as `ranking`."
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median):?")
 _BESIDE_TOTAL = re.compile(r"(min|max|count|n|sd|std|stdev):?")  # alone, "Max" is a person

@@ -14,6 +14,8 @@ from pelara.study.data.gaps import gaps_as_null
 from pelara.study.data.notes import Notes
 from pelara.study.data.table import Column, Notation, emptied, matches
 
+# What looks like a number in any notation, before that of the file is known.
+NUMBER = re.compile(r"\s*[-+]?[.,]?\d+([.,]\d+|[\s']\d{3})*\.?(e[-+]?\d+)?\s*", re.I)
 _SAMPLE_CELLS, _SAMPLE_ROWS, _SAMPLE_COLUMNS = 20_000, 1_000, 200  # that tell mark and unit
 _FIRST_CELLS = 50  # are tried first, since Arrow goes through all words before it gives up
 _FEWEST_WITH_UNIT = 4  # distinct values; fewer, such as 1a and 2a, are taken for categories

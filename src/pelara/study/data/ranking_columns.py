@@ -32,6 +32,7 @@ NO_POSITION = (
 _HIDE, _SHOW = str.maketrans("=>", "\ue000\ue001"), str.maketrans("\ue000\ue001", "=>")
 _IN_BRACKETS = r"\([^()>]*\)|\[[^]>]*\]"
 _BETWEEN_LABELS = re.compile(r"[,;|~<≻/=(){}]")
+_OPEN_BRACKET = re.compile(r"[(\[{][^)\]}]*$")  # shows that a list was split in the wrong place
 _SEPARATORS = (";", r"\|", ",", r"\n", " / ")  # of a list; the first that occurs is taken
 _ENCLOSED = r"^\s*(?:c?\(|\[|\{)(.*)[)\]}]\s*$"  # a list as R, Python or SQL writes it
 
@@ -166,7 +167,7 @@ def _check_found_labels(observed: Bools, labels: list[str], table: Table) -> Non
         usual = lacking.intersection(compress(labels, 2 * n_rows > len(observed)))
         is_joined = lacking.issuperset(_BETWEEN_LABELS.sub(" ", label).split() or [label])
         has_remark = n_rows[index] == 1 and usual.intersection(re.findall(r"\w+", label))
-        if is_joined or has_remark or not compared[index]:
+        if is_joined or has_remark or _OPEN_BRACKET.search(label) or not compared[index]:
             raise InputError(
                 f"The ranking in row {table.rows[first]} would make {label!r} a label. Write "
                 "rankings as a>b=c, list remarks under `missing_values`, or state the `labels`."

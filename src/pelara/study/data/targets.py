@@ -14,6 +14,7 @@ from pelara.study.data import limits
 from pelara.study.data.categories import Names, merge_spellings, read_names
 from pelara.study.data.entries import Entry, names_under
 from pelara.study.data.gaps import means_empty
+from pelara.study.data.numbers import NUMBER
 from pelara.study.data.table import Column, Table, tidy
 
 _LIST_THEM = "list all valid names under `labels`"
@@ -88,7 +89,7 @@ def known_names(names: Names, column: Column, table: Table, weights: Ints | None
 
 def _doubts(counts: dict[str, float]) -> Iterator[tuple[str, str]]:
     """The names that may be none, each with the reason and a remedy."""
-    words = [name for name in counts if not re.fullmatch(r"[-+]?[\d.,]*\d[.,]?", name)]
+    words = [name for name in counts if not NUMBER.fullmatch(name)]
     among_numbers = len(counts) - len(words) > len(words)
     frequent = [name for name, count in counts.items() if count >= _FREQUENT]
     # Where labels are letters, a word may be a tie of several, and resemble another tie.

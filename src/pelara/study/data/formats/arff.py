@@ -29,7 +29,7 @@ _SPARSE_PAIR = re.compile(rf"\s*(\d+)\s+({_QUOTED}|[^,\s]+)\s*(?:,|$)")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*([a-z]*)\s*(.*)", re.I)
 _KINDS = {"real": "numeric", "integer": "numeric", "": "nominal"}  # by the word after the name
 _KINDS |= {kind: kind for kind in ("numeric", "nominal", "string", "date", "ranking")}
-_NO_VALUE = ("?", "<null>")
+_GAPS = ("?", "<null>")
 # Java's date patterns. A run of letters that is not listed counts as its first letter.
 _DATE_CODES = {"yy": "%y", "MMM": "%b", "MMMM": "%B", "EEEE": "%A", "y": "%Y", "M": "%m", "d": "%d"}
 _DATE_CODES |= {"H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%f", "a": "%p", "E": "%a"}
@@ -138,8 +138,8 @@ def _values(line: str, at_spaces: bool = False) -> list[str | None]:
     """WEKA also splits at spaces and tabs, but many files have unquoted spaces in their values."""
     if at_spaces or "'" in line or '"' in line:
         tokens = map(str.strip, (_WORD if at_spaces else _BETWEEN_COMMAS).findall(line))
-        return [None if token in _NO_VALUE else _unquote(token) for token in tokens]
-    return [None if token in _NO_VALUE else token for token in map(str.strip, line.split(","))]
+        return [None if token in _GAPS else _unquote(token) for token in tokens]
+    return [None if token in _GAPS else token for token in map(str.strip, line.split(","))]
 
 
 def _as_declared(column: Column, attribute: _Attribute, entry: Entry) -> pa.ChunkedArray:

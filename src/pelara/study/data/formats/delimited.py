@@ -16,6 +16,7 @@ from pelara.study.data import layout, limits
 from pelara.study.data.entries import Entry, is_new
 from pelara.study.data.layout import n_filled
 from pelara.study.data.notes import with_noun
+from pelara.study.data.numbers import NUMBER
 from pelara.study.data.table import Column, Notation, Table, equals, matches
 from pelara.study.data.text import text_lines
 
@@ -85,8 +86,8 @@ def _fit(head: layout.Rows, mark: str) -> float:
     width = layout.usual_width(rows)
     even = [row for row in rows if len(row) == width > 1]
     cells = [cell for row in even[:_SAMPLE] for cell in row[:_SAMPLE]]
-    numbers = sum(bool(layout.NUMBER.fullmatch(cell)) for cell in cells) / max(len(cells), 1)
-    if mark == ";" and any("," in cell and layout.NUMBER.fullmatch(cell) for cell in cells):
+    numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in cells) / max(len(cells), 1)
+    if mark == ";" and any("," in cell and NUMBER.fullmatch(cell) for cell in cells):
         numbers = 1  # among words, commas would seem to leave more numbers, by halving them
     return len(even) / max(len(rows), 1) * (1 + numbers * (numbers >= 0.5))
 
