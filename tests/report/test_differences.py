@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from pelara.metrics import brier_score
 from pelara.report import differences
 from pelara.report.build import compose
-from pelara.report.comparison import comparisons
+from pelara.report.comparison import all_comparisons
 from pelara.report.plots.critical_difference import indistinct_groups
 from pelara.report.sections import significance
 from pelara.study.evaluation.results import Predictions
@@ -114,7 +114,7 @@ def test_t_tests_pair_the_folds_whatever_their_order_and_sizes(study):
     results.scores["n_train"] = 60 * (results.scores["fold"] + 1)
     a, b = (results.scores.query("method == @name")["brier"].to_numpy() for name in "ab")
     results.scores.iloc[:] = results.scores.sample(frac=1, random_state=0).to_numpy()
-    (test,) = differences.within_datasets(comparisons(results)[0]).itertuples()
+    (test,) = differences.within_datasets(all_comparisons(results)[0]).itertuples()
     assert test.p == pytest.approx(corrected_t_test(a - b, np.mean(1 / np.arange(1, 6))))
     assert test.difference == pytest.approx(-0.01)
 
@@ -148,7 +148,7 @@ def held_out(study, y, proba, metric, score, **columns):
 
 
 def on_holdout(*args, **columns):
-    return differences.within_datasets(comparisons(held_out(*args, **columns))[0]).iloc[0]
+    return differences.within_datasets(all_comparisons(held_out(*args, **columns))[0]).iloc[0]
 
 
 @pytest.mark.parametrize(
@@ -182,7 +182,7 @@ def test_a_holdouts_interval_for_auc_is_close_to_delongs(study, two_methods):
 def test_a_holdout_of_one_group_is_called_untestable_and_not_a_draw(study, two_methods):
     y, proba = two_methods
     results = held_out(study, y, proba, "brier", lambda p: brier_score(y, p), groups=0 * y)
-    assert "a cannot be tested" in significance.assess(comparisons(results)[0])[0]
+    assert "a cannot be tested" in significance.assess(all_comparisons(results)[0])[0]
 
 
 def test_a_metric_that_refuses_part_of_the_rows_costs_only_the_test(study, two_methods, tmp_path):
@@ -190,4 +190,4 @@ def test_a_metric_that_refuses_part_of_the_rows_costs_only_the_test(study, two_m
     entry = {"file": "whole.py", "function": "whole", "needs": "proba", "better": "lower"}
     results = held_out(study, *two_methods, "whole", np.std)
     results.study["metrics"] = {"whole": entry | {"folder": str(tmp_path)}}
-    assert differences.within_datasets(comparisons(results)[0])["p"].tolist() == [1]
+    assert differences.within_datasets(all_comparisons(results)[0])["p"].tolist() == [1]

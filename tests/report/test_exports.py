@@ -18,7 +18,7 @@ NAMES = ["<b>&50%_x", "=1+1", "a b;$(c)", "[1]|*x*", r"\input{x}^~#", "-2--3", "
 def table_of(names):
     index = pd.Index(names, name=names[0])
     values = pd.DataFrame({"=A1": -0.123456, "Words": names}, index)
-    return ReportTable.of("t", names[0], values, {"=A1": "{:.2f}".format}, prose=["Words"])
+    return ReportTable("t", names[0], values, {"=A1": "{:.2f}".format}, prose=["Words"])
 
 
 def test_csv_keeps_numbers_whole_and_disarms_formulas():
@@ -72,11 +72,11 @@ def test_long_names_in_figures_stay_apart():
 def test_seven_methods_span_two_columns_and_names_stay_whole(tmp_path):
     names = [f"sklearn.ensemble.HistGradientBoostingClassifier{k}" for k in range(3)]
     words = pd.DataFrame({"Estimator": names, "Citation": "Many words. " * 20}).rename_axis("Id")
-    text = typeset(ReportTable.of("t", "", words, prose=list(words)), tmp_path)
+    text = typeset(ReportTable("t", "", words, prose=list(words)), tmp_path)
     assert "HistGradientBoostingClassifier2" in text
     for n_methods, kind in (2, "table"), (7, "table*"):
         cells = pd.DataFrame("0.123±0.012", pd.Index(["iris"], name="Set"), range(n_methods))
-        assert rf"\begin{{{kind}}}" in to_latex(ReportTable.of("t", "", cells))[0]
+        assert rf"\begin{{{kind}}}" in to_latex(ReportTable("t", "", cells))[0]
 
 
 def test_zero_has_no_minus():

@@ -9,7 +9,7 @@ import pytest
 
 from pelara.metrics.probabilities import ReliabilityCurve
 from pelara.report.build import OPTIONAL_SECTIONS
-from pelara.report.document import ReportTable, Verdict
+from pelara.report.document import ReportTable, Section, Verdict
 from pelara.report.plots.reliability import merge_sparse_bins, top_label_curve
 from pelara.report.sections import failures, general, inputs
 from pelara.report.sections.coverage import tau_by_coverage
@@ -18,6 +18,11 @@ from pelara.study.published.tables import best_published_tau, paper_results, pub
 
 PAPER = paper_results().pivot(index="dataset", columns="method", values="brier")
 PAPER = PAPER[["pelara", "pc", "pc-ht", "ovr"]]
+
+
+def optional(name, results):
+    title, blocks = OPTIONAL_SECTIONS[name]
+    return Section(title, blocks(results))
 
 
 def said(section):
@@ -33,7 +38,7 @@ def verdicts(section):
 
 
 def test_the_published_table_agrees_with_itself(study):
-    section = OPTIONAL_SECTIONS["paper"](study(PAPER))
+    section = optional("paper", study(PAPER))
     assert "56 of 56 Brier scores agree" in said(section)
     # OVR loses 12 to 2 against PC, but 11 to 3 (p = 0.057) against the other two.
     assert verdicts(section) == [Verdict.PARTLY, Verdict.HOLDS, Verdict.HOLDS]
@@ -46,20 +51,20 @@ def test_the_published_table_agrees_with_itself(study):
 def test_claims_that_do_not_hold_are_called_so(study):
     base = PAPER["pc"]
     means = pd.DataFrame({"ovr": base / 2, "pc": base, "pc-ht": base + 0.1, "pelara": base + 0.4})
-    section = OPTIONAL_SECTIONS["paper"](study(means))
+    section = optional("paper", study(means))
     assert verdicts(section) == [Verdict.FAILS] * 3
     assert "OVR has the lowest total" in said(section)
 
 
 def test_claims_without_enough_evidence_are_not_judged(study, fail):
-    few = OPTIONAL_SECTIONS["paper"](study(PAPER.head(5)))
+    few = optional("paper", study(PAPER.head(5)))
     assert verdicts(few)[:2] == [Verdict.UNTESTED] * 2
-    broken = OPTIONAL_SECTIONS["paper"](fail(study(PAPER), "method == 'pelara' and fold == 0"))
+    broken = optional("paper", fail(study(PAPER), "method == 'pelara' and fold == 0"))
     assert verdicts(broken) == [Verdict.UNTESTED] * 3
 
 
 def test_coupling_error_grows_with_noise_and_falls_with_labels(study):
-    section = OPTIONAL_SECTIONS["simulation"](study(PAPER.head(1)))
+    section = optional("simulation", study(PAPER.head(1)))
     assert verdicts(section)[:2] == [Verdict.HOLDS] * 2
     assert "Dirichlet" in section.contents[0]
 
@@ -80,9 +85,9 @@ def test_many_data_sets_are_judged_across_them(study):
 def test_failures_are_counted_and_quoted(study, fail):
     results = fail(study(PAPER.head(2)), "method == 'pc' and fold < 2", "MemoryError: too big")
     results.scores.loc[0, "converged"] = False
-    section = failures.section(results)
+    section = Section("", failures.failed_folds(results))
     assert "4 of 40 fits failed" in said(section)
-    assert "1 of 40 fits did not converge" in said(failures.convergence_section(results))
+    assert "1 of 40 fits did not converge" in said(Section("", failures.stalled_folds(results)))
     assert set(table(section, "failures").text["Message"]) == {"MemoryError: too big"}
     (section,) = general.sections(results)
     assert set(table(section, "classification-scores").text["pc"][:2]) == {"failed 2/5"}
@@ -110,16 +115,16 @@ def test_the_users_split_is_named_and_changes_to_the_data_are_findings(study):
     results = study(PAPER.head(2).set_axis(["x", "y"]))
     results.datasets["x"] |= {"split": {"kind": "time", "column": "day"}, "changes": ["Merged."]}
     results.datasets["y"] |= {"folds": 5, "changes": []}
-    assert "order of the column 'day', each trained on its past for x" in inputs.design(results)
-    assert "the 5 folds given by the file for y" in inputs.design(results)
-    assert said(inputs.data_section(results)).endswith(" in x: Merged.")
+    assert "order of the column 'day', each trained on its past for x" in inputs.overview(results)
+    assert "the 5 folds given by the file for y" in inputs.overview(results)
+    assert said(Section("", inputs.data(results))).endswith(" in x: Merged.")
 
 
 def test_chosen_settings_are_counted_or_given_as_a_range(study):
     results = study(pd.DataFrame({"a": 0.2, "b": 0.1}, ["x"]))
     chosen = [json.dumps({"depth": min(k, 2), "rate": k / 10}) for k in range(1, 6)]
     results.scores["chosen"] = chosen + [None] * 5
-    settings = table(inputs.setup_section(results), "chosen-settings")
+    settings = table(Section("", inputs.setup(results)), "chosen-settings")
     assert settings.text["Chosen"].tolist() == ["2 (4), 1 (1)", "0.1 to 0.5, median 0.3"]
     assert len(settings.values) == 10
 
@@ -127,7 +132,7 @@ def test_chosen_settings_are_counted_or_given_as_a_range(study):
 def test_tau_stands_beside_the_same_method_and_deletion_rate(study):
     theirs = published_tau().query("source == 'scikit-lr' and method == 'IB-M' and missing == 0")
     means = (theirs.set_index("dataset")["tau"] + 0.01).to_frame("ib-m")
-    section = OPTIONAL_SECTIONS["published-tau"](study(means, task="ranking", missing=(0, 0.3)))
+    section = optional("published-tau", study(means, task="ranking", missing=(0, 0.3)))
     assert "ib-m +0.010 against scikit-lr (16 sets)" in section.findings[0].evidence
     assert (
         table(section, "ranking-missing-30-published").values.loc["iris", "Best published"] == 0.945
@@ -139,7 +144,7 @@ def test_records_give_ratios_counts_and_times(study):
     best = PAPER.min(axis=1)[["iris", "wine", "dna"]]
     auto = best / [2, 4, 27]
     means = pd.DataFrame({"auto": auto, "svc": auto * [0.5, 2, 8], "mlp": auto * 3})
-    section = OPTIONAL_SECTIONS["records"](study(means.assign(pelara=auto - [0.005, -1, -1])))
+    section = optional("records", study(means.assign(pelara=auto - [0.005, -1, -1])))
     summary = table(section, "records-summary").values
     assert summary.loc["Paper's best"].tolist()[:7] == pytest.approx([6, 4, 3, 0, 0, 2, "iris"])
     assert summary.loc["svc"].tolist() == pytest.approx([2, 2, 2, 0, 1, 0.5, "iris", 2, 1, 3, 5])
@@ -150,7 +155,7 @@ def test_records_give_ratios_counts_and_times(study):
 
 def test_records_on_other_data_do_not_speak_of_the_paper(study):
     means = pd.DataFrame({"auto": [0.1, 0.2], "catboost": [0.2, 0.4]}, ["x", "y"])
-    section = OPTIONAL_SECTIONS["records"](study(means))
+    section = optional("records", study(means))
     assert list(table(section, "records").text) == ["auto", "catboost"]
     assert "paper" not in said(section) + table(section, "records").caption
     assert table(section, "records-summary").text.at["catboost", "Fit time"].startswith("2.00")
@@ -162,7 +167,7 @@ def test_records_pair_the_control_with_each_peer_on_shared_folds_and_by_subset(s
     scores = results.scores.query("method != 'slow' or fold == 0").copy()
     scores.loc[scores["method"] == "slow", "predict_seconds"] = np.nan  # as for a command
     results.datasets["x"]["subsets"] = ["Development"]
-    section = OPTIONAL_SECTIONS["records"](replace(results, scores=scores))
+    section = optional("records", replace(results, scores=scores))
 
     first = scores.query("fold == 0").pivot(index="dataset", columns="method", values="brier")
     slow = (first["slow"] / first["mine"]).dropna()
@@ -179,13 +184,13 @@ def test_records_pair_the_control_with_each_peer_on_shared_folds_and_by_subset(s
 
 def test_records_count_no_tie_as_a_loss(study):
     means = pd.DataFrame({"auto": 0.200001, "svc": [0.2, 0.1], "pelara": 0.2}, ["x", "y"])
-    text = said(OPTIONAL_SECTIONS["records"](study(means)))
+    text = said(optional("records", study(means)))
     assert "A peer beats auto on 1 of 2" in text and "linear model on 0 of 2" in text
 
 
 def test_a_perfect_score_keeps_the_records_finite(study):
     means = pd.DataFrame({"auto": [0, 0.1], "svc": [0.1, 0]}, ["iris", "wine"])
-    summary = table(OPTIONAL_SECTIONS["records"](study(means)), "records-summary").values
+    summary = table(optional("records", study(means)), "records-summary").values
     assert summary.loc["svc", "Geometric mean"] == pytest.approx(1)
 
 
@@ -195,7 +200,7 @@ def test_a_record_is_met_to_three_decimals_and_misses_are_named(study, fail):
         "auto-rank"
     )
     results = fail(study(means, task="ranking"), "dataset == 'spo' and fold == 0")
-    text = said(OPTIONAL_SECTIONS["ranking-records"](results))
+    text = said(optional("ranking-records", results))
     assert "on 2 of 3 data sets" in text
     assert "Short of the record: cold (-0.020). Not finished: spo." in text
 
@@ -203,7 +208,7 @@ def test_a_record_is_met_to_three_decimals_and_misses_are_named(study, fail):
 def test_calibration_is_judged_against_the_raw_method(study):
     raw = PAPER["pc"].head(3)
     means = pd.DataFrame({"pc": raw, "pc/isotonic": raw * 1.1, "pc/temperature": raw * 0.8})
-    section = OPTIONAL_SECTIONS["calibration"](study(means))
+    section = optional("calibration", study(means))
     assert "Isotonic calibration lowers the Brier score of 0 of 1" in said(section)
     effect = table(section, "calibration").values.loc["pc", "temperature"]
     assert effect[["Ratio", "Wins", "Losses"]].tolist() == pytest.approx([0.8, 3, 0])
@@ -213,7 +218,7 @@ def test_sensitivity_comes_from_the_companion_study(study):
     variants = {"lr-gmm": 0.8, "lr-gmm/init-seed-1": 0.79, "lr-gmm/width-4": 0.6}
     results = study(pd.DataFrame({"lr-gmm": 0.5}, ["x"]), task="ranking")
     results = replace(results, companion=study(pd.DataFrame(variants, ["y"]), task="ranking"))
-    text = said(OPTIONAL_SECTIONS["sensitivity"](results))
+    text = said(optional("sensitivity", results))
     assert "most sensitive to its widths" in text
     assert "init-seed-1 (-0.010)" in text
 
@@ -222,7 +227,7 @@ def test_supervision_names_where_rankings_hurt(study):
     means = pd.DataFrame(
         {"pl/class": [0.4, 0.4, 0.4], "pl/full": [0.2, 0.3, 0.5]}, ["synthetic", "good", "bad"]
     )
-    text = said(OPTIONAL_SECTIONS["supervision"](study(means, task="ranking", train_rows=(25, 0))))
+    text = said(optional("supervision", study(means, task="ranking", train_rows=(25, 0))))
     assert "on synthetic: full at 25 rows, full at 240 rows" in text
     assert "on 1 of 2 real data sets" in text
     assert "Full rankings hurt on: bad." in text
@@ -248,6 +253,6 @@ def test_sparse_bins_are_merged_and_no_prediction_is_lost():
 
 def test_supervision_counts_a_difference_in_the_sixth_digit_as_a_tie(study):
     means = pd.DataFrame({"pl/class": 0.4, "pl/full": 0.400001}, ["x"])
-    section = OPTIONAL_SECTIONS["supervision"](study(means, task="ranking"))
+    section = optional("supervision", study(means, task="ranking"))
     assert table(section, "supervision-summary").values["Ties"].tolist() == [1, 1]
     assert "hurt" not in said(section)

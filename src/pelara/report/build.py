@@ -21,33 +21,34 @@ from pelara.report.sections import (
 from pelara.study.evaluation.results import StudyResults
 
 OPTIONAL_SECTIONS = {
-    "paper": paper.section,
-    "simulation": simulation.section,
-    "published-tau": published_tau.section,
-    "sensitivity": sensitivity.section,
-    "coverage": coverage.section,
-    "supervision": supervision.section,
-    "calibration": calibration.section,
-    "records": records.section,
-    "ranking-records": published_tau.records_section,
+    "paper": ("The PELARA paper's benchmark", paper.blocks),
+    "simulation": ("The PELARA paper's simulation", simulation.blocks),
+    "published-tau": ("Beside published values", published_tau.beside_counterparts),
+    "sensitivity": ("Sensitivity of LR-GMM", sensitivity.blocks),
+    "coverage": ("Tau against coverage", coverage.blocks),
+    "supervision": ("What richer labels are worth", supervision.blocks),
+    "calibration": ("Calibration", calibration.blocks),
+    "records": ("Against each rival", records.blocks),
+    "ranking-records": ("Against the published records", published_tau.against_records),
 }
 
 
 def write_report(results: StudyResults, folder: Path) -> None:
     """Write every table and figure into `folder`, and last of all the page that shows them."""
     title = results.study.get("title") or f"Study {results.name}"
-    write_page(folder / "report.html", title, inputs.design(results), compose(results))
+    write_page(folder / "report.html", title, inputs.overview(results), compose(results))
 
 
 def compose(results: StudyResults) -> list[Section]:
     """The sections in reading order. One with nothing to show is left out."""
     results = with_titles(results)
+    optional = [OPTIONAL_SECTIONS[name] for name in results.study.get("sections", ())]
     sections = [
-        failures.section(results),
+        Section("Failures", failures.failed_folds(results)),
         *general.sections(results),
-        *(OPTIONAL_SECTIONS[name](results) for name in results.study.get("sections", ())),
-        failures.convergence_section(results),
-        inputs.data_section(results),
-        inputs.setup_section(results),
+        *(Section(title, blocks(results)) for title, blocks in optional),
+        Section("Convergence", failures.stalled_folds(results)),
+        Section("Data", inputs.data(results)),
+        Section("Methods and machine", inputs.setup(results)),
     ]
     return [section for section in sections if section.contents]

@@ -101,7 +101,7 @@ class Comparison:
             for (dataset, method), n in ran[ran < most].items()
         }
         shared = "each data set rests on just the folds that its finished methods share"
-        return f" Since {wording.listing(lacking.values())}, {shared}." if lacking else ""
+        return f" Since {wording.joined(lacking.values())}, {shared}." if lacking else ""
 
     def summarise(self, column: str, how: str = "mean") -> pd.DataFrame:
         """As `over_folds`, but the `POOLED` metric is over repeats."""
@@ -213,7 +213,7 @@ def training_sizes(results: StudyResults) -> list[int]:
     return sorted(map(int, results.scores["train_rows"].unique()), key=lambda n: (n == 0, n))
 
 
-def comparisons(
+def all_comparisons(
     results: StudyResults,
     task: str | None = None,
     metric: str | None = None,
@@ -238,14 +238,14 @@ def comparisons(
 
 def main_comparison(results: StudyResults, task: str, metric: str) -> Comparison | None:
     """The task's comparison at the lowest deletion rate, if the study has that task."""
-    return next(iter(comparisons(results, task, metric)), None)
+    return next(iter(all_comparisons(results, task, metric)), None)
 
 
 def learning_curves(results: StudyResults, task: str, metric: str) -> pd.DataFrame:
     """Means over folds by data set and actual training size, at the lowest deletion rate."""
     points = {}
     for size in training_sizes(results):
-        for comparison in comparisons(results, task, metric, size)[:1]:
+        for comparison in all_comparisons(results, task, metric, size)[:1]:
             n_rows = comparison.over_folds("n_train").mean(axis=1)
             # A data set too small for several sizes uses all its rows in each: one point.
             for name, means in comparison.over_folds(metric).dropna(how="all").iterrows():

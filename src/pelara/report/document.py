@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from pelara.report.wording import Format, as_text
-from pelara.study.evaluation.results import StudyResults
 
 
 class Verdict(StrEnum):
@@ -42,29 +41,23 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class ReportTable:
-    """`text` is what people read, and its index heads the rows. `values` goes into the CSV file."""
+    """`values` goes into the CSV file. People read its `text`, whose index heads the rows."""
 
     name: str  # The file's stem. Never made from a user's text.
     caption: str
-    text: pd.DataFrame
     values: pd.DataFrame
+    # One format for the values, or one for each column that is not plain text, or the text itself.
+    shown: Format | Mapping[str, Format] | pd.DataFrame = str
     best: pd.DataFrame | None = None  # Cells to set in bold.
     prose: Sequence[str] = ()  # Columns of words, which align left and wrap.
     quoted: Sequence[str] = ()  # Columns for reference, such as other people's results.
     footer: int = 0  # So many last rows of `text` sum up the others, and stand below a rule.
     folded: str = ""  # If given, the page shows this title until the reader opens the table.
 
-    @classmethod
-    def of(
-        cls,
-        name: str,
-        caption: str,
-        values: pd.DataFrame,
-        formats: Format | Mapping[str, Format] = str,
-        **options: Any,
-    ) -> "ReportTable":
-        """Show `values` through one format, or one for each column that is not plain text."""
-        return cls(name, caption, as_text(values, formats), values, **options)
+    @cached_property
+    def text(self) -> pd.DataFrame:
+        shown = self.shown
+        return shown if isinstance(shown, pd.DataFrame) else as_text(self.values, shown)
 
     @cached_property
     def header(self) -> list[Cell]:
@@ -107,10 +100,3 @@ class Section:
         self.title, blocks = title, list(blocks)
         self.findings = [block for block in blocks if isinstance(block, Finding)]
         self.contents = [block for block in blocks if not isinstance(block, Finding)]
-
-
-def titled(
-    title: str,
-) -> Callable[[Callable[[StudyResults], Blocks]], Callable[[StudyResults], Section]]:
-    """Make a section of a function that yields blocks."""
-    return lambda blocks: lambda results: Section(title, blocks(results))

@@ -15,7 +15,7 @@ from pelara.report import exports
 from pelara.report.document import Blocks, Chart, Finding, ReportTable, Section
 from pelara.report.page import write_page
 from pelara.report.plots.intervals import MOST_GROUPS, interval_plot
-from pelara.report.wording import count, listing
+from pelara.report.wording import count, joined
 from pelara.study.data.contests import Contests
 
 _MOST_NAMES, _CONSOLE_ROWS = 5, 10
@@ -92,24 +92,22 @@ class Leaderboard:
         text = pd.DataFrame(keys | columns).set_index(list(keys))
         caption = f"{self.scale.name} and ranks, with 95% intervals."
         caption += " Each group is rated and ranked on its own." * is_split
-        return ReportTable("leaderboard", caption, text, values)
+        return ReportTable("leaderboard", caption, values, text)
 
     def _findings(self) -> Iterator[Finding]:
         (items, *others), scale = self.groups, self.scale
         leaders, rivals = items.index[items["rank"] == 1], items.index[items["best_rank"] == 1]
         rating, lower, upper = map(scale.show, items[["rating", "lower", "upper"]].iloc[0])
         verb = "leads" if len(leaders) == 1 else "share the lead"
-        lead = f"{listing(leaders, _MOST_NAMES)} {verb}{' in the largest group' * bool(others)}."
+        lead = f"{joined(leaders, _MOST_NAMES)} {verb}{' in the largest group' * bool(others)}."
         evidence = f"{scale.name}: {rating}, with a 95% interval of {lower} to {upper}."
         if len(rivals) > len(leaders):
-            evidence += (
-                f" Rank 1 is also possible for {listing(rivals.drop(leaders), _MOST_NAMES)}."
-            )
+            evidence += f" Rank 1 is also possible for {joined(rivals.drop(leaders), _MOST_NAMES)}."
         elif len(items) > len(leaders):
             evidence += " No other item's interval reaches rank 1."
         yield Finding(lead, evidence)
         if others:
-            outside = listing(self.table.values.index[len(items) :], _MOST_NAMES)
+            outside = joined(self.table.values.index[len(items) :], _MOST_NAMES)
             yield Finding(
                 f"The items form {len(self.groups):,} groups that never meet.",
                 "Nothing says how one group compares with another, so each is rated on its own. "

@@ -77,7 +77,7 @@ def beside_quoted(
     values = interleave(means, beside).join(quoted)
     best = best_cells(means, comparison.metric.higher_is_better)
     caption += comparison.fewer_folds
-    return ReportTable(name, caption, text, values, best, quoted=list(text.columns.drop(means)))
+    return ReportTable(name, caption, values, text, best, quoted=list(text.columns.drop(means)))
 
 
 def score_table(
@@ -101,7 +101,7 @@ def score_table(
         text, values = text.join(as_text(baseline, score)), values.join(baseline)
         caption += " The baseline is over all folds." * bool(comparison.fewer_folds)
     best = best_cells(means, metric.higher_is_better)
-    table = ReportTable(name, caption, text, values, best, quoted=[BASELINE], folded=folded)
+    table = ReportTable(name, caption, values, text, best, quoted=[BASELINE], folded=folded)
     return _with_ranks(comparison, table) if metric == comparison.metric else table
 
 
@@ -111,7 +111,7 @@ def _with_ranks(comparison: Comparison, table: ReportTable) -> ReportTable:
         ranks = comparison.mean_ranks.reindex(table.text.columns).to_frame("Mean rank").T
         text = pd.concat([table.text, as_text(ranks, wording.two_decimals)])
         best = pd.concat([table.best, best_cells(ranks[means.columns], show=wording.two_decimals)])
-        table = replace(table, text=text.rename_axis("Data set"), best=best, footer=1)
+        table = replace(table, shown=text.rename_axis("Data set"), best=best, footer=1)
         if len(comparison.ranks) < len(means):
             caption += f" The ranks are over {len(comparison.ranks)} of these data sets."
     undefined = means.index[means.isna().all(axis=1) & (comparison.n_folds > 0)]

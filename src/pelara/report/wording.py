@@ -72,7 +72,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listing(names: Iterable[object], most: int = 30) -> str:
+def joined(names: Iterable[object], most: int = 30) -> str:
     """Names joined as in a sentence: a, b and c. A long list is cut short."""
     *others, last = [str(name) for name in names] or ["none"]
     if len(others) > most:
@@ -93,7 +93,7 @@ def short(text: str, letters: int, head: int) -> str:
 def naming(lead: str, names: Iterable[object]) -> str:
     """A sentence to append, such as " Lost: a and b.", or nothing if there are no names."""
     names = list(names)
-    return f" {lead} {listing(names)}." if names else ""
+    return f" {lead} {joined(names)}." if names else ""
 
 
 def _three_digits(value: float) -> str:

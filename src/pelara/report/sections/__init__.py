@@ -1,1 +1,1 @@
-"""One file per part of a report. Each turns a study's results into a `Section`."""
+"""One file per part of a report. Each turns a study's results into the blocks of a section."""

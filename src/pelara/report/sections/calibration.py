@@ -6,7 +6,7 @@ import pandas as pd
 
 from pelara.report import tables, wording
 from pelara.report.comparison import Comparison, main_comparison
-from pelara.report.document import Blocks, Chart, Finding, ReportTable, titled
+from pelara.report.document import Blocks, Chart, Finding, ReportTable
 from pelara.report.methods import variants
 from pelara.report.plots import reliability
 from pelara.report.plots.style import looks
@@ -20,14 +20,13 @@ _SCORES = {name: metrics_of({})[name].title for name in ("brier", "log_loss", "c
 _EFFECT = ["Ratio", "Wins", "Ties", "Losses", "p"]
 
 
-@titled("Calibration")
-def section(results: StudyResults) -> Blocks:
+def blocks(results: StudyResults) -> Blocks:
     comparison = main_comparison(results, "classification", "brier")
     if comparison is None or not (families := _families(comparison)):
         return
     effects = _effects(comparison, families)
     scores = effects[list(_SCORES.values())]
-    yield ReportTable.of(
+    yield ReportTable(
         "calibration",
         "Means over data sets, with each method's best in bold. The last five columns set a "
         "variant's Brier score against the raw method's: geometric mean of the ratios, numbers "

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from pelara.arrays import Floats
 from pelara.metrics import kendall_tau
 from pelara.report.comparison import main_comparison
-from pelara.report.document import Blocks, Chart, Finding, ReportTable, titled
+from pelara.report.document import Blocks, Chart, Finding, ReportTable
 from pelara.report.plots.style import GREY, add_legend, looks, panels
 from pelara.report.tables import keyed
 from pelara.report.wording import count, naming, percent, score
@@ -18,8 +18,7 @@ from pelara.study.evaluation.results import StudyResults
 COVERAGES = np.arange(10, 0, -1) / 10
 
 
-@titled("Tau against coverage")
-def section(results: StudyResults) -> Blocks:
+def blocks(results: StudyResults) -> Blocks:
     curves = {}
     if comparison := main_comparison(results, "ranking", "tau"):
         for dataset, method in comparison.means.stack().dropna().index:
@@ -37,7 +36,7 @@ def section(results: StudyResults) -> Blocks:
     yield Chart("coverage", caption, partial(_draw, by_method))
     caption = "Kendall's tau of the most reliable share of the test predictions."
     values = table.rename(columns=percent)
-    yield ReportTable.of("coverage", caption, values, score, folded="Tau at each coverage")
+    yield ReportTable("coverage", caption, values, score, folded="Tau at each coverage")
     for method, taus in by_method.items():
         gains = taus[0.5] - taus[1.0]
         yield Finding(

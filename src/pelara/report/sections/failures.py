@@ -2,44 +2,39 @@
 
 import pandas as pd
 
-from pelara.report.document import Blocks, Finding, ReportTable, titled
-from pelara.report.wording import count, listing, percent, short
+from pelara.report.document import Blocks, Finding, ReportTable
+from pelara.report.wording import count, joined, percent, short
 from pelara.study.evaluation.results import StudyResults
 
 FOLD_KEYS = ["dataset", "method", "missing", "train_rows", "repeat", "fold"]
-_LONGEST_MESSAGE = 500
 
 
-@titled("Failures")
-def section(results: StudyResults) -> Blocks:
+def failed_folds(results: StudyResults) -> Blocks:
     scores, fits = _all_fits(results)
     if len(failed := scores[scores["status"] != "ok"].fillna({"message": ""})):
         yield Finding(
             f"The study is incomplete: {len(failed):,} of {fits} failed.",
-            f"The failures are in {listing(failed['method'].unique())}. Where a method lost a fold "
+            f"The failures are in {joined(failed['method'].unique())}. Where a method lost a fold "
             "on a data set, it has no mean there. The next run retries these folds alone.",
         )
         text = _by_setting(failed, "status")["message"].agg(Folds="size", Message="first")
         # A traceback names its cause at the end and a plain message at the start.
-        text["Message"] = text["Message"].apply(
-            short, args=(_LONGEST_MESSAGE, _LONGEST_MESSAGE // 2)
-        )
+        text["Message"] = [short(message, 500, head=250) for message in text["Message"]]
         caption = "Failed folds, with the first message of each kind. The CSV file has them all."
         values = failed.set_index(FOLD_KEYS)[["status", "message"]]
-        yield ReportTable("failures", caption, text, values, prose=["Message"])
+        yield ReportTable("failures", caption, values, text, prose=["Message"])
 
 
-@titled("Convergence")
-def convergence_section(results: StudyResults) -> Blocks:
+def stalled_folds(results: StudyResults) -> Blocks:
     scores, fits = _all_fits(results)
     if len(stalled := scores[(scores["status"] == "ok") & scores["converged"].isin([False])]):
         yield Finding(
             f"{len(stalled):,} of {fits} did not converge.",
-            f"They are in {listing(stalled['method'].unique())}. Their predictions are valid and "
+            f"They are in {joined(stalled['method'].unique())}. Their predictions are valid and "
             "are scored like any others.",
         )
         folds = _by_setting(stalled).size().to_frame("Folds")
-        yield ReportTable.of("not-converged", "Fits that did not converge.", folds)
+        yield ReportTable("not-converged", "Fits that did not converge.", folds)
 
 
 def _all_fits(results: StudyResults) -> tuple[pd.DataFrame, str]:

@@ -6,13 +6,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pelara.report import tables, wording
-from pelara.report.comparison import POOLED, Comparison, as_losses, comparisons, learning_curves
+from pelara.report.comparison import POOLED, Comparison, all_comparisons, as_losses, learning_curves
 from pelara.report.document import Blocks, Chart, Finding, ReportTable, Section
 from pelara.report.plots import reliability, style
 from pelara.report.plots.learning_curves import draw_learning_curves
 from pelara.report.ratios import geometric_mean
 from pelara.report.sections import significance
-from pelara.report.wording import count, listing, naming
+from pelara.report.wording import count, joined, naming
 from pelara.study.config.metrics import Metric, metrics_of
 from pelara.study.evaluation.results import StudyResults
 from pelara.study.names import path_name
@@ -31,7 +31,9 @@ def sections(results: StudyResults) -> list[Section]:
     of_supervision = "supervision" in results.study.get("sections", ())
     metric = "brier" if of_supervision and "metric" not in results.study else None
     with_curves = results.scores["train_rows"].nunique() > 1 and not of_supervision
-    return [Section(c.title, _blocks(c, with_curves)) for c in comparisons(results, metric=metric)]
+    return [
+        Section(c.title, _blocks(c, with_curves)) for c in all_comparisons(results, metric=metric)
+    ]
 
 
 def _blocks(comparison: Comparison, with_curves: bool) -> Blocks:
@@ -70,7 +72,7 @@ def _winner(comparison: Comparison) -> tuple[str, str]:
     order = means if n_datasets == 1 else ranks.map(wording.two_decimals)
     standing = ", ".join(f"{method} {value}" for method, value in order.items())
     first = "share first place" if len(leaders) > 1 else "ranks first"
-    lead = f"{listing(leaders)} {first} by {title} {where}."
+    lead = f"{joined(leaders)} {first} by {title} {where}."
     if comparison.control in ranks.drop(leaders):
         place = 1 + (ranks < ranks[comparison.control]).sum()
         lead += f" The control, {comparison.control}, is in place {place} of {len(ranks)}."
@@ -104,11 +106,11 @@ def _omissions(comparison: Comparison) -> str:
     if len(methods):
         notes += {
             "drop-method": " Left out of the ranks because some folds have no score: "
-            f"{listing(methods)}. The study's key `on_failure: rank-last` or `drop-dataset` keeps "
+            f"{joined(methods)}. The study's key `on_failure: rank-last` or `drop-dataset` keeps "
             "them in.",
-            "drop-dataset": f" Left out of the ranks because {listing(methods)} did not finish "
-            f"them all: {listing(datasets)}.",
-            "rank-last": f" Where some folds have no score, {listing(methods)} counts as just "
+            "drop-dataset": f" Left out of the ranks because {joined(methods)} did not finish "
+            f"them all: {joined(datasets)}.",
+            "rank-last": f" Where some folds have no score, {joined(methods)} counts as just "
             "worse than the worst method, in ranks, differences and their tests.",
         }[comparison.on_failure]
     return notes.strip()
@@ -131,7 +133,7 @@ def _summary(comparison: Comparison) -> ReportTable:
         title = f"{title} ({name})" if title in values else title
         values[title], formats[title] = comparison.over_ranked(name).mean(skipna=False), show
         best[title] = tables.best_of(values[title], higher_is_better, show)
-    return ReportTable.of(
+    return ReportTable(
         f"{comparison.stem}-summary",
         f"Means over {count(len(comparison.ranks), 'data set')}, in the order of the ranks by "
         f"{comparison.metric.title}. Sizes and {comparison.clock} times are per fold."
@@ -187,7 +189,7 @@ def _learning_curves(comparison: Comparison) -> Blocks:
         caption = f"{title} as the training set grows, mean over folds."
         draw = partial(draw_learning_curves, curves, title, log=False)
         yield Chart(name, caption, draw, len(curves.index.unique(0)) <= _COLUMN_PANELS)
-        yield ReportTable.of(name, caption, curves, wording.score, folded="The curves as a table")
+        yield ReportTable(name, caption, curves, wording.score, folded="The curves as a table")
 
 
 def _further_tables(comparison: Comparison) -> Blocks:
@@ -203,4 +205,4 @@ def _further_tables(comparison: Comparison) -> Blocks:
         unit = "bytes" if column == "model_bytes" else f"{comparison.clock} seconds"
         caption = f"{title} per fold, mean over folds. The CSV file is in {unit}."
         text, best = tables.cell_text(comparison, means, show), tables.best_cells(means, show=show)
-        yield ReportTable(name, caption, text, means, best, folded=title)
+        yield ReportTable(name, caption, means, text, best, folded=title)

@@ -6,30 +6,29 @@ from typing import Any
 
 import pandas as pd
 
-from pelara.report.document import Blocks, Finding, ReportTable, titled
+from pelara.report.document import Blocks, Finding, ReportTable
 from pelara.report.sections.failures import FOLD_KEYS
-from pelara.report.wording import count, listing, percent
+from pelara.report.wording import count, joined, percent
 from pelara.study.evaluation.results import StudyResults
 
 _SOURCE = {"source": "Source", "citation": "Citation", "sha256": "SHA-256"}
 _FURTHER_KEYS = ("supervision", "features", "threads", "max_folds")
-_MOST_OPEN_SETTINGS = 30
 _MOST_CHOICES = 4  # More numbers are given as a range.
 _MOST_OPEN_DATASETS = 3  # With more, their details are folded away.
 
 
-def design(results: StudyResults) -> str:
+def overview(results: StudyResults) -> str:
     """The study in one sentence."""
     scores = results.scores
     by_split: dict[str, list[str]] = {}
     for name, split in _splits(results).items():
         by_split.setdefault(split, []).append(name)
     splits = "; ".join(
-        f"{split} for {listing(names, _MOST_OPEN_DATASETS)}" if len(by_split) > 1 else split
+        f"{split} for {joined(names, _MOST_OPEN_DATASETS)}" if len(by_split) > 1 else split
         for split, names in by_split.items()
     )
     rates = sorted(scores["missing"].unique())
-    deleted = listing(map(percent, rates))
+    deleted = joined(map(percent, rates))
     deletion = f", with {deleted} of training labels deleted" if any(rates) else ""
     return (
         f"{count(len(results.methods), 'method')} on {count(len(results.datasets), 'data set')}: "
@@ -59,17 +58,16 @@ def _split(read: dict[str, Any], n_repeats: int, folds: int) -> str:
     }[split["kind"]]
 
 
-@titled("Data")
-def data_section(results: StudyResults) -> Blocks:
+def data(results: StudyResults) -> Blocks:
     reads, index = results.datasets.values(), pd.Index(list(results.datasets), name="Data set")
     many = len(index) > _MOST_OPEN_DATASETS
     shapes = pd.DataFrame(map(_shape, reads), index).set_index("Task", append=True)
-    yield ReportTable.of("datasets", "The data sets as they were read.", shapes, "{:,}".format)
+    yield ReportTable("datasets", "The data sets as they were read.", shapes, "{:,}".format)
 
     text = pd.DataFrame(map(_details, reads, _splits(results).values()), index)
     caption = "Labels with their numbers of rows, how each file was read, and what was left out."
     title = "Labels, file formats and what was left out"
-    yield ReportTable.of("datasets-read", caption, text, prose=list(text), folded=title * many)
+    yield ReportTable("datasets-read", caption, text, prose=list(text), folded=title * many)
 
     text = pd.DataFrame(map(_columns, reads), index)
     rows = [
@@ -79,22 +77,21 @@ def data_section(results: StudyResults) -> Blocks:
     values, title = values.astype({"levels": "Int64"}).set_index("dataset"), "Feature columns"
     caption = "Feature columns by type. Sparse data have no column names."
     yield ReportTable(
-        "datasets-columns", caption, text, values, prose=list(text), folded=title * many
+        "datasets-columns", caption, values, text, prose=list(text), folded=title * many
     )
 
     text = pd.DataFrame(reads, index)[list(_SOURCE)].rename(columns=_SOURCE)
     caption = "Where the data came from, and the SHA-256 of each file or generated set."
     title = "Sources and hashes"
-    yield ReportTable.of("datasets-sources", caption, text, prose=list(text), folded=title)
+    yield ReportTable("datasets-sources", caption, text, prose=list(text), folded=title)
 
     # Old results list only what was dropped.
     changes = pd.Series([" ".join(read.get("changes", read["left_out"])) for read in reads], index)
     for notes, where in changes[changes != ""].groupby(changes, sort=False):
-        yield Finding(f"Merged, dropped or reinterpreted in {listing(where.index)}:", notes)
+        yield Finding(f"Merged, dropped or reinterpreted in {joined(where.index)}:", notes)
 
 
-@titled("Methods and machine")
-def setup_section(results: StudyResults) -> Blocks:
+def setup(results: StudyResults) -> Blocks:
     yield (
         "A fold has the same rows for every method. Scaling, encoding and any search over "
         "parameters are learned inside each training fold. Every random choice derives from the "
@@ -103,12 +100,12 @@ def setup_section(results: StudyResults) -> Blocks:
     entries = results.methods | (results.companion.methods if results.companion else {})
     methods = pd.DataFrame(map(_method, entries.values()), pd.Index(list(entries), name="Method"))
     methods = methods.dropna(axis=1, how="all")
-    yield ReportTable.of("methods", "The methods as configured.", methods, prose=list(methods))
+    yield ReportTable("methods", "The methods as configured.", methods, prose=list(methods))
     yield from _chosen_settings(results.scores.reindex(columns=[*FOLD_KEYS, "chosen"]).dropna())
     provenance = results.provenance
     facts = {"seed": provenance["seed"], **provenance["hardware"], **provenance["versions"]}
     run = pd.Series(facts, name="Value").map(str).rename_axis("Item").to_frame()
-    yield ReportTable.of("provenance", "Seed, hardware and versions.", run, prose=["Value"])
+    yield ReportTable("provenance", "Seed, hardware and versions.", run, prose=["Value"])
 
 
 def _chosen_settings(tuned: pd.DataFrame) -> Blocks:
@@ -126,11 +123,8 @@ def _chosen_settings(tuned: pd.DataFrame) -> Blocks:
         "The settings that tuning chose inside the training folds, with their numbers of folds. "
         "The CSV file has each fold's."
     )
-    values, title = (
-        values.set_index(FOLD_KEYS),
-        "Chosen settings" * (len(text) > _MOST_OPEN_SETTINGS),
-    )
-    yield ReportTable("chosen-settings", caption, text, values, prose=["Chosen"], folded=title)
+    values, title = values.set_index(FOLD_KEYS), "Chosen settings"
+    yield ReportTable("chosen-settings", caption, values, text, prose=["Chosen"], folded=title)
 
 
 def _choices(values: pd.Series) -> str:
@@ -163,7 +157,7 @@ def _details(read: dict[str, Any], split: str) -> dict[str, str]:
     if read["groups"] not in (None, read.get("cases")):
         notes.append(f"{count(read['groups'], 'group')}.")
     return {
-        "Labels": listing(labels),
+        "Labels": joined(labels),
         "Read as": "\n".join([*notes, f"Split: {split}."]),
         "Left out": "\n".join(read["left_out"]) or "Nothing",
     }
@@ -175,7 +169,7 @@ def _columns(read: dict[str, Any]) -> dict[str, str]:
         notes = [count(column["levels"], "level")] if column["levels"] else []
         notes += [f"{column['missing']:,} empty"] if column["missing"] else []
         by_type[column["type"]].append(column["name"] + f" ({', '.join(notes)})" * bool(notes))
-    return {kind.capitalize(): listing(names) for kind, names in by_type.items()}
+    return {kind.capitalize(): joined(names) for kind, names in by_type.items()}
 
 
 def _method(entry: dict[str, Any]) -> dict[str, str | None]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pelara.report import tables, wording
 from pelara.report.comparison import Comparison, main_comparison
-from pelara.report.document import Blocks, Finding, ReportTable, Verdict, titled
+from pelara.report.document import Blocks, Finding, ReportTable, Verdict
 from pelara.report.methods import find
 from pelara.report.ratios import duel, geometric_mean, ratio
 from pelara.report.wording import as_text, count, naming
@@ -26,8 +26,7 @@ _SMALLEST_TOLERANCE = 0.01
 _NO_RESULTS = "The methods that this claim is about did not all finish."
 
 
-@titled("The PELARA paper's benchmark")
-def section(results: StudyResults) -> Blocks:
+def blocks(results: StudyResults) -> Blocks:
     comparison = main_comparison(results, "classification", "brier")
     names = {find(results, kind, **params): name for name, (kind, params) in _METHODS.items()}
     if comparison is None or not (ours := [name for name in names if name in comparison.methods]):
@@ -47,7 +46,7 @@ def section(results: StudyResults) -> Blocks:
         f"so its cells can be approached but not matched digit for digit.{comparison.fewer_folds}"
     )
     yield _brier_table(comparison, published["brier"], published["brier_sd"])
-    yield ReportTable.of(
+    yield ReportTable(
         "sign-tests",
         "Exact two-tailed sign tests on the mean Brier scores, uncorrected as in the paper; "
         f"p < {ALPHA} is bold. The last four columns apply the same test to the published table.",
@@ -73,8 +72,8 @@ def _brier_table(comparison: Comparison, published: pd.DataFrame, sd: pd.DataFra
         "table-2",
         "The paper's Table 2: Brier score, mean ± standard deviation over folds, beside the "
         "published cell, with numbers of rows, features and classes. This run's best is bold.",
-        shapes.join(tables.interleave(own, {"published": quoted})),
         shapes.join(tables.interleave(means, beside)),
+        shapes.join(tables.interleave(own, {"published": quoted})),
         tables.best_cells(means),
         quoted=[f"{name} published" for name in means],
     )
@@ -96,8 +95,8 @@ def _runtime_table(
         f"The paper's Table 3: {comparison.clock} time to train one fold, in brackets relative to "
         "PELARA's. The published times are from other code on another machine: compare the "
         "brackets.",
-        tables.interleave(own, {"published": quoted}),
         tables.interleave(seconds, beside),
+        tables.interleave(own, {"published": quoted}),
         tables.best_cells(seconds, show=wording.duration),
         quoted=[f"{name} published" for name in seconds],
     )

@@ -6,8 +6,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pelara.report import tables
-from pelara.report.comparison import Comparison, comparisons
-from pelara.report.document import Blocks, Chart, Finding, ReportTable, titled
+from pelara.report.comparison import Comparison, all_comparisons
+from pelara.report.document import Blocks, Chart, Finding, ReportTable
 from pelara.report.methods import find
 from pelara.report.plots.margins import draw_margins
 from pelara.report.plots.style import label_rows, panels
@@ -25,8 +25,7 @@ _COUNTERPARTS: list[tuple[str, dict[str, str], str, str, str]] = [
 ]
 
 
-@titled("Beside published values")
-def section(results: StudyResults) -> Blocks:
+def beside_counterparts(results: StudyResults) -> Blocks:
     links = [(find(results, kind, **params), *theirs) for kind, params, *theirs in _COUNTERPARTS]
     known = pd.DataFrame(links, columns=["ours", "kind", "source", "method"]).merge(published_tau())
     sources = set()
@@ -50,8 +49,7 @@ def section(results: StudyResults) -> Blocks:
         yield _source_table("published-sources", sources)
 
 
-@titled("Against the published records")
-def records_section(results: StudyResults) -> Blocks:
+def against_records(results: StudyResults) -> Blocks:
     own, margins, sources = find(results, "AutoRanker") or "", {}, set[str]()
     for comparison, best in _with_records(results):
         if own in comparison.methods:
@@ -59,7 +57,7 @@ def records_section(results: StudyResults) -> Blocks:
             margin = (comparison.means[own].round(3) - best["tau"]).round(3)
             if margin.notna().any():
                 margins[comparison.missing], sources = margin, sources | {*best["source"]}
-                yield from _against_records(comparison, own, best.assign(margin=margin))
+                yield from _at_one_rate(comparison, own, best.assign(margin=margin))
     if margins:
         caption = (
             "Blue bars meet or beat the record, and orange bars fall short. An empty row has no "
@@ -74,7 +72,7 @@ def _with_records(results: StudyResults) -> list[tuple[Comparison, pd.DataFrame]
     records = best_published_tau().set_index("dataset")
     found = [
         (each, records[records["missing"] == each.missing].reindex(each.means.index))
-        for each in comparisons(results, "ranking", "tau")
+        for each in all_comparisons(results, "ranking", "tau")
     ]
     return [(each, best) for each, best in found if best["tau"].notna().any()]
 
@@ -91,7 +89,7 @@ def _source_table(name: str, keys: set[str]) -> ReportTable:
         "Sources of the published values. They used other folds and other deleted labels, so "
         "small differences mean little."
     )
-    return ReportTable.of(name, caption, values.set_index("Source"), prose=list(values))
+    return ReportTable(name, caption, values.set_index("Source"), prose=list(values))
 
 
 def _gaps(comparison: Comparison, quoted: pd.DataFrame) -> Blocks:
@@ -109,14 +107,14 @@ def _gaps(comparison: Comparison, quoted: pd.DataFrame) -> Blocks:
         )
 
 
-def _against_records(comparison: Comparison, own: str, best: pd.DataFrame) -> Blocks:
+def _at_one_rate(comparison: Comparison, own: str, best: pd.DataFrame) -> Blocks:
     def holder(row: pd.Series) -> str:
         source = SOURCES[row["source"]]
         return f"{row['method']} ({source.short}{', second-hand' * bool(source.via)})"
 
     tau, records, margin = comparison.means[own], best["tau"], best["margin"]
     holders = best[records.notna()].apply(holder, axis=1)
-    table = ReportTable.of(
+    table = ReportTable(
         f"{comparison.stem}-records",
         f"Kendall's tau {_deletion(comparison)}. Bold where it meets the record to three decimals.",
         tau.to_frame().assign(**{"Best published": records, "Margin": margin, "Held by": holders}),

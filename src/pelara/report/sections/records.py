@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 
 from pelara.report import tables, wording
 from pelara.report.comparison import Comparison, as_losses, main_comparison
-from pelara.report.document import Blocks, Chart, Finding, ReportTable, titled
+from pelara.report.document import Blocks, Chart, Finding, ReportTable
 from pelara.report.methods import find
 from pelara.report.plots import style
 from pelara.report.plots.margins import draw_margins
 from pelara.report.ratios import duel, geometric_mean, ratio
-from pelara.report.wording import count, duration, fine_times, listing, naming, times
+from pelara.report.wording import count, duration, fine_times, joined, naming, times
 from pelara.study.evaluation.results import StudyResults
 from pelara.study.published.tables import paper_results
 
@@ -24,8 +24,7 @@ PAPER, ALL = "Paper's best", "All"
 _TIMES = ["Fit time", "Prediction time"]
 
 
-@titled("Against each rival")
-def section(results: StudyResults) -> Blocks:
+def blocks(results: StudyResults) -> Blocks:
     comparison = main_comparison(results, "classification", "brier")
     own = results.study.get("control") or find(results, "AutoClassifier")
     if comparison is None or own not in comparison.methods:
@@ -108,7 +107,7 @@ def _summary_table(comparison: Comparison, own: str, summary: pd.DataFrame) -> R
     )
     formats = dict.fromkeys(["Geometric mean", "Median", "Worst"], fine_times)
     formats |= dict.fromkeys(_TIMES, times) | {"Folds": "{:.0f}".format}
-    return ReportTable.of("records-summary", caption, summary, formats, prose=["Worst on"])
+    return ReportTable("records-summary", caption, summary, formats, prose=["Worst on"])
 
 
 def _record(own: str, row: pd.Series) -> str:
@@ -132,7 +131,7 @@ def _against_peers(prefix: str, own: str, summary: pd.DataFrame) -> Blocks:
 def _against_best_peer(own: str, ratios: pd.DataFrame, lost: pd.DataFrame) -> Blocks:
     of_peers, title = ratios[lost.columns].dropna(how="all"), f"{own} over best peer"
     behind = 1 / of_peers.min(axis=1)
-    yield ReportTable.of(
+    yield ReportTable(
         "records-ratios",
         f"Each rival's Brier score divided by that of {own}, on the folds that both ran. The last "
         f"column is the reverse for the peer that does best, so above 1 {own} loses.",
@@ -144,7 +143,7 @@ def _against_best_peer(own: str, ratios: pd.DataFrame, lost: pd.DataFrame) -> Bl
     yield Finding(
         f"A peer beats {own} on {len(losses)} of {count(len(behind), 'data set')}.",
         "Its Brier score over the best peer's there: "
-        f"{listing(f'{name} ({by})' for name, by in losses.items())}.",
+        f"{joined(f'{name} ({by})' for name, by in losses.items())}.",
     )
 
 
@@ -166,7 +165,7 @@ def _against_linear(own: str, linear: str, pair: pd.DataFrame, lost: pd.Series) 
     return Finding(
         f"{own} trails the linear model on {len(behind)} of {count(len(gaps), 'data set')}.",
         f"Where its Brier score is above that of {linear}, and by how much: "
-        f"{listing(f'{name} ({wording.score(gap)})' for name, gap in behind.items())}.",
+        f"{joined(f'{name} ({wording.score(gap)})' for name, gap in behind.items())}.",
     )
 
 

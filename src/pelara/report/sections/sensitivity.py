@@ -7,10 +7,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pelara.report.comparison import Comparison, main_comparison
-from pelara.report.document import Blocks, Chart, Finding, titled
+from pelara.report.document import Blocks, Chart, Finding
 from pelara.report.methods import find, variants
 from pelara.report.plots.style import GREY, INK, Look, add_legend, label_rows, looks, panels
-from pelara.report.sections.inputs import design
+from pelara.report.sections.inputs import overview
 from pelara.report.tables import score_table
 from pelara.report.wording import count, signed
 from pelara.study.evaluation.results import StudyResults
@@ -27,8 +27,7 @@ _ASPECTS = {
 }
 
 
-@titled("Sensitivity of LR-GMM")
-def section(results: StudyResults) -> Blocks:
+def blocks(results: StudyResults) -> Blocks:
     study = results.companion or results
     comparison = main_comparison(study, "ranking", "tau")
     method = find(study, "GaussianMixtureRanker")
@@ -36,7 +35,7 @@ def section(results: StudyResults) -> Blocks:
         return
     yield (
         f"Each variant changes one choice of {method} and keeps the rest; the table of methods "
-        f"gives its settings. {design(study)}"
+        f"gives its settings. {overview(study)}"
     )
     caption = "Left of the line, a variant is worse than the default."
     yield Chart("sensitivity", caption, partial(_draw, changes, method))

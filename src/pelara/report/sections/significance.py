@@ -18,7 +18,7 @@ from pelara.report.plots.critical_difference import draw_critical_difference, in
 from pelara.report.plots.margins import draw_intervals
 from pelara.report.plots.style import looks
 from pelara.report.tables import keyed
-from pelara.report.wording import count, listing, p_value, percent, two_decimals
+from pelara.report.wording import count, joined, p_value, percent, two_decimals
 from pelara.study import statistics
 
 _MOST_TESTED_ALONE = 5  # With more data sets, tests on each are made only if none across can be.
@@ -72,7 +72,7 @@ def assess(comparison: Comparison) -> tuple[str, list[Block]]:
             standings = dict(iter(own.groupby("dataset", sort=False)))
             verdicts = pd.Series({name: _verdict(tests) for name, tests in standings.items()})
             for verdict, where in verdicts.groupby(verdicts, sort=False):
-                sentences.append(f"On {listing(where.index)}, {hero} {verdict}.")
+                sentences.append(f"On {joined(where.index)}, {hero} {verdict}.")
             sentences.append(f"Within a data set, this rests on the {test}.")
 
     if standings:
@@ -87,8 +87,8 @@ def _verdict(tests: pd.DataFrame) -> str:
     if len(close) == len(tests):
         return "does not differ significantly from any other method"
     sides = {"better than": better, "worse than": worse}
-    apart = ", and ".join(f"{side} {listing(names)}" for side, names in sides.items() if len(names))
-    but = f", but does not differ significantly from {listing(close)}" if len(close) else ""
+    apart = ", and ".join(f"{side} {joined(names)}" for side, names in sides.items() if len(names))
+    but = f", but does not differ significantly from {joined(close)}" if len(close) else ""
     return f"is significantly {apart}{but}"
 
 
@@ -125,7 +125,7 @@ def _pair_table(
     decimals = 1 + wording.score_decimals(comparison.means.abs().median(axis=None))
     formats = dict.fromkeys(_INTERVAL.values(), lambda value: wording.signed(value, decimals))
     formats |= {"p": p_value, "p, Holm": p_value} | dict.fromkeys(_CHANCES.values(), two_decimals)
-    return ReportTable.of(
+    return ReportTable(
         f"{comparison.stem}-{name}",
         f"{comparison.metric.title} of the method minus that of the rival, with its uncorrected "
         f"{percent(1 - comparison.alpha)} interval. Significant p-values are bold: {caption}"
@@ -153,10 +153,10 @@ def _tallies(comparison: Comparison) -> Blocks:
         f"{comparison.stem}-wins",
         "Wins/ties/losses of the row's method against the column's, over the data sets that "
         f"both finished. Means that agree to {TIE_DIGITS} significant digits tie.",
+        keyed(tallies, ["method", "rival"]),
         pd.DataFrame(
             [[str(tallies.get((a, b), "")) for b in methods] for a in methods], methods, methods
         ).rename_axis("Method"),
-        keyed(tallies, ["method", "rival"]),
     )
     columns = ["Data sets", "Wins", "Ties", "Losses", "Sign test", "Wilcoxon"]
     tests = keyed(rows, ["Method", "Rival"], columns)
@@ -171,7 +171,7 @@ def _tallies(comparison: Comparison) -> Blocks:
         caption += f" Friedman's test of the ranks gives {wording.p_equals(p)}."
     formats = dict.fromkeys(tests.select_dtypes(float), p_value)
     title = "Sign, Wilcoxon and Friedman tests"
-    yield ReportTable.of(f"{comparison.stem}-tests", caption, tests, formats, folded=title)
+    yield ReportTable(f"{comparison.stem}-tests", caption, tests, formats, folded=title)
 
 
 def _ratings(comparison: Comparison) -> Blocks:
@@ -192,4 +192,4 @@ def _ratings(comparison: Comparison) -> Blocks:
     board.columns = board.columns.str.replace("_", " ").str.capitalize()
     values = board.rename(columns={"Cases": "Data sets"}).rename_axis("Method")
     formats = dict.fromkeys(["Skill", "Lower", "Upper"], two_decimals)
-    yield ReportTable.of(f"{comparison.stem}-ratings", caption, values, formats)
+    yield ReportTable(f"{comparison.stem}-ratings", caption, values, formats)

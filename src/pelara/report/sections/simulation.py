@@ -5,9 +5,9 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pelara.report.document import Blocks, Chart, Finding, ReportTable, Verdict, titled
+from pelara.report.document import Blocks, Chart, Finding, ReportTable, Verdict
 from pelara.report.plots.style import GREY, add_legend, looks, panels
-from pelara.report.wording import listing, score
+from pelara.report.wording import joined, score
 from pelara.study.evaluation import simulation
 from pelara.study.evaluation.results import StudyResults
 from pelara.study.published.tables import PELARA_PAPER
@@ -16,8 +16,7 @@ SHOWN_NOISE = 0.1
 _LOOKS = looks(f"K = {n_labels}" for n_labels in simulation.LABEL_COUNTS)
 
 
-@titled("The PELARA paper's simulation")
-def section(results: StudyResults) -> Blocks:
+def blocks(results: StudyResults) -> Blocks:
     errors = simulation.simulate_reconstruction(results.provenance["seed"])
     means = errors.pivot_table(["coupling", "ranking"], "noise", "labels").round(12)
     curves, shown = means["coupling"], errors[errors["noise"] == SHOWN_NOISE]
@@ -38,7 +37,7 @@ def section(results: StudyResults) -> Blocks:
     yield Chart("figure-2", caption, partial(_figure_2, shown))
     names = [f"{route.capitalize()}, K = {n_labels}" for route, n_labels in means]
     values, title = means.set_axis(names, axis=1).rename_axis("Noise"), "Mean RMSE of both routes"
-    yield ReportTable.of("simulation", f"{title}.", values, score, folded=title)
+    yield ReportTable("simulation", f"{title}.", values, score, folded=title)
     yield from (_grows_with_noise(curves), _falls_with_labels(curves), _routes_change_places(shown))
 
 
@@ -71,7 +70,7 @@ def _grows_with_noise(curves: pd.DataFrame) -> Finding:
     straightness = curves.corrwith(curves.index.to_series()).min()
     return Finding(
         "The error of coupling grows with noise.",
-        f"It rises at every step for K = {listing(checks.index[checks])}. Its correlation with "
+        f"It rises at every step for K = {joined(checks.index[checks])}. Its correlation with "
         f"the noise is at least {straightness:.3f}.",
         Verdict.of(checks),
     )

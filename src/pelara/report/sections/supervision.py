@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from pelara.report.comparison import as_losses, learning_curves
-from pelara.report.document import Blocks, Chart, Finding, ReportTable, titled
+from pelara.report.document import Blocks, Chart, Finding, ReportTable
 from pelara.report.plots.learning_curves import draw_learning_curves
 from pelara.report.ratios import duel, ratio
 from pelara.report.tables import best_cells, keyed
@@ -24,8 +24,7 @@ _KINDS = (
 )
 
 
-@titled("What richer labels are worth")
-def section(results: StudyResults) -> Blocks:
+def blocks(results: StudyResults) -> Blocks:
     kinds = pd.Series({name: entry.get("supervision") for name, entry in results.methods.items()})
     kinds = kinds.dropna().drop_duplicates()  # The first method for each kind of label.
     if BASELINE not in kinds.tolist():
@@ -56,7 +55,7 @@ def _curves(kind: str, metric: str, curves: pd.DataFrame, what: str) -> Blocks:
     draw = partial(draw_learning_curves, curves, title)
     yield Chart(name, f"Learning curves {what}. Lower is better.", draw)
     caption, best = f"{title}, mean over folds. A dash marks a failed fold.", best_cells(curves)
-    yield ReportTable.of(name, caption, curves, score, best=best, folded="The curves as a table")
+    yield ReportTable(name, caption, curves, score, best=best, folded="The curves as a table")
 
 
 def _standing(ratios: pd.Series) -> str:
@@ -81,7 +80,7 @@ def _on_real(brier: pd.DataFrame) -> Blocks:
     rows = {(e, kind): duel(ends[e][kind], ends[e][BASELINE]) for e in ends for kind in others}
     columns = ["Relative Brier", "Helps", "Ties", "Hurts", "Sign test"]
     summary = keyed(rows, ["Training set", "Labels"], columns)
-    yield ReportTable.of(
+    yield ReportTable(
         "supervision-summary",
         "Each kind of label against the class label, at each data set's smallest and largest "
         "training size: geometric mean of the ratio of Brier scores, and numbers of data sets.",
