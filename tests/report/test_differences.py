@@ -116,7 +116,7 @@ def test_t_tests_pair_the_folds_whatever_their_order_and_sizes(study):
     results.scores.iloc[:] = results.scores.sample(frac=1, random_state=0).to_numpy()
     (test,) = differences.within_datasets(all_comparisons(results)[0]).itertuples()
     assert test.p == pytest.approx(corrected_t_test(a - b, np.mean(1 / np.arange(1, 6))))
-    assert test.difference == pytest.approx(-0.01)
+    assert test.Difference == pytest.approx(-0.01)
 
 
 @pytest.fixture
@@ -167,7 +167,7 @@ def test_a_holdout_is_tested_on_its_rows_groups_or_stretches_of_time(
     test = on_holdout(study, y, proba, "brier", lambda p: brier_score(y, p), **columns)
     units = [brier_score(y, p, per_row=True).reshape(-1, size).mean(axis=1) for p in proba.values()]
     expected = stats.ttest_rel(*units)
-    found = test[["p", "lower", "upper"]].tolist()
+    found = test[["p", "Lower", "Upper"]].tolist()
     assert found == pytest.approx([expected.pvalue, *expected.confidence_interval()])
 
 
@@ -176,7 +176,7 @@ def test_a_holdouts_interval_for_auc_is_close_to_delongs(study, two_methods):
     test = on_holdout(study, y, proba, "auc", lambda p: roc_auc_score(y, p[:, 1]))
     a, b = (1.0 * (p[y == 1, 1, None] > p[y == 0, 1]) for p in proba.values())
     variance = sum((a - b).mean(axis=axis).var(ddof=1) / 100 for axis in (0, 1))
-    assert test["upper"] - test["difference"] == pytest.approx(1.96 * variance**0.5, rel=0.15)
+    assert test["Upper"] - test["Difference"] == pytest.approx(1.96 * variance**0.5, rel=0.15)
 
 
 def test_a_holdout_of_one_group_is_called_untestable_and_not_a_draw(study, two_methods):

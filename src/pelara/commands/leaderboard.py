@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -13,7 +12,6 @@ from pelara.commands.file_options import add_file_options
 from pelara.errors import InputError
 from pelara.study.data.entries import stem_of
 from pelara.study.names import path_name
-from pelara.study.storage.atomic import atomic_path
 
 HELP = "rate the items of votes, matches, races or rankings, with intervals"
 
@@ -55,31 +53,27 @@ def main(options: dict[str, Any]) -> int:
         entry["ranking"] = entry["ranking"][0]
 
     with tempfile.TemporaryDirectory() as scratch:
-        local, staged = Path(scratch, "data") if is_url else file, Path(scratch, "out")
+        local = Path(scratch, "data") if is_url else file
         if is_url:
             download(source, local, entry.get("sha256"), os.environ.get("PELARA_MIRROR"))
         elif not file.is_file():
             raise InputError(f"There is no file {source}.")
+        _check_overwriting(out, local)
         contests = read_contests(entry | {"url" if is_url else "path": source}, local)
-        for change in contests.changes:
-            print(change, file=sys.stderr)
+    for change in contests.changes:
+        print(change, file=sys.stderr)
 
-        board = Leaderboard(contests, draws, elo)
-        board.write(f"Leaderboard of {file.name}", staged / _TABLE, staged / _PAGE)
-        _deliver(staged, out, local)
+    board = Leaderboard(contests, draws, elo)
+    board.write(f"Leaderboard of {file.name}", out / _TABLE, out / _PAGE)
     print(f"{board.summary()}\n\nThe table is {out / _TABLE}, and the page {out / _PAGE}")
     return 0
 
 
-def _deliver(staged: Path, out: Path, source: Path) -> None:
+def _check_overwriting(out: Path, source: Path) -> None:
     """Replace an earlier leaderboard, but neither the input nor someone's own table or page."""
-    targets = {file: out / file.relative_to(staged) for file in staged.rglob("*.*")}
+    parts = [*out.glob("figures/leaderboard.*"), *out.glob("tables/leaderboard.*")]
     is_earlier = (out / _TABLE).is_file() and (out / _TABLE).read_bytes().startswith(_OWN_HEADER)
-    for target in filter(Path.exists, sorted(targets.values())):
+    for target in filter(Path.exists, [out / _TABLE, out / _PAGE, *parts]):
         if (is_input := target.samefile(source)) or not is_earlier:
             what = "the input" if is_input else f"not part of a leaderboard with its {_TABLE}"
             raise InputError(f"{target} is {what}, and would be overwritten. Give another --out.")
-    # The table goes first, so that an interrupted delivery can be repeated.
-    for file in sorted(targets, key=lambda file: file != staged / _TABLE):
-        with atomic_path(targets[file]) as partial:
-            shutil.copyfile(file, partial)

@@ -4,7 +4,7 @@ Two rules hold throughout. A method has a mean on a data set only if none of its
 and the methods that have one are compared on the folds that all of them ran.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -15,7 +15,7 @@ from pelara.metrics.probabilities import calibration_error
 from pelara.report import wording
 from pelara.report.plots.reliability import Curves, top_label_curve
 from pelara.study import statistics
-from pelara.study.config.metrics import Metric, deciding_metric, metrics_of
+from pelara.study.config.metrics import CLASSES, Metric, deciding_metric, metrics_of
 from pelara.study.evaluation.results import Predictions, StudyResults
 
 TIE_DIGITS = 4
@@ -171,20 +171,19 @@ class Comparison:
     @cached_property
     def _calibration(self) -> pd.DataFrame:
         """Each finished cell's `curve`, and the `mean` and `std` of its error over repeats."""
-        rows, cells = [], self._cells[self._cells.isin(self._statistics["mean"].index)]
-        for cell in cells:
-            made, errors = self.predictions(*cell), []
-            if made and made.proba is not None and self.task == "classification":
-                assert made.repeat is not None
-                read = self.results.dataset
-                weights = read(cell[0]).weights if read else None
-                for own in (made.repeat == repeat for repeat in np.unique(made.repeat)):
-                    shares = None if weights is None else weights[made.rows][own]
-                    y, proba = made.target[own], made.proba[own]
-                    errors.append(calibration_error(y, proba, sample_weight=shares))
-            errors = pd.Series(errors, dtype=float)
+        rows, cells = [], pd.MultiIndex.from_frame(self.folds[_CELL]).unique()
+        for dataset, method in cells:
+            made = self.predictions(dataset, method)
+            errors = pd.Series(self._errors_by_repeat(dataset, made), dtype=float)
             rows.append((top_label_curve(made), errors.mean(), errors.std()))
         return pd.DataFrame(rows, cells, ["curve", "mean", "std"])
+
+    def _errors_by_repeat(self, dataset: str, made: Predictions | None) -> Iterator[float]:
+        if made and made.proba is not None and made.repeat is not None and self.task == CLASSES:
+            weights = self.results.dataset(dataset).weights if self.results.dataset else None
+            for own in (made.repeat == repeat for repeat in np.unique(made.repeat)):
+                shares = None if weights is None else weights[made.rows][own]
+                yield calibration_error(made.target[own], made.proba[own], sample_weight=shares)
 
     @cached_property
     def _statistics(self) -> dict[str, pd.DataFrame]:
@@ -193,13 +192,9 @@ class Comparison:
         is_whole = cells.count().eq(cells.size(), axis=0)
         return {how: cells.agg(how).where(is_whole) for how in ("mean", "std")}
 
-    @cached_property
-    def _cells(self) -> pd.MultiIndex:
-        return pd.MultiIndex.from_product([self.datasets, self.methods])
-
     def _table(self, by_cell: pd.Series) -> pd.DataFrame:
-        values = by_cell.reindex(self._cells).to_numpy(float).reshape(len(self.datasets), -1)
-        return pd.DataFrame(values, pd.Index(self.datasets, name="Data set"), self.methods)
+        table = by_cell.astype(float).unstack().reindex(self.datasets, columns=self.methods)
+        return table.rename_axis(index="Data set", columns=None)
 
 
 def as_losses(means: pd.DataFrame | pd.Series, higher_is_better: bool = False) -> pd.DataFrame:

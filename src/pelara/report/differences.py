@@ -1,11 +1,11 @@
 """By how much methods differ, and whether by more than chance.
 
-A table of tests has a row per pair: `method`, which is the control or ranks better, `rival`, the
-`difference` of their means with its interval from `lower` to `upper`, the corrected p-value
-`p_holm`, and the `outcome`: 1 for a significant lead, -1 for a significant deficit, or else 0.
+A table of tests has a row per pair: `Method`, which is the control or ranks better, `Rival`, the
+`INTERVAL` of the difference of their means, the corrected p-value `P_HOLM`, and the `Outcome`: 1
+for a significant lead, -1 for a significant deficit, or else 0.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import combinations
 
 import numpy as np
@@ -17,12 +17,11 @@ from pelara.report.comparison import POOLED, Comparison, as_losses
 from pelara.study import statistics
 from pelara.study.data.dataset import Dataset
 from pelara.study.evaluation.measuring import Truth, measure
-from pelara.study.statistics import Estimate, Posterior
 
+INTERVAL, P_HOLM = ["Difference", "Lower", "Upper"], "p, Holm"
+CHANCES = ["P(better)", "P(equivalent)", "P(worse)"]
 _MOST_BLOCKS = 100  # A metric that is no mean over rows is computed once for each.
 _TIME_BLOCKS = 10  # Few and long, so that they are nearly independent.
-
-PairTest = Callable[[str, str], Estimate]
 
 
 def pairs(comparison: Comparison, methods: Iterable[str]) -> list[tuple[str, str]]:
@@ -34,41 +33,36 @@ def pairs(comparison: Comparison, methods: Iterable[str]) -> list[tuple[str, str
 
 
 def across_datasets(comparison: Comparison) -> pd.DataFrame:
-    """The ranked methods, with the data set as the unit, and the columns of a `Posterior`."""
-    methods, means = comparison.ranks.columns, comparison.ranked_means.to_numpy()
-    losses = as_losses(comparison.ranked_means, comparison.metric.higher_is_better).to_numpy()
-    named = pairs(comparison, comparison.mean_ranks.index)
-    tested = [(methods.get_loc(a), methods.get_loc(b)) for a, b in named]
+    """The ranked methods, with the data set as the unit, and the Bayesian test's `CHANCES`."""
+    means, tested = comparison.ranked_means, pairs(comparison, comparison.mean_ranks.index)
+    losses = as_losses(means, comparison.metric.higher_is_better)
+    columns = [(means.columns.get_loc(a), means.columns.get_loc(b)) for a, b in tested]
     rows = []
-    for a, b in tested:
-        estimate = statistics.mean_difference(means[:, a] - means[:, b], alpha=comparison.alpha)
-        posterior = statistics.bayesian_signed_rank(losses[:, a] - losses[:, b], comparison.rope)
-        rows.append((methods[a], methods[b], *estimate[:3], *posterior))
-    tests = pd.DataFrame(
-        rows, columns=["method", "rival", *Estimate._fields[:3], *Posterior._fields]
-    )
-    p_holm, signs = statistics.pairwise_tests(losses, tested)
-    return tests.assign(p_holm=p_holm, outcome=-signs.astype(int) * (p_holm < comparison.alpha))
+    for (a, b), p, sign in zip(tested, *statistics.pairwise_tests(losses, columns), strict=True):
+        *interval, _ = statistics.mean_difference(means[a] - means[b], alpha=comparison.alpha)
+        chances = statistics.bayesian_signed_rank(losses[a] - losses[b], comparison.rope)
+        rows.append((a, b, *interval, p, *chances, -int(sign) * (p < comparison.alpha)))
+    return pd.DataFrame(rows, columns=["Method", "Rival", *INTERVAL, P_HOLM, *CHANCES, "Outcome"])
 
 
 def within_datasets(comparison: Comparison) -> pd.DataFrame:
-    """Each `dataset` alone, as one family for Holm, with its number of `folds` and plain `p`."""
+    """Each `Data set` alone, as one family for Holm, with its number of `Folds` and plain `p`."""
     rows, order = [], comparison.mean_ranks.reindex(comparison.methods).sort_values(kind="stable")
-    for dataset in comparison.datasets:
+    for dataset in comparison.means.index[comparison.means.count(axis=1) > 1]:
+        means, n_folds = comparison.means.loc[dataset], comparison.n_folds[dataset]
         losses = comparison.losses.loc[dataset, order.index].dropna().to_dict()
-        if len(losses) < 2:
-            continue
-        prepare = _row_test if rests_on_rows(comparison, dataset) else _fold_test
-        test = prepare(comparison, dataset, list(losses))
-        n_folds = comparison.n_folds[dataset]
+        samples, test_to_train = _samples(comparison, dataset, losses)
         for method, rival in pairs(comparison, losses):
-            *interval, p = test(method, rival)
+            gaps = samples[method] - samples[rival]
+            if np.isnan(gaps).any():  # The difference alone then gives an unbounded interval.
+                gaps = np.array([means[method] - means[rival]])
+            *interval, p = statistics.mean_difference(gaps, test_to_train, comparison.alpha)
             sign = int(np.sign(losses[rival] - losses[method]))
             rows.append((dataset, method, rival, n_folds, *interval, p if sign else 1.0, sign))
-    columns = ["dataset", "method", "rival", "folds", *Estimate._fields, "outcome"]
+    columns = ["Data set", "Method", "Rival", "Folds", *INTERVAL, "p", "Outcome"]
     tests = pd.DataFrame(rows, columns=columns)
-    p_holm = tests.groupby("dataset")["p"].transform(statistics.holm)
-    return tests.assign(p_holm=p_holm, outcome=tests["outcome"] * (p_holm < comparison.alpha))
+    tests[P_HOLM] = tests.groupby("Data set")["p"].transform(statistics.holm)
+    return tests.assign(Outcome=tests["Outcome"] * (tests[P_HOLM] < comparison.alpha))
 
 
 def rests_on_rows(comparison: Comparison, dataset: str) -> bool:
@@ -76,29 +70,20 @@ def rests_on_rows(comparison: Comparison, dataset: str) -> bool:
     return comparison.n_folds[dataset] == 1 or comparison.metric.name == POOLED
 
 
-def _fold_test(comparison: Comparison, dataset: str, methods: list[str]) -> PairTest:
+def _samples(
+    comparison: Comparison, dataset: str, methods: Iterable[str]
+) -> tuple[dict[str, Floats], float]:
+    """Paired scores for a t-test, and its correction for shared training rows."""
+    if rests_on_rows(comparison, dataset):
+        # Tukey's pseudo-values. For a mean over single rows, they are the rows' own scores.
+        left_out = {method: _jackknife(comparison, dataset, method) for method in methods}
+        means = comparison.means.loc[dataset]
+        return {m: means[m] + (len(s) - 1) * (s.mean() - s) for m, s in left_out.items()}, 0.0
     folds = comparison.folds[comparison.folds["dataset"] == dataset]
     table = folds.pivot(index=["repeat", "fold"], columns="method", values=comparison.metric.name)
-    scores = {method: table[method].to_numpy() for method in methods}
     # Folds that train on the past differ in size, and the early, small ones vary most.
-    ratios = (folds["n_test"] / folds["n_train"]).groupby(folds["method"]).mean()
-    return lambda method, rival: statistics.mean_difference(
-        scores[method] - scores[rival], ratios[method], comparison.alpha
-    )
-
-
-def _row_test(comparison: Comparison, dataset: str, methods: list[str]) -> PairTest:
-    """Tukey's jackknife, which for a mean over single rows is the paired t-test."""
-    means = comparison.means.loc[dataset]
-    left_out = {method: _jackknife(comparison, dataset, method) for method in methods}
-
-    def test(method: str, rival: str) -> Estimate:
-        gaps = left_out[method] - left_out[rival]
-        df = len(gaps) - 1
-        difference = means[method] - means[rival]
-        return statistics.t_estimate(difference, df * gaps.var(), df, comparison.alpha)
-
-    return test
+    test_to_train = (folds["n_test"] / folds["n_train"]).mean()
+    return {method: table[method].to_numpy() for method in methods}, test_to_train
 
 
 def _jackknife(comparison: Comparison, name: str, method: str) -> Floats:

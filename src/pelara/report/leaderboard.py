@@ -17,6 +17,7 @@ from pelara.report.page import write_page
 from pelara.report.plots.intervals import MOST_GROUPS, interval_plot
 from pelara.report.wording import count, joined
 from pelara.study.data.contests import Contests
+from pelara.study.storage.atomic import atomic_path
 
 _MOST_NAMES, _CONSOLE_ROWS = 5, 10
 _DRAWS = {
@@ -67,8 +68,10 @@ class Leaderboard:
         self.subtitle = f"{count(len(board), 'item')}, compared in {count(round(n_cases), 'case')}."
 
     def write(self, title: str, csv: Path, page: Path) -> None:
+        # The table goes first, since it marks the other files as a leaderboard's.
+        with atomic_path(csv) as path:
+            path.write_text(exports.to_csv(self.table), encoding="utf-8")
         write_page(page, title, self.subtitle, [Section("Ratings", self._blocks())])
-        csv.write_text(exports.to_csv(self.table), encoding="utf-8")
 
     def summary(self) -> str:
         """The top of the largest group, and the findings."""

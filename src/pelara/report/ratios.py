@@ -1,7 +1,5 @@
 """How many times lower one method's losses or costs are than another's."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
@@ -11,21 +9,15 @@ from pelara.study.statistics import sign_test, tally
 _SMALLEST = 1e-6  # A perfect score counts as this, which keeps ratios finite.
 
 
-class Duel(NamedTuple):
-    """Own losses over a rival's as a geometric mean, own record, and its sign test."""
+def duel(own: pd.Series, rival: pd.Series) -> dict[str, float]:
+    """Own losses over a rival's as a geometric mean, own record, and its sign test.
 
-    ratio: float
-    wins: int
-    ties: int
-    losses: int
-    p: float
-
-
-def duel(own: pd.Series, rival: pd.Series) -> Duel:
-    """Over the data sets on which both have a value."""
-    record = tally(as_losses(own) - as_losses(rival))
-    p = sign_test(record.wins, record.losses) if any(record) else np.nan
-    return Duel(geometric_mean(ratio(own, rival)), *record, p)
+    All rest on the data sets on which both have a value.
+    """
+    wins, ties, losses = tally(as_losses(own) - as_losses(rival))
+    p = sign_test(wins, losses) if wins + ties + losses else np.nan
+    typical = geometric_mean(ratio(own, rival))
+    return {"Ratio": typical, "Wins": wins, "Ties": ties, "Losses": losses, "p": p}
 
 
 def ratio(values: pd.DataFrame | pd.Series, base: pd.Series) -> pd.DataFrame:

@@ -31,19 +31,17 @@ def draw_intervals(
     figure, grid = style.panels(
         len(by_panel), style.line_height() * (n_rows + 1.5), columns=1, sharex=True
     )
-    for axes, title, rivals in zip(
-        grid, style.short_names(by_panel), by_panel.values(), strict=True
-    ):
-        colours = np.choose(rivals["outcome"] + 1, [BAD, GREY, GOOD])
+    (name,), titles = style.short_names([method]), style.short_names(by_panel)
+    for axes, title, rivals in zip(grid, titles, by_panel.values(), strict=True):
+        colours = np.choose(rivals["Outcome"] + 1, [BAD, GREY, GOOD])
         rows = range(len(rivals))
         axes.axvspan(-rope, rope, color=FAINT, linewidth=0)
         axes.axvline(0, color=INK, linewidth=0.8)
-        axes.hlines(rows, rivals["lower"], rivals["upper"], colours)
-        faces = np.where(rivals["outcome"], colours, "white")
-        axes.scatter(rivals["difference"], rows, c=faces, edgecolors=colours, zorder=3)
-        style.label_rows(axes, rivals["rival"])
+        axes.hlines(rows, rivals["Lower"], rivals["Upper"], colours)
+        faces = np.where(rivals["Outcome"], colours, "white")
+        axes.scatter(rivals["Difference"], rows, c=faces, edgecolors=colours, zorder=3)
+        style.label_rows(axes, rivals["Rival"])
         axes.set_title(title)
         axes.locator_params(axis="x", nbins=5)
-    (name,) = style.short_names([method])
     figure.supxlabel(f"{score_title}: {name} minus rival", fontsize="medium")
     return figure

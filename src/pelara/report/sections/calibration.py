@@ -17,7 +17,6 @@ from pelara.study.evaluation.results import StudyResults
 
 CALIBRATIONS = ("isotonic", "temperature")
 _SCORES = {name: metrics_of({})[name].title for name in ("brier", "log_loss", "calibration_error")}
-_EFFECT = ["Ratio", "Wins", "Ties", "Losses", "p"]
 
 
 def blocks(results: StudyResults) -> Blocks:
@@ -66,13 +65,12 @@ def _families(comparison: Comparison) -> dict[str, dict[str, str]]:
 
 def _effects(comparison: Comparison, families: dict[str, dict[str, str]]) -> pd.DataFrame:
     """Each family is judged on the data sets that all its members finished."""
-    scores, rows = [comparison.summarise(metric) for metric in _SCORES], {}
+    scores, rows = {title: comparison.summarise(name) for name, title in _SCORES.items()}, {}
     for method, family in families.items():
         brier = comparison.means[list(family.values())].dropna()
         for kind, name in family.items():
-            means = [each.loc[brier.index, name].mean() for each in scores]
-            effect = duel(brier[name], brier[method]) if kind != "raw" else [float("nan")] * 5
-            rows[method, kind] = len(brier), *means, *effect
-    columns = ["Data sets", *_SCORES.values(), *_EFFECT]
-    effects = tables.keyed(rows, ["Method", "Calibration"], columns)
+            means = {title: each.loc[brier.index, name].mean() for title, each in scores.items()}
+            effect = duel(brier[name], brier[method]) if kind != "raw" else {}
+            rows[method, kind] = {"Data sets": len(brier), **means, **effect}
+    effects = tables.keyed(rows, ["Method", "Calibration"])
     return effects.astype(dict.fromkeys(["Wins", "Ties", "Losses"], "Int64"))

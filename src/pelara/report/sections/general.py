@@ -31,9 +31,8 @@ def sections(results: StudyResults) -> list[Section]:
     of_supervision = "supervision" in results.study.get("sections", ())
     metric = "brier" if of_supervision and "metric" not in results.study else None
     with_curves = results.scores["train_rows"].nunique() > 1 and not of_supervision
-    return [
-        Section(c.title, _blocks(c, with_curves)) for c in all_comparisons(results, metric=metric)
-    ]
+    comparisons = all_comparisons(results, metric=metric)
+    return [Section(each.title, _blocks(each, with_curves)) for each in comparisons]
 
 
 def _blocks(comparison: Comparison, with_curves: bool) -> Blocks:

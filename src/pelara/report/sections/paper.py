@@ -104,7 +104,7 @@ def _runtime_table(
 
 def _sign_tests(brier: pd.DataFrame) -> pd.DataFrame:
     brier = brier.reindex(columns=["PELARA", "PC", "PC-HT", "OVR"])
-    rows = {(a, b): duel(brier[a], brier[b])[1:] for a, b in combinations(brier, 2)}
+    rows = {(a, b): duel(brier[a], brier[b]) for a, b in combinations(brier, 2)}
     return tables.keyed(rows, ["Method", "Rival"], ["Wins", "Ties", "Losses", "p"])
 
 

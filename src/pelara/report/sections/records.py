@@ -90,8 +90,8 @@ def _pair(comparison: Comparison, own: str, rival: str) -> pd.DataFrame:
 def _sum_up(pair: pd.DataFrame) -> dict[str, Any]:
     pair = pair.dropna(subset=["own", "rival"])
     ratios, record = ratio(pair["rival"], pair["own"]), duel(pair["own"], pair["rival"])
-    found = {"Geometric mean": 1 / record.ratio, "Median": ratios.median()}
-    found |= {"Wins": record.wins, "Ties": record.ties, "Losses": record.losses}
+    found = {"Geometric mean": geometric_mean(ratios), "Median": ratios.median()}
+    found |= {outcome: record[outcome] for outcome in ("Wins", "Ties", "Losses")}
     found |= {"Worst": ratios.min(), "Worst on": ratios.idxmin() if len(ratios) else None}
     found |= dict(geometric_mean(pair.reindex(columns=_TIMES)))
     return found | {"Data sets": len(pair), "Folds": pair.reindex(columns=["Folds"]).max(axis=None)}

@@ -12,6 +12,7 @@ import pandas as pd
 from pelara.estimators.items import ItemRanker
 from pelara.report import differences, wording
 from pelara.report.comparison import TIE_DIGITS, Comparison
+from pelara.report.differences import CHANCES, INTERVAL, P_HOLM
 from pelara.report.document import Block, Blocks, Chart, ReportTable
 from pelara.report.leaderboard import rate
 from pelara.report.plots.critical_difference import draw_critical_difference, indistinct_groups
@@ -23,9 +24,6 @@ from pelara.study import statistics
 
 _MOST_TESTED_ALONE = 5  # With more data sets, tests on each are made only if none across can be.
 _MOST_OPEN_ROWS = 20
-_KEYS = {"dataset": "Data set", "method": "Method", "rival": "Rival"}
-_INTERVAL = {"difference": "Difference", "lower": "Lower", "upper": "Upper"}
-_CHANCES = {outcome: f"P({outcome})" for outcome in statistics.Posterior._fields}
 
 
 def assess(comparison: Comparison) -> tuple[str, list[Block]]:
@@ -46,7 +44,7 @@ def assess(comparison: Comparison) -> tuple[str, list[Block]]:
             sentences.append(bars)
         else:
             bars = f"A bar's dots mark methods that do not differ significantly ({test})."
-            standings[f"Over {n_datasets} data sets"] = own = across[across["method"] == hero]
+            standings[f"Over {n_datasets} data sets"] = own = across[across["Method"] == hero]
             sentences.append(f"{hero} {_verdict(own)} ({test}).")
         if n_methods > 2:
             charts.append(_rank_diagram(comparison, across, bars))
@@ -54,22 +52,18 @@ def assess(comparison: Comparison) -> tuple[str, list[Block]]:
             f"{test}, over {n_datasets} data sets. The last three columns are the Bayesian "
             f"signed-rank test, to which differences within ±{comparison.rope:g} are equivalent."
         )
-        tables.append(
-            _pair_table(comparison, "differences", "Differences by pair", caption, across)
-        )
+        tables.append(_pair_table(comparison, "differences", caption, across))
 
     tested_alone = len(comparison.datasets) <= _MOST_TESTED_ALONE or too_few
     if tested_alone and len(within := differences.within_datasets(comparison)):
         names = {True: "jackknife t-test on the test rows", False: "corrected resampled t-test"}
-        used = {names[differences.rests_on_rows(comparison, n)] for n in set(within["dataset"])}
+        used = {names[differences.rests_on_rows(comparison, n)] for n in set(within["Data set"])}
         test = f"{' or '.join(sorted(used))} {level}"
         caption = f"{test}. The correction covers the pairs of one data set."
-        tables.append(
-            _pair_table(comparison, "t-tests", "t-tests on each data set", caption, within)
-        )
+        tables.append(_pair_table(comparison, "t-tests", caption, within))
         if too_few:
-            own = within[(within["method"] == hero) & within["rival"].isin(comparison.ranks)]
-            standings = dict(iter(own.groupby("dataset", sort=False)))
+            own = within[(within["Method"] == hero) & within["Rival"].isin(comparison.ranks)]
+            standings = dict(iter(own.groupby("Data set", sort=False)))
             verdicts = pd.Series({name: _verdict(tests) for name, tests in standings.items()})
             for verdict, where in verdicts.groupby(verdicts, sort=False):
                 sentences.append(f"On {joined(where.index)}, {hero} {verdict}.")
@@ -81,9 +75,9 @@ def assess(comparison: Comparison) -> tuple[str, list[Block]]:
 
 
 def _verdict(tests: pd.DataFrame) -> str:
-    if np.isinf(tests["upper"]).all():
+    if np.isinf(tests["Upper"]).all():
         return "cannot be tested, since the score rests on a single row, group or stretch of time"
-    better, worse, close = (tests["rival"][tests["outcome"] == sign] for sign in (1, -1, 0))
+    better, worse, close = (tests["Rival"][tests["Outcome"] == sign] for sign in (1, -1, 0))
     if len(close) == len(tests):
         return "does not differ significantly from any other method"
     sides = {"better than": better, "worse than": worse}
@@ -94,7 +88,7 @@ def _verdict(tests: pd.DataFrame) -> str:
 
 def _rank_diagram(comparison: Comparison, tests: pd.DataFrame, bars: str) -> Chart:
     ranks = comparison.mean_ranks
-    close = tests.loc[tests["p_holm"] >= comparison.alpha, ["method", "rival"]].to_numpy()
+    close = tests.loc[tests[P_HOLM] >= comparison.alpha, ["Method", "Rival"]].to_numpy()
     if comparison.control:
         groups = [ranks.index[ranks.index.isin(close.ravel())].tolist()] if len(close) else []
         bars += f" Only pairs with the control, {comparison.control}, are tested."
@@ -117,14 +111,12 @@ def _intervals(comparison: Comparison, standings: dict[str, pd.DataFrame], hero:
 
 
 def _pair_table(
-    comparison: Comparison, name: str, title: str, caption: str, tests: pd.DataFrame
+    comparison: Comparison, name: str, caption: str, tests: pd.DataFrame
 ) -> ReportTable:
-    columns = _KEYS | {"folds": "Folds"} | _INTERVAL | {"p": "p", "p_holm": "p, Holm"} | _CHANCES
-    values = tests.filter(items=columns).rename(columns=columns)
-    values = values.set_index([key for key in _KEYS.values() if key in values])
+    values = tests.drop(columns="Outcome").set_index(list(tests.loc[:, :"Rival"]))
     decimals = 1 + wording.score_decimals(comparison.means.abs().median(axis=None))
-    formats = dict.fromkeys(_INTERVAL.values(), lambda value: wording.signed(value, decimals))
-    formats |= {"p": p_value, "p, Holm": p_value} | dict.fromkeys(_CHANCES.values(), two_decimals)
+    formats = dict.fromkeys(INTERVAL, lambda value: wording.signed(value, decimals))
+    formats |= {"p": p_value, P_HOLM: p_value} | dict.fromkeys(CHANCES, two_decimals)
     return ReportTable(
         f"{comparison.stem}-{name}",
         f"{comparison.metric.title} of the method minus that of the rival, with its uncorrected "
@@ -132,8 +124,8 @@ def _pair_table(
         + comparison.fewer_folds,
         values,
         formats,
-        best=values[["p, Holm"]] < comparison.alpha,
-        folded=title if len(tests) > _MOST_OPEN_ROWS else "",
+        best=values[[P_HOLM]] < comparison.alpha,
+        folded=f"The {name} of all pairs" * (len(tests) > _MOST_OPEN_ROWS),
     )
 
 

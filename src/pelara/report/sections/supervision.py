@@ -14,7 +14,7 @@ from pelara.study.config.metrics import metrics_of
 from pelara.study.evaluation.results import StudyResults
 from pelara.study.folds.supervision import DELETED_SHARE, DISTRACTOR_SHARE
 
-BASELINE, FULL = "class", "full"
+CLASS, FULL = "class", "full"
 _KINDS = (
     "One model learns from the same rows, and sees more or less of each row's ranking: its first "
     "label (class), its first two or three (top-2, top-3), all of it (full), what is left when "
@@ -27,13 +27,13 @@ _KINDS = (
 def blocks(results: StudyResults) -> Blocks:
     kinds = pd.Series({name: entry.get("supervision") for name, entry in results.methods.items()})
     kinds = kinds.dropna().drop_duplicates()  # The first method for each kind of label.
-    if BASELINE not in kinds.tolist():
+    if CLASS not in kinds.tolist():
         return
     errors, brier = (
         learning_curves(results, "ranking", metric)
         .reindex(columns=kinds.index)
         .rename(columns=kinds)
-        .dropna(subset=BASELINE)
+        .dropna(subset=CLASS)
         for metric in ("truth_error", "brier")
     )
     synthetic = errors.index.unique("Data set")
@@ -65,7 +65,7 @@ def _standing(ratios: pd.Series) -> str:
 def _on_synthetic(name: str, errors: pd.DataFrame) -> Finding:
     ends = errors.loc[errors.index[[0, -1]].unique()]
     winners = [f"{kind} at {n_rows:,} rows" for n_rows, kind in ends.idxmin(axis=1).items()]
-    ratios = ratio(ends.drop(columns=BASELINE), ends[BASELINE])
+    ratios = ratio(ends.drop(columns=CLASS), ends[CLASS])
     details = [f"At {n_rows:,} rows: {_standing(row)}." for n_rows, row in ratios.iterrows()]
     return Finding(
         f"Best kind of label on {name}: {', '.join(winners)}.",
@@ -76,10 +76,10 @@ def _on_synthetic(name: str, errors: pd.DataFrame) -> Finding:
 def _on_real(brier: pd.DataFrame) -> Blocks:
     by_dataset = brier.droplevel("Training rows").groupby(level=0, sort=False)
     ends = {"Fewest rows": by_dataset.head(1), "Most rows": by_dataset.tail(1)}
-    others = brier.columns.drop(BASELINE)
-    rows = {(e, kind): duel(ends[e][kind], ends[e][BASELINE]) for e in ends for kind in others}
-    columns = ["Relative Brier", "Helps", "Ties", "Hurts", "Sign test"]
-    summary = keyed(rows, ["Training set", "Labels"], columns)
+    others = brier.columns.drop(CLASS)
+    rows = {(e, kind): duel(ends[e][kind], ends[e][CLASS]) for e in ends for kind in others}
+    summary = keyed(rows, ["Training set", "Labels"], ["Ratio", "Wins", "Ties", "Losses", "p"])
+    summary.columns = ["Relative Brier", "Helps", "Ties", "Hurts", "Sign test"]
     yield ReportTable(
         "supervision-summary",
         "Each kind of label against the class label, at each data set's smallest and largest "
@@ -89,7 +89,7 @@ def _on_real(brier: pd.DataFrame) -> Blocks:
     )
     for end, scores in ends.items():
         rounded = as_losses(scores)
-        if FULL in scores and len(full := ratio(rounded[FULL], rounded[BASELINE]).dropna()):
+        if FULL in scores and len(full := ratio(rounded[FULL], rounded[CLASS]).dropna()):
             yield Finding(
                 f"With the {end.lower()}, full rankings beat class labels on "
                 f"{(full < 1).sum()} of {count(len(full), 'real data set')}.",
