@@ -80,6 +80,11 @@ def joined(names: Iterable[object], most: int = 30) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def each_with(values: pd.Series, show: Format) -> list[str]:
+    """Each name with its value in brackets."""
+    return [f"{name} ({show(value)})" for name, value in values.items()]
+
+
 def one_line(text: str) -> str:
     """Line breaks and control codes become spaces."""
     return "".join(char if char.isprintable() else " " for char in text).strip()

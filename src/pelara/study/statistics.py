@@ -87,22 +87,6 @@ def wilcoxon_test(differences: ArrayLike) -> float:
     return _signed_rank_test(_finite(differences, "differences", 1))[0]
 
 
-def t_estimate(mean: float, variance: float, df: int, alpha: float = ALPHA) -> Estimate:
-    """Student's interval at level 1 - alpha and test, from a mean and the variance of that mean.
-
-    >>> [round(value, 3) for value in t_estimate(0.3, variance=0.01, df=9)]
-    [0.3, 0.074, 0.526, 0.015]
-    """
-    if df < 1 or math.isnan(variance):
-        return Estimate(mean, -math.inf, math.inf, 1.0)
-    if variance == 0:
-        return Estimate(mean, mean, mean, float(mean == 0))
-    error = math.sqrt(variance)
-    margin = error * float(special.stdtrit(df, 1 - alpha / 2))
-    p = 2 * float(special.stdtr(df, -abs(mean) / error))
-    return Estimate(mean, mean - margin, mean + margin, p)
-
-
 def mean_difference(
     differences: ArrayLike, test_to_train: float = 0.0, alpha: float = ALPHA
 ) -> Estimate:
@@ -118,8 +102,13 @@ def mean_difference(
     if not 0 <= test_to_train < math.inf:
         raise InputError(f"test_to_train must be a ratio of sizes, not {test_to_train}.")
     n = len(values)
-    variance = (1 / n + test_to_train) * values.var(ddof=1) if n > 1 else math.nan
-    return t_estimate(float(values.mean()) if n else math.nan, variance, n - 1, alpha)
+    mean = float(values.mean()) if n else math.nan
+    if n < 2:
+        return Estimate(mean, -math.inf, math.inf, 1.0)
+    error = math.sqrt((1 / n + test_to_train) * values.var(ddof=1))
+    margin = error * float(special.stdtrit(n - 1, 1 - alpha / 2))
+    p = 2 * special.stdtr(n - 1, -abs(mean) / error) if error else mean == 0
+    return Estimate(mean, mean - margin, mean + margin, float(p))
 
 
 def corrected_t_test(differences: ArrayLike, test_to_train: float) -> float:

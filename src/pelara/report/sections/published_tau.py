@@ -11,7 +11,7 @@ from pelara.report.document import Blocks, Chart, Finding, ReportTable
 from pelara.report.methods import find
 from pelara.report.plots.margins import draw_margins
 from pelara.report.plots.style import label_rows, panels
-from pelara.report.wording import count, naming, percent, score, signed
+from pelara.report.wording import count, each_with, naming, percent, score, signed
 from pelara.study.evaluation.results import StudyResults
 from pelara.study.published.tables import SOURCES, best_published_tau, published_tau
 
@@ -130,7 +130,7 @@ def _at_one_rate(comparison: Comparison, own: str, best: pd.DataFrame) -> Blocks
         f"{(margin >= 0).sum()} of {count(compared.sum(), 'data set')}.",
         f"Mean tau over these sets is {score(tau[compared].mean())}, against "
         f"{score(records[compared].mean())} for the best method of each."
-        + naming("Short of the record:", (f"{name} ({signed(by)})" for name, by in short.items()))
+        + naming("Short of the record:", each_with(short, signed))
         + naming("Not finished:", tau.index[records.notna() & ~compared]),
     )
 

@@ -16,7 +16,7 @@ from pelara.report.methods import find
 from pelara.report.plots import style
 from pelara.report.plots.margins import draw_margins
 from pelara.report.ratios import duel, geometric_mean, ratio
-from pelara.report.wording import count, duration, fine_times, joined, naming, times
+from pelara.report.wording import count, duration, each_with, fine_times, naming, times
 from pelara.study.evaluation.results import StudyResults
 from pelara.study.published.tables import paper_results
 
@@ -48,16 +48,13 @@ def blocks(results: StudyResults) -> Blocks:
     yield Chart("records", caption, partial(_draw, own, ratios, peers))
     yield _summary_table(comparison, own, summary if len(subsets) > 1 else summary.loc[ALL])
     if PAPER in ratios:
-        row = summary.loc[ALL, PAPER]
-        yield Finding(
-            f"The paper's best Brier score is {times(row['Geometric mean'])} that of {own}.",
-            f"That is the geometric mean; {_record(own, row)}."
-            + naming("Lost:", lost.index[lost[PAPER]]),
-        )
+        yield _standing("The paper's best Brier score", own, summary.loc[ALL, PAPER])
     if peers:
         for subset in subsets:
-            prefix = f"{subset}: the" if len(subsets) > 1 else "The"
-            yield from _against_peers(prefix, own, summary.loc[subset].loc[peers])
+            if len(means := summary.loc[subset, "Geometric mean"][peers].dropna()):
+                peer, the = means.idxmin(), f"{subset}: the" if len(subsets) > 1 else "The"
+                subject = f"{the} Brier score of the strongest peer, {peer},"
+                yield _standing(subject, own, summary.loc[subset, peer])
         yield from _against_best_peer(own, ratios, lost[peers])
         yield from _total_time(comparison.among([own, *peers]), own, peers)
     if linear and linear in ratios:
@@ -110,22 +107,13 @@ def _summary_table(comparison: Comparison, own: str, summary: pd.DataFrame) -> R
     return ReportTable("records-summary", caption, summary, formats, prose=["Worst on"])
 
 
-def _record(own: str, row: pd.Series) -> str:
-    return (
-        f"median {fine_times(row['Median'])}, lowest {fine_times(row['Worst'])} on "
-        f"{row['Worst on']}, and {own} wins {row['Wins']} of {count(row['Data sets'], 'data set')}"
+def _standing(subject: str, own: str, row: pd.Series) -> Finding:
+    return Finding(
+        f"{subject} is {fine_times(row['Geometric mean'])} that of {own}.",
+        f"That is the geometric mean. The median is {fine_times(row['Median'])}, and the lowest "
+        f"{fine_times(row['Worst'])}, on {row['Worst on']}. {own} wins on {row['Wins']} of "
+        f"{count(row['Data sets'], 'data set')}.",
     )
-
-
-def _against_peers(prefix: str, own: str, summary: pd.DataFrame) -> Blocks:
-    means = summary["Geometric mean"].dropna().sort_values().map(fine_times)
-    if len(means):
-        records = (f"{peer} {by} ({_record(own, summary.loc[peer])})" for peer, by in means.items())
-        yield Finding(
-            f"{prefix} Brier score of the strongest peer, {means.index[0]}, is {means.iloc[0]} "
-            f"that of {own}.",
-            f"Geometric means: {'; '.join(records)}.",
-        )
 
 
 def _against_best_peer(own: str, ratios: pd.DataFrame, lost: pd.DataFrame) -> Blocks:
@@ -139,11 +127,10 @@ def _against_best_peer(own: str, ratios: pd.DataFrame, lost: pd.DataFrame) -> Bl
         dict.fromkeys([*ratios, title], fine_times),
         prose=["Best peer"],
     )
-    losses = behind[lost.any(axis=1)].sort_values(ascending=False).map(fine_times)
+    losses = behind[lost.any(axis=1)].sort_values(ascending=False)
     yield Finding(
         f"A peer beats {own} on {len(losses)} of {count(len(behind), 'data set')}.",
-        "Its Brier score over the best peer's there: "
-        f"{joined(f'{name} ({by})' for name, by in losses.items())}.",
+        naming("Its Brier score over the best peer's there:", each_with(losses, fine_times)),
     )
 
 
@@ -164,8 +151,7 @@ def _against_linear(own: str, linear: str, pair: pd.DataFrame, lost: pd.Series) 
     behind = gaps[lost].sort_values(ascending=False)
     return Finding(
         f"{own} trails the linear model on {len(behind)} of {count(len(gaps), 'data set')}.",
-        f"Where its Brier score is above that of {linear}, and by how much: "
-        f"{joined(f'{name} ({wording.score(gap)})' for name, gap in behind.items())}.",
+        naming(f"Its Brier score minus that of {linear} there:", each_with(behind, wording.score)),
     )
 
 

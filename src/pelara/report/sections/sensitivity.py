@@ -12,7 +12,7 @@ from pelara.report.methods import find, variants
 from pelara.report.plots.style import GREY, INK, Look, add_legend, label_rows, looks, panels
 from pelara.report.sections.inputs import overview
 from pelara.report.tables import score_table
-from pelara.report.wording import count, signed
+from pelara.report.wording import count, each_with, signed
 from pelara.study.evaluation.results import StudyResults
 
 # The panel for a variant that changes this parameter. Any other parameter gets its own.
@@ -42,8 +42,7 @@ def blocks(results: StudyResults) -> Blocks:
     yield score_table(comparison, "sensitivity", comparison.metric, folded="Tau of each variant")
     strongest = max(changes, key=lambda title: changes[title].mean().abs().max())
     details = [
-        f"{title}, on {count(len(change), 'set')}: "
-        + ", ".join(f"{value} ({signed(gap)})" for value, gap in change.mean().items())
+        f"{title}, on {count(len(change), 'set')}: {', '.join(each_with(change.mean(), signed))}"
         for title, change in changes.items()
     ]
     yield Finding(
