@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from pelara import ItemRanker
 from pelara.cli import main
 from pelara.rankings import from_matches, from_rankings
-from pelara.report.plots.intervals import interval_plot
+from pelara.report.plots.ratings import draw_ratings
 
 LEFT, RIGHT = list("aaabbcab"), list("bbcccaca")
 OUTCOME = np.array([1, 1, 1, 1, 0.5, 0, 0.5, 1])
@@ -85,7 +85,7 @@ def test_a_file_that_is_not_explained_or_not_there():
 def test_the_plot_of_thousands_of_items_names_the_best_and_draws_all():
     rating = np.linspace(3, -3, 5000)
     items = pd.DataFrame({"rating": rating, "lower": rating - 1, "upper": rating + 1})
-    figure = interval_plot([items], "Skill", 0)
+    figure = draw_ratings(items, "Skill", 0)
     named, band = figure.axes
     assert [label.get_text() for label in named.get_yticklabels()] == [str(i) for i in range(30)]
     assert len(band.collections[0].get_segments()) == 5000 and figure.get_figheight() < 11

@@ -38,7 +38,7 @@ def from_matches(
     """
     results = _results(outcome)
     n_matches = len(results)
-    (lefts, left_names), (rights, right_names) = _factorize(left), _factorize(right)
+    (lefts, left_names), (rights, right_names) = _item_codes(left), _item_codes(right)
     if not len(lefts) == len(rights) == n_matches:
         raise InputError(
             f"There are {len(lefts)} left sides, {len(rights)} right ones and {n_matches} outcomes."
@@ -114,7 +114,7 @@ def from_wide(
     table = pd.DataFrame(as_pandas(table)).rename(columns=str)
     choices = None
     if target in table:
-        choices, distinct = _factorize(table.pop(target))
+        choices, distinct = _item_codes(table.pop(target))
         chosen = [_ending(name) for name in distinct]
     if items is None:
         stems = [target] if choices is None else _stems(table, chosen, sep, len(chosen))
@@ -194,7 +194,7 @@ def _results(outcome: Any) -> Floats:
     return results
 
 
-def _factorize(names: Any) -> tuple[Ints, np.ndarray]:
+def _item_codes(names: Any) -> tuple[Ints, np.ndarray]:
     names = as_pandas(names)
     names = names if hasattr(names, "dtype") else np.array(names, object)
     if names.ndim != 1:

@@ -14,7 +14,7 @@ from pelara.estimators.items import ItemRanker
 from pelara.report import exports
 from pelara.report.document import Blocks, Chart, Finding, ReportTable, Section
 from pelara.report.page import write_page
-from pelara.report.plots.intervals import MOST_GROUPS, interval_plot
+from pelara.report.plots.ratings import draw_ratings
 from pelara.report.wording import count, joined
 from pelara.study.data.contests import Contests
 from pelara.study.storage.atomic import atomic_path
@@ -60,7 +60,7 @@ class Leaderboard:
         skills = board[["skill", "lower", "upper"]].to_numpy().T
         rating, lower, upper = self.scale.average + self.scale.per_skill * skills
         rows = board.assign(rating=rating, lower=lower, upper=upper, group=board.get("group", 1))
-        self.groups = [group for _, group in rows.groupby("group")]
+        self.largest, self.n_groups = rows[rows["group"] == 1], rows["group"].nunique()
         values = board.assign(elo=rating, elo_lower=lower, elo_upper=upper) if elo else board
         self.table = self._table(rows, values)
         is_first = ~contests.X["case"].duplicated().to_numpy()
@@ -75,7 +75,7 @@ class Leaderboard:
 
     def summary(self) -> str:
         """The top of the largest group, and the findings."""
-        top = self.table.text[: min(len(self.groups[0]), _CONSOLE_ROWS)].reset_index()
+        top = self.table.text[: min(len(self.largest), _CONSOLE_ROWS)].reset_index()
         top["Item"] = top["Item"].str.ljust(top["Item"].str.len().max())
         findings = (f"{lead} {evidence}" for lead, evidence, _ in self._findings())
         lines = [self.subtitle, "", *top.to_string(index=False).split("\n"), "", *findings]
@@ -83,7 +83,7 @@ class Leaderboard:
         return "\n".join("".join(filter(str.isprintable, line)) for line in lines)
 
     def _table(self, rows: pd.DataFrame, values: pd.DataFrame) -> ReportTable:
-        show, is_split = self.scale.show, len(self.groups) > 1
+        show, is_split = self.scale.show, self.n_groups > 1
         keys = {"Group": rows["group"]} if is_split else {}
         keys |= {"Rank": rows["rank"], "Item": rows.index.astype(str)}
         columns = {
@@ -98,21 +98,21 @@ class Leaderboard:
         return ReportTable("leaderboard", caption, values, text)
 
     def _findings(self) -> Iterator[Finding]:
-        (items, *others), scale = self.groups, self.scale
+        items, scale, is_split = self.largest, self.scale, self.n_groups > 1
         leaders, rivals = items.index[items["rank"] == 1], items.index[items["best_rank"] == 1]
         rating, lower, upper = map(scale.show, items[["rating", "lower", "upper"]].iloc[0])
         verb = "leads" if len(leaders) == 1 else "share the lead"
-        lead = f"{joined(leaders, _MOST_NAMES)} {verb}{' in the largest group' * bool(others)}."
+        lead = f"{joined(leaders, _MOST_NAMES)} {verb}{' in the largest group' * is_split}."
         evidence = f"{scale.name}: {rating}, with a 95% interval of {lower} to {upper}."
         if len(rivals) > len(leaders):
             evidence += f" Rank 1 is also possible for {joined(rivals.drop(leaders), _MOST_NAMES)}."
         elif len(items) > len(leaders):
             evidence += " No other item's interval reaches rank 1."
         yield Finding(lead, evidence)
-        if others:
+        if is_split:
             outside = joined(self.table.values.index[len(items) :], _MOST_NAMES)
             yield Finding(
-                f"The items form {len(self.groups):,} groups that never meet.",
+                f"The items form {self.n_groups:,} groups that never meet.",
                 "Nothing says how one group compares with another, so each is rated on its own. "
                 f"Outside the largest: {outside}.",
             )
@@ -125,11 +125,8 @@ class Leaderboard:
         yield from self._findings()
         yield from (Finding("On reading the file:", change) for change in contests.changes)
         caption = f"{scale.name}, with 95% intervals. The average item has {scale.average}."
-        if len(self.groups) > 1:
-            caption += " Ratings of different groups cannot be compared."
-        if len(self.groups) > MOST_GROUPS:
-            caption += f" Only the {MOST_GROUPS} largest groups are drawn."
-        draw = partial(interval_plot, self.groups, scale.name, scale.average)
+        caption += " Only the largest group is drawn." * (self.n_groups > 1)
+        draw = partial(draw_ratings, self.largest, scale.name, scale.average)
         yield Chart("leaderboard", caption, draw, for_column=True)
         method = (
             f"The ratings are those of the Plackett-Luce model, in which a lead of {scale.lead}. "

@@ -19,10 +19,8 @@ _MOST_OPEN_DATASETS = 3  # With more, their details are folded away.
 
 def overview(results: StudyResults) -> str:
     """The study in one sentence."""
-    scores = results.scores
-    by_split: dict[str, list[str]] = {}
-    for name, split in _splits(results).items():
-        by_split.setdefault(split, []).append(name)
+    scores, described = results.scores, pd.Series(_splits(results))
+    by_split = {split: sets.index for split, sets in described.groupby(described, sort=False)}
     splits = "; ".join(
         f"{split} for {joined(names, _MOST_OPEN_DATASETS)}" if len(by_split) > 1 else split
         for split, names in by_split.items()

@@ -8,32 +8,20 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from pelara.report.plots.style import GOOD, GREY, label_rows, letters_across, line_height, width
 
-MOST_GROUPS = 4
-_ALL_NAMED, _BEST_NAMED = 60, 30  # A group with more than the first names only the second.
-_SMALLER_ROOM = 0.2  # of those, for all groups but the largest
+_ALL_NAMED, _BEST_NAMED = 60, 30  # Of more items than the first, only the second are named.
 _AXIS_LINES, _BAND_LINES = 4, 12  # Heights, in rows with a name.
 
 
-def interval_plot(groups: list[pd.DataFrame], scale: str, average: float) -> Figure:
-    """Each group has the columns `rating`, `lower` and `upper`, best first, and its own axes."""
-    drawn, panels = groups[:MOST_GROUPS], []
-    for number, group in enumerate(drawn, 1):
-        name = f"Group {number}: " if len(groups) > 1 else ""
-        room = 1 if number == 1 else _SMALLER_ROOM
-        if len(group) <= room * _ALL_NAMED:
-            panels.append((_named, group, name.rstrip(": "), len(group) + _AXIS_LINES))
-            continue
-        best = group[: round(room * _BEST_NAMED)]
-        panels.append((_named, best, f"{name}The best {len(best)}", len(best) + _AXIS_LINES))
-        panels.append((_band, group, f"{name}All {len(group):,} items", _BAND_LINES))
-    heights = [height for *_, height in panels]
-    figure = Figure(
-        figsize=(width(), 0.8 * line_height() * sum(heights) + 0.3), layout="constrained"
-    )
-    parts = figure.subfigures(len(panels), height_ratios=heights, squeeze=False).flat
-    for part, (draw, items, title, _) in zip(parts, panels, strict=True):
-        draw(axes := part.subplots(), items, scale, average)
-        axes.set_title(title)
+def draw_ratings(items: pd.DataFrame, scale: str, average: float) -> Figure:
+    """`items` has the columns `rating`, `lower` and `upper`, best first."""
+    named = items if len(items) <= _ALL_NAMED else items[:_BEST_NAMED]
+    heights = [len(named) + _AXIS_LINES] + [_BAND_LINES] * (len(named) < len(items))
+    size = width(), 0.8 * line_height() * sum(heights) + 0.3
+    figure = Figure(figsize=size, layout="constrained")
+    top, *below = figure.subfigures(len(heights), height_ratios=heights, squeeze=False).flat
+    _named(top.add_subplot(title=f"The best {len(named)}" if below else ""), named, scale, average)
+    if below:
+        _band(below[0].add_subplot(title=f"All {len(items):,} items"), items, scale, average)
     return figure
 
 
