@@ -117,15 +117,12 @@ def _read(texts: list[Any]) -> _Mentions:
     groups = pc.split_pattern(filled, ">")
     rows, codes, ties = _flatten(groups)
     places = np.arange(1, len(rows) + 1) - groups.offsets.to_numpy()[rows]
-    mentions = _Mentions(rows, places, codes, ties).split(_tied_names)
+    mentions = _Mentions(rows, places, codes, ties)
+    mentions = mentions.split(lambda tie: [name.strip() for name in tie.split("=")])
     if "" in mentions.names:
         row, _ = mentions.first_of([not name for name in mentions.names])
         raise InputError(f"Row {row} lacks a label beside a '>' or '=': {texts[row]!r}.")
     return mentions
-
-
-def _tied_names(group: str) -> list[str]:
-    return [name.strip() for name in group.split("=")]
 
 
 def _flatten(lists: pa.Array) -> tuple[Ints, Ints, list[str]]:

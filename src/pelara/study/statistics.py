@@ -26,17 +26,6 @@ _POSTERIOR_DRAWS = 20_000  # A probability then has a standard error below 0.004
 _PRIOR_STRENGTH = 0.5  # Of the pseudo-observation at zero, as in baycomp.
 
 
-class Tally(NamedTuple):
-    """On how many data sets one method did better than, as well as and worse than another."""
-
-    wins: int
-    ties: int
-    losses: int
-
-    def __str__(self) -> str:
-        return f"{self.wins}/{self.ties}/{self.losses}"
-
-
 class Estimate(NamedTuple):
     """A mean difference, its confidence interval, and the p-value that it is zero."""
 
@@ -54,14 +43,14 @@ class Posterior(NamedTuple):
     worse: float
 
 
-def tally(differences: ArrayLike) -> Tally:
-    """Count the signs of own loss minus the rival's. NaN, an absent result, is not counted.
+def tally(differences: ArrayLike) -> tuple[int, int, int]:
+    """Wins, ties and losses, from own loss minus the rival's. NaN, an absent result, is none.
 
-    >>> print(tally([-0.2, -0.1, 0.0, 0.3]))
-    2/1/1
+    >>> tally([-0.2, -0.1, 0.0, 0.3])
+    (2, 1, 1)
     """
     values = np.asarray(differences, dtype=float)
-    return Tally(int((values < 0).sum()), int((values == 0).sum()), int((values > 0).sum()))
+    return int((values < 0).sum()), int((values == 0).sum()), int((values > 0).sum())
 
 
 def sign_test(wins: int, losses: int) -> float:

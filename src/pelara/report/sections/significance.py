@@ -141,14 +141,13 @@ def _tallies(comparison: Comparison) -> Blocks:
             rows[a, b] = len(gaps), wins, ties, lost, *p_values
     if len(comparison.datasets) == 1 or not rows:
         return
+    cells = [["/".join(map(str, tallies.get((a, b), ()))) for b in methods] for a in methods]
     yield ReportTable(
         f"{comparison.stem}-wins",
         "Wins/ties/losses of the row's method against the column's, over the data sets that "
         f"both finished. Means that agree to {TIE_DIGITS} significant digits tie.",
-        keyed(tallies, ["method", "rival"]),
-        pd.DataFrame(
-            [[str(tallies.get((a, b), "")) for b in methods] for a in methods], methods, methods
-        ).rename_axis("Method"),
+        keyed(tallies, ["method", "rival"], ["wins", "ties", "losses"]),
+        pd.DataFrame(cells, pd.Index(methods, name="Method"), methods),
     )
     columns = ["Data sets", "Wins", "Ties", "Losses", "Sign test", "Wilcoxon"]
     tests = keyed(rows, ["Method", "Rival"], columns)
