@@ -66,6 +66,7 @@ def test_long_names_in_figures_stay_apart():
     names = [f"meta-llama/Llama-3.1-{size}B-Instruct-Turbo" for size in (8, 70, 405)]
     cut = short_names(names)
     assert len(set(cut)) == 3 and max(map(len, cut)) == 26
+    assert "-405B" in cut[2]
     assert short_names(["随机森林" * 5, "a\nb"]) == ["随机森林随机…森林随机森林", "a b"]
 
 

@@ -31,7 +31,7 @@ def draw_intervals(
     figure, grid = style.panels(
         len(by_panel), style.line_height() * (n_rows + 1.5), columns=1, sharex=True
     )
-    (name,), titles = style.short_names([method]), style.short_names(by_panel)
+    titles = style.short_names(by_panel)
     for axes, title, rivals in zip(grid, titles, by_panel.values(), strict=True):
         colours = np.choose(rivals["Outcome"] + 1, [BAD, GREY, GOOD])
         rows = range(len(rivals))
@@ -43,5 +43,6 @@ def draw_intervals(
         style.label_rows(axes, rivals["Rival"])
         axes.set_title(title)
         axes.locator_params(axis="x", nbins=5)
+    name, *_ = style.short_names([method, *pd.concat(by_panel)["Rival"]])
     figure.supxlabel(f"{score_title}: {name} minus rival", fontsize="medium")
     return figure

@@ -95,11 +95,11 @@ def letters_in(names: Iterable[str]) -> int:
 
 
 def short_names(names: Iterable[object], letters: int = 26) -> list[str]:
-    """Cut the middle out of long names, or as near to it as keeps them apart. Else cut nothing."""
+    """Cut off the middle, start or end of long names: the first that keeps them apart, if any."""
     whole = [one_line(str(name)) for name in names]
     # Chinese, Japanese and Korean letters are twice as wide.
     rooms = [letters * len(name) // max(1, letters_in([name])) for name in whole]
-    for head in sorted(range(1, letters - 2), key=lambda head: abs(head - letters // 2)):
+    for head in letters // 2, 0, letters - 3:
         cut = [short(name, n, head * n // letters) for name, n in zip(whole, rooms, strict=True)]
         if len(set(cut)) == len(set(whole)):
             return cut
