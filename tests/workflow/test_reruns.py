@@ -85,7 +85,7 @@ def test_an_edit_is_noticed_without_the_hidden_folder_of_snakemake(finished):
     assert finished.take_fits() == ["three"] * 3
 
 
-@pytest.mark.parametrize("pattern", ["splits/*.npy", "data.parquet"])
+@pytest.mark.parametrize("pattern", ["splits/*.npy", "data.parquet", "fits/one-*/*/*/r0f1.npz"])
 def test_a_damaged_file_is_named_and_then_made_again(finished, pattern):
     (damaged,) = finished.folder.glob(f"results/_store/table/*/{pattern}")
     for file in (damaged, finished.folder / "results/mine/study.json"):

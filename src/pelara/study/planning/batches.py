@@ -5,7 +5,7 @@ each fold from whichever stored batch has it, and only the remaining folds make 
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import count, groupby
 from typing import NamedTuple
@@ -52,14 +52,14 @@ class Batches:
     BATCH/FOLD, counts as failed.
     """
 
-    def __init__(self, files: Iterable[str], retry: bool, outdated: Collection[str] = ()) -> None:
+    def __init__(self, files: list[str], retry: bool, outdated: Collection[str] = ()) -> None:
         outcomes: dict[str, _Attempt] = {}
-        self._taken: set[str] = set()
+        # Snakemake takes any folder for a finished job, even one whose files have been deleted.
+        self._taken = {file.partition("/")[0] for file in files}
         for match in filter(None, map(_STORED.fullmatch, files)):
             is_ok = bool(match["ok"]) and f"{match['batch']}/{match['fold']}" not in outdated
             outcome = _Attempt(is_ok, int(match[6] or 1), match["batch"])
             outcomes[match["fold"]] = max(outcome, outcomes.get(match["fold"], outcome))
-            self._taken.add(outcome.batch)
         self._attempts = {fold: outcome.attempt for fold, outcome in outcomes.items()}
         self._stored = {f: o.batch for f, o in outcomes.items() if o.succeeded or not retry}
         self._planned: dict[float | None, dict[str, str]] = {}
