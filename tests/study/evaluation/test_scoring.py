@@ -89,3 +89,10 @@ def test_a_row_of_weight_n_scores_as_n_copies_do(rng, task):
         found.append(scores)
     assert np.isfinite(found[0]).sum() >= 10
     np.testing.assert_allclose(*found, atol=1e-12)
+
+
+def test_weights_add_no_spread_to_rows_that_score_alike():
+    truth = Truth(np.zeros(3, int), weights=np.array([1.0, 2, 30]))
+    arrays = {"proba": np.full((3, 2), 0.5)}
+    terms = measure(metrics_of({})["brier"], "classification", truth, arrays, per_row=True)
+    np.testing.assert_allclose(terms, 0.5)

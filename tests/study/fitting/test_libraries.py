@@ -97,6 +97,13 @@ def test_raw_features_say_nothing_of_the_test_rows(table):
     assert train["size [m]"].isna().any()
 
 
+def test_the_bagged_rival_follows_the_weights(run, table):
+    blind = replace(table, features=pd.DataFrame({"x": np.arange(180.0) // 90}))
+    weighted = replace(blind, weights=np.where(table.target == 2, 18.0, 1))
+    estimator = "pelara.study.rivals.bagged_lightgbm.BaggedLightGBM"
+    np.testing.assert_allclose(run(weighted, estimator=estimator)[0]["proba"][:, 2], 0.9, atol=0.03)
+
+
 def test_the_bagged_rival_learns_from_a_raw_table(run, table):
     estimator = "pelara.study.rivals.bagged_lightgbm.BaggedLightGBM"
     for dataset in (table, replace(table, target=table.target // 3, labels=["a", "b"])):

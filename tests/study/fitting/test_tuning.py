@@ -80,7 +80,9 @@ def test_declared_weights_reach_the_fit_and_the_tuning_or_the_fold_fails(run, sk
     weighted = replace(skewed, weights=np.where(skewed.target, 80.0, 1))
     grid = {"strategy": ["constant"], "constant": [0, 1]}
     dummy = "sklearn.dummy.DummyClassifier"
-    assert json.loads(run(weighted, "brier", estimator=dummy, grid=grid)[1]["chosen"])["constant"]
+    for metric in ("brier", None):  # the study's, and the stand-in for it
+        chosen = run(weighted, metric, estimator=dummy, grid=grid)[1]["chosen"]
+        assert json.loads(chosen)["constant"] == 1
     share = np.average(skewed.target[30:], weights=weighted.weights[30:])
     np.testing.assert_allclose(run(weighted, estimator=dummy)[0]["proba"][:, 1], share)
     for entry in ({"estimator": "sklearn.neighbors.KNeighborsClassifier"}, {"command": "true"}):

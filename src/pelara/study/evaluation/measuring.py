@@ -61,5 +61,8 @@ def measure(
     if not metric.per_row:
         return float(function(*arguments, sample_weight=weights.copy()))
     terms = function(*arguments, per_row=True)
-    terms = terms * weights / weights[~np.isnan(terms)].mean()  # whose plain mean is the metric
-    return average(terms, None, per_row)
+    mean = average(terms, weights, per_row=False)
+    if not per_row:
+        return mean
+    # Linearised, so that their plain mean and its standard error are those of the weighted mean.
+    return mean + (terms - mean) * weights / weights[~np.isnan(terms)].mean()

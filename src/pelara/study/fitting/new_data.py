@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from pelara.arrays import Floats, Ints
-from pelara.errors import InputError
 from pelara.study.config.methods import Method
 from pelara.study.config.metrics import Metric
 from pelara.study.data.dataset import Dataset
@@ -68,7 +67,7 @@ def held_out(
     Returns each metric's mean for the method and the baseline, and the rows or cases tested.
     """
     kind, truth = TARGET_KINDS[dataset.task], Truth.of(dataset)
-    dataset = kind.with_keys(with_dates(method, replace(dataset, weights=None)))  # as in scores
+    dataset = kind.with_keys(with_dates(method, dataset))
     n_folds = _FOLDS if dataset.folds is None else int(dataset.folds.max()) + 1
     assigned = assign_folds(dataset, "the training file", 0, n_folds, seed)
     scores, size = [], 0
@@ -87,11 +86,8 @@ def held_out(
 def _predict(
     method: Method, data: Dataset, rows: Ints, X: Any, cases: Any, seed: int, threads: int
 ) -> Arrays:
-    weighted = {} if data.weights is None else {"sample_weight": data.weights[rows]}
-    if weighted and method.kind == "command":
-        raise InputError("A command cannot be given the instance weights of the training file.")
     whole = Fold("", seed, 1, 0, 0)
     training = training_set(data, rows, seed, whole, method.entry.get("supervision"))
-    fit = ready_to_fit(method, training, X, seed, threads, **weighted)
+    fit = ready_to_fit(method, training, X, seed, threads)
     del training
     return TARGET_KINDS[data.task].completed(fit()[0], cases)

@@ -64,7 +64,7 @@ def run_fold(data: Path, splits: Path, fold: Fold, method: Method, threads: int 
 
 
 def ready_to_fit(
-    method: Method, training: Dataset, X_test: Any, seed: int, threads: int, **fit_params: Any
+    method: Method, training: Dataset, X_test: Any, seed: int, threads: int
 ) -> Callable[[], Outcome]:
     """Tune and encode. The returned call fits and predicts, and holds only the rows it needs."""
     if method.kind == "command":
@@ -90,7 +90,7 @@ def ready_to_fit(
         return prepare(method.build(seed, chosen), threads)
 
     def fit_and_predict(model: Any) -> tuple[Floats, dict[str, float]]:
-        more = fit_arguments(model, groups, weights) | fit_params
+        more = fit_arguments(model, groups, weights)
         with stopwatch("fit") as fitting:
             model.fit(X, y, **more)
         with stopwatch("predict") as asking:

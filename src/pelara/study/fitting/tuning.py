@@ -13,6 +13,7 @@ from pelara.encoding.encoder import TableEncoder
 from pelara.errors import InputError
 from pelara.evidence import weigh_evidence
 from pelara.metrics import brier_score, kendall_tau
+from pelara.metrics.averaging import average
 from pelara.study.config.methods import Method
 from pelara.study.data.dataset import Dataset
 from pelara.study.evaluation.measuring import Truth, applies, measure
@@ -25,9 +26,9 @@ INNER_FOLDS = 3
 
 # For a method that is shown too little of the labels to compute the study's metric.
 _STAND_INS = {
-    "classification": lambda y, proba: -brier_score(y, proba),
-    "ranking": kendall_tau,
-    "candidates": lambda sets, proba: np.mean((proba * sets).sum(axis=1)),
+    "classification": lambda y, proba: -brier_score(y, proba, per_row=True),
+    "ranking": lambda y, positions: kendall_tau(y, positions, per_row=True),
+    "candidates": lambda sets, proba: (proba * sets).sum(axis=1),
 }
 
 
@@ -106,6 +107,7 @@ def _groups_with_copies(training: Dataset) -> Ints:
 def _merit(method: Method, task: str, truth: Truth, arrays: Arrays) -> float:
     metric = method.tuned_by
     if metric is None or not applies(metric, task, truth, arrays):
-        return _STAND_INS[task](truth.target, arrays[TARGET_KINDS[task].answer])
+        terms = _STAND_INS[task](truth.target, arrays[TARGET_KINDS[task].answer])
+        return average(terms, truth.weights, per_row=False)
     value = measure(metric, task, truth, arrays)
     return value if metric.higher_is_better else -value

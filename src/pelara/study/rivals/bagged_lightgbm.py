@@ -34,17 +34,19 @@ class BaggedLightGBM(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Ints) -> Self:
+    def fit(self, X: Any, y: Ints, sample_weight: Floats | None = None) -> Self:
         self.classes_, codes = np.unique(y, return_inverse=True)
         params: dict[str, Any] = {"objective": "multiclass", "num_class": len(self.classes_)}
         params = {"objective": "binary"} if len(self.classes_) == 2 else params
         folds = deal(codes, N_FOLDS, np.random.default_rng(self.random_state))
         X, self.models_ = plainly_named(X), []
+        weights = np.ones(len(y)) if sample_weight is None else sample_weight
         for fold in np.unique(folds):
-            parts = [
-                lightgbm.Dataset(X[is_in], codes[is_in]) for is_in in (folds != fold, folds == fold)
-            ]
-            self.models_.append(train(params, parts[0], parts[1], self.random_state, self.n_jobs))
+            fitted, held_out = (
+                lightgbm.Dataset(X[rows], codes[rows], weight=weights[rows])
+                for rows in (folds != fold, folds == fold)
+            )
+            self.models_.append(train(params, fitted, held_out, self.random_state, self.n_jobs))
         return self
 
     def predict_proba(self, X: Any) -> Floats:
