@@ -9,8 +9,7 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from pelara.arrays import Floats, Ints
-from pelara.compiled import kernel
+from pelara.arrays import Floats
 from pelara.likelihoods.base import Likelihood
 from pelara.nonlinear.descent import Trees
 from pelara.nonlinear.linear import additive_skills
@@ -179,14 +178,5 @@ class BoostedTrees:
         self.trees, self.values, self.n_scores = Trees.of(trees), np.concatenate(values), n_scores
 
     def __call__(self, batch: Batch) -> Floats:
-        return _sum_leaves(self.trees.leaves(batch.X), self.values, self.n_scores)
-
-
-@kernel(nogil=True)
-def _sum_leaves(leaves: Ints, values: Floats, n_scores: int) -> Floats:
-    scores = np.zeros((n_scores, leaves.shape[1]))
-    for tree in range(len(leaves)):
-        own = scores[tree % n_scores]
-        for row in range(len(own)):
-            own[row] += values[leaves[tree, row]]
-    return scores
+        reached = self.values.take(self.trees.leaves(batch.X))
+        return reached.reshape(-1, self.n_scores, len(batch.X)).sum(axis=0)

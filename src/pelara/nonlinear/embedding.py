@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from pelara.arrays import Floats, Ints
-from pelara.compiled import kernel
+from pelara.arrays import Floats
 from pelara.nonlinear.inputs import squash
 
 _SAMPLE_ROWS = 10_000
@@ -28,7 +27,7 @@ class Embedding:
         widths = np.diff(edges, axis=1)
         is_bin = widths > 1e-9
         is_bin &= is_bin.sum(axis=1, keepdims=True) > 1  # A lone ramp repeats its feature.
-        self.columns = np.nonzero(is_bin)[0].astype(np.uint32)
+        self.columns = np.nonzero(is_bin)[0]
         self.starts = edges[:, :-1][is_bin].astype(np.float32)
         self.slopes = (1 / widths[is_bin]).astype(np.float32)
         self.sources = np.concatenate([np.arange(X.shape[1]), self.columns])
@@ -40,18 +39,8 @@ class Embedding:
         X = np.ascontiguousarray(X, np.float32)
         out = np.empty((len(X), self.width), np.float32) if out is None else out
         out[: len(X), : X.shape[1]] = squash(X)
-        _fill_ramps(X, self.columns, self.starts, self.slopes, self.means, out)
+        ramps = X.take(self.columns, axis=1)
+        ramps -= self.starts
+        ramps *= self.slopes
+        out[: len(X), X.shape[1] :] = _RAMP_HEIGHT * ramps.clip(0, 1, out=ramps) - self.means
         return out
-
-
-@kernel(nogil=True)
-def _fill_ramps(
-    X: Floats, columns: Ints, starts: Floats, slopes: Floats, means: Floats, out: Floats
-) -> None:
-    for row in range(len(X)):
-        ramps = out[row, X.shape[1] :]
-        for i in range(len(columns)):
-            ramps[i] = X[row, columns[i]]
-        for i in range(len(columns)):
-            height = min(max((ramps[i] - starts[i]) * slopes[i], np.float32(0)), np.float32(1))
-            ramps[i] = _RAMP_HEIGHT * height - means[i]
