@@ -16,7 +16,7 @@ from scipy.special import gammaln
 from pelara.arrays import Floats, Ints
 from pelara.compiled import kernel
 from pelara.distributions.consensus import Ballots, consensus, count_pairs, pair_signs
-from pelara.distributions.sampling import sample_size
+from pelara.distributions.sampling import how_many
 from pelara.errors import InputError
 from pelara.metrics.averaging import as_weights
 from pelara.rankings.labels import column_names, in_label_order
@@ -84,7 +84,7 @@ def sample(center: Any, theta: Any, size: int | None = None, random_state: Any =
     """
     center, theta = _check(center, theta)
     n_labels, rng = center.shape[-1], np.random.default_rng(random_state)
-    shape = sample_size(size, theta.size), n_labels
+    shape = how_many(size, theta.size), n_labels
     totals = _powers(theta.ravel(), n_labels).cumsum(axis=1)
     thresholds, places = (rng.random(shape) * totals).T.copy(), np.empty(shape[::-1], np.int32)
     # Labels join in the center's order, and each jumps over t earlier ones with odds q^t.

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from pelara.arrays import Floats
-from pelara.distributions.sampling import sample_size
+from pelara.distributions.sampling import how_many
 from pelara.errors import InputError
 from pelara.likelihoods.rankings import RankingLikelihood
 from pelara.rankings.labels import column_names, in_label_order
@@ -54,7 +54,7 @@ def sample(scores: Any, size: int | None = None, random_state: Any = None) -> Fl
     array([[2., 1.]])
     """
     scores = np.atleast_2d(_check_scores(scores))
-    shape = sample_size(size, len(scores)), scores.shape[1]
+    shape = how_many(size, len(scores)), scores.shape[1]
     # Sorting scores plus Gumbel noise makes the successive choices of Eq. 9 all at once.
     noise = np.random.default_rng(random_state).gumbel(size=shape)
     return from_scores(scores + noise, break_ties=True)

@@ -5,7 +5,7 @@ from numbers import Integral
 from pelara.errors import InputError
 
 
-def sample_size(size: int | None, n_distributions: int) -> int:
+def how_many(size: int | None, n_distributions: int) -> int:
     """Return how many rankings to draw: one from each distribution, or `size` from a single one."""
     if size is None:
         return n_distributions

@@ -26,7 +26,7 @@ def exp_below_top(logits: Floats) -> Floats:
     return np.exp(np.maximum(logits, _LEAST_EXPONENT, out=logits), out=logits)
 
 
-def normalised(weights: Floats) -> Floats:
+def to_shares(weights: Floats) -> Floats:
     weights *= 1 / weights.sum(axis=0)
     return weights
 
@@ -38,7 +38,7 @@ def responsibilities(weights: Floats, agreement: Floats, theta: float) -> Floats
     """
     posterior = exp_below_top(agreement * np.float32(theta / 2))
     posterior *= weights
-    return normalised(posterior)
+    return to_shares(posterior)
 
 
 class MallowsMixture:
@@ -134,4 +134,4 @@ class MallowsMixture:
 
 def _by_row(weights: Floats) -> Floats:
     """Turn columns of weights into rows that sum to 1 in double precision."""
-    return normalised(weights.astype(np.float64)).T
+    return to_shares(weights.astype(np.float64)).T

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pelara.arrays import Floats, Ints
-from pelara.prototypes.mixture import exp_below_top, normalised
+from pelara.prototypes.mixture import exp_below_top, to_shares
 
 
 class Examples(NamedTuple):
@@ -47,7 +47,7 @@ class Prototypes:
 
     def assignments(self, X: Floats) -> Floats:
         """Return P(k | x) of Eq. 5 as (M, n)."""
-        return normalised(self.odds(X))
+        return to_shares(self.odds(X))
 
     def odds(self, X: Floats) -> Floats:
         """Return P(k | x) up to a factor for each row of X."""
