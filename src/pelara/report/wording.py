@@ -92,11 +92,8 @@ def one_line(text: str) -> str:
 
 def short(text: str, letters: int, head: int) -> str:
     """At most so many letters: the first `head` of them, an ellipsis, and the text's end."""
-    return (
-        text
-        if len(text) <= letters
-        else f"{text[:head]}…{text[len(text) - (letters - head - 1) :]}"
-    )
+    excess = len(text) - letters
+    return f"{text[:head]}…{text[head + excess + 1 :]}" if excess > 0 else text
 
 
 def naming(lead: str, names: Iterable[object]) -> str:
