@@ -130,9 +130,9 @@ def _lead(table: Table, items: pd.Categorical) -> Floats:
     cells, names = read_names(column := table.one("winner")), items.categories.tolist()
     keys = np.array([name_key(name) for name in cells.names])
     is_draw = np.isin(keys, list(_DRAWS))
-    named = cells.renamed(cells.spelled_as(names), names).codes == items.codes.reshape(-1, 2).T
-    if np.all(is_plain := named.any(axis=0) | is_draw[cells.codes]):
-        return 1.0 * named[0] - named[1]
+    has_won = cells.renamed(cells.spelled_as(names), names).codes == items.codes.reshape(-1, 2).T
+    if np.all(is_plain := has_won.any(axis=0) | is_draw[cells.codes]):
+        return 1.0 * has_won[0] - has_won[1]
     own = (name_key(table.one("left").name), name_key(table.one("right").name))
     fitting = [pair for pair in (own, *_SIDES) if set(keys[~is_draw]) <= set(pair)]
     leads = {tuple(1.0 * (keys == left) - (keys == right)) for left, right in fitting}

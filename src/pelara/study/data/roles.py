@@ -60,11 +60,11 @@ def take_roles(table: Table) -> None:
 
 def _find_names(table: Table) -> dict[str, list[str]]:
     """For each key that names columns, the table's names of them."""
-    named = [(name, key) for key in COLUMN_KEYS for name in names_under(table.entry, key)]
+    stated = [(name, key) for key in COLUMN_KEYS for name in names_under(table.entry, key)]
     names: dict[str, list[str]] = {key: [] for key in COLUMN_KEYS}
     role_of: dict[str, str] = {}
-    found = call_all(partial(table.find, name, key) for name, key in named)
-    for name, (_, key) in zip(found, named, strict=True):
+    found = call_all(partial(table.find, name, key) for name, key in stated)
+    for name, (_, key) in zip(found, stated, strict=True):
         if role_of.get(name) in ("target", "ranking") and key != "categorical":
             raise InputError(f"Column {name!r} is named by `{role_of[name]}` and by `{key}`.")
         role_of.setdefault(name, key)

@@ -199,12 +199,12 @@ def _read_sparse(lines: Lines, attributes: list[_Attribute], entry: Entry) -> Ta
     Attributes that the entry names become columns. The others go into a sparse matrix, a nominal
     one with a 0/1 column for each level after its first.
     """
-    named = set(map(name_key, names_under(entry, *COLUMN_KEYS)))
+    wanted = set(map(name_key, names_under(entry, *COLUMN_KEYS)))
     dense: dict[int, list[str | None]] = {}
     names: list[str] = []
     slots: dict[int, int] = {}
     for index, each in enumerate(attributes):
-        if name_key(each.name) in named or each.kind not in ("numeric", "nominal"):
+        if name_key(each.name) in wanted or each.kind not in ("numeric", "nominal"):
             dense[index] = []
         else:
             slots[index] = len(names)

@@ -50,8 +50,8 @@ def read_preflib(data: bytes, entry: Entry) -> Table:
     rows, counts, items, places = np.array(cells, dtype=np.int64).reshape(-1, 4).T.copy()
     levels = Names(items, list(names.values())).as_levels()
     columns = [pa.chunked_array([rows]), levels, *(pa.chunked_array([c]) for c in (places, counts))]
-    named = {n: Column(n, cells, rows) for n, cells in zip(_KEYS.values(), columns, strict=True)}
-    return Table(named, rows, _KEYS | {"encoding": "positions"})
+    by_name = {n: Column(n, cells, rows) for n, cells in zip(_KEYS.values(), columns, strict=True)}
+    return Table(by_name, rows, _KEYS | {"encoding": "positions"})
 
 
 def _in_present_layout(lines: list[str]) -> list[str]:

@@ -84,8 +84,8 @@ def _candidates(book: CalamineWorkbook, wanted: str | int | None) -> list[str]:
     visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     if wanted is None:
         return visible
-    if named := [sheet.name for sheet in sheets if name_key(sheet.name) == name_key(str(wanted))]:
-        return named
+    if chosen := [sheet.name for sheet in sheets if name_key(sheet.name) == name_key(str(wanted))]:
+        return chosen
     if str(wanted).isdecimal() and 1 <= int(wanted) <= len(visible):
         return [visible[int(wanted) - 1]]
     raise InputError(
