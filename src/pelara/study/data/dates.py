@@ -21,6 +21,7 @@ _WHOLE_DATE = (
 _MONTH = (  # of which the first three letters are read
     r"(?i:(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:t?ember|r?uary|ober|ust|ch|il|[eyt])?)"
 )
+_AROUND_MONTH = rf"[-/ ]?{_MONTH}[-/. ]*|,? +"
 _MAY_BE_DATE = (  # Jan-20 is a month as spreadsheets write it, but March 12 has no year.
     r"\d:\d\d|\d{4}[-/.年]\d|\d/\d{4}|\d[./]\d\d?[./]\d\d"
     rf"|\d.?{_MONTH}.*\d\d|{_MONTH}(-\d\d|.*\d{{4}})"
@@ -92,12 +93,15 @@ def _readings(text: pa.Array, forms: Sequence[str]) -> list[tuple[str, Floats]]:
     readings = [(_ISO, _days(text, _ISO))] if _ISO in forms else []
     if others := [form for form in forms if form != _ISO]:
         day, clock = _day_and_clock(text)
-        readings += [(form, _days(day, form) + clock) for form in others]
+        # Many moments share a day. A month's name gets spaces around it, as the forms have it.
+        distinct = pc.replace_substring_regex(day.dictionary, _AROUND_MONTH, r" \1 ")
+        distinct, codes = pc.utf8_trim_whitespace(distinct), day.indices.to_numpy()
+        readings += [(form, _days(distinct, form)[codes] + clock) for form in others]
     return readings
 
 
-def _day_and_clock(text: pa.Array) -> tuple[pa.Array, Floats]:
-    """Split off the time in UTC, as a fraction of a day. A month's name gets spaces around it."""
+def _day_and_clock(text: pa.Array) -> tuple[pa.DictionaryArray, Floats]:
+    """Split off the time in UTC, as a fraction of a day."""
     text = pc.replace_substring_regex(text, r" (\d\d)\.(\d\d)\.(\d\d)", r" \1:\2:\3")  # Oracle's
     found = pc.extract_regex(text, _DAY_AND_CLOCK)
     part = dict(zip((field.name for field in found.type), found.flatten(), strict=True))
@@ -113,8 +117,7 @@ def _day_and_clock(text: pa.Array) -> tuple[pa.Array, Floats]:
     has_second = matches(part["second"], ".")
     is_doubtful = matches(part["zone"], ".") | (has_second.any() & ~has_second)
     clock[matches(part["day"], "^$") & is_doubtful] = np.nan
-    day = pc.replace_substring_regex(part["day"], rf"[-/ ]?{_MONTH}[-/. ]*|,? +", r" \1 ")
-    return pc.utf8_trim_whitespace(day), clock
+    return part["day"].dictionary_encode("encode"), clock
 
 
 def _days(text: pa.Array, form: str) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pelara.arrays import Bools, Floats, Ints
+from pelara.arrays import Floats, Ints
 from pelara.errors import InputError
 from pelara.rankings import dense_positions, from_orderings, from_scores, from_strings, to_strings
 from pelara.study.data.categories import Names, declared, interleaved, read_names
@@ -62,7 +62,7 @@ def read_rankings(table: Table) -> dict[str, Any]:
     check_label_count(len(labels))
     columns[0].refuse(np.isnan(np.fmin.reduce(positions, axis=1)), "is a ranking without labels.")
     if "labels" not in entry and (len(columns) == 1 or encoding == "orderings"):
-        _check_found_labels(~np.isnan(positions), labels, table)
+        _check_found_labels(positions, labels, table)
     if entry.get("unranked") == "last":
         positions = dense_positions(np.nan_to_num(positions, nan=len(labels) + 1))
     if not np.any(positions > 1):
@@ -93,17 +93,16 @@ def _split_lists(column: Column) -> list[Column]:
 
 def _from_text(column: Column, table: Table) -> tuple[Floats, list[str]]:
     """One cell per row, such as `tea > coffee = juice`."""
-    cells, entry = column.text, table.entry
-    is_list = matches(cells, "[,;|<]").any() or entry.get("unranked") != "last"
-    if is_list and not matches(cells, ">").any():
+    texts, entry = read_names(column), table.entry
+    written = "\n".join(texts.names)
+    if ">" not in written and (re.search("[,;|<]", written) or entry.get("unranked") != "last"):
         raise InputError(
             f"{column.quote(0)} is not a ranking such as a>b>c. If the cells are lists, state "
             "their `encoding`: orderings (labels, best first), positions or scores. "
             "A column of classes is a `target`."
         )
     stated = stated_labels(entry)
-    texts = read_names(column)
-    if not (matches(cells, "(^|[^-])>").any() or any(name.endswith("-") for name in stated)):
+    if not (re.search("(?<!-)>", written) or any(name.endswith("-") for name in stated)):
         texts = texts.renamed([text.replace("->", ">") for text in texts.names])
     texts = _with_hidden_signs(texts, stated)
     rows = column.rows[np.unique(texts.codes, return_index=True)[1]]
@@ -154,17 +153,18 @@ def _check_ties(texts: list[str], rows: Ints) -> None:
             )
 
 
-def _check_found_labels(observed: Bools, labels: list[str], table: Table) -> None:
+def _check_found_labels(positions: Floats, labels: list[str], table: Table) -> None:
     """Refuse a remark, and a "label" that stands in for others which its row lacks.
 
     Those are several labels run together, or once a usual one with a remark: "tea (if hot)".
     """
-    entry, n_rows = table.entry, observed.sum(axis=0)
+    observed = ~np.isnan(positions.T, order="C")  # (labels, rows), along which sums are quick
+    entry, n_rows = table.entry, np.count_nonzero(observed, axis=1)
     may_be_alone = entry.get("unranked") == "last" or entry.get("encoding") == "orderings"
-    compared = observed[observed.sum(axis=1) > 1].any(axis=0) | may_be_alone
-    for index, (label, first) in enumerate(zip(labels, observed.argmax(axis=0), strict=True)):
-        lacking = set(compress(labels, ~observed[first]))
-        usual = lacking.intersection(compress(labels, 2 * n_rows > len(observed)))
+    compared = np.any(observed & (observed.sum(axis=0) > 1), axis=1) | may_be_alone
+    for index, (label, first) in enumerate(zip(labels, observed.argmax(axis=1), strict=True)):
+        lacking = set(compress(labels, ~observed[:, first]))
+        usual = lacking.intersection(compress(labels, 2 * n_rows > len(positions)))
         is_joined = lacking.issuperset(_BETWEEN_LABELS.sub(" ", label).split() or [label])
         has_remark = n_rows[index] == 1 and usual.intersection(re.findall(r"\w+", label))
         if is_joined or has_remark or _OPEN_BRACKET.search(label) or not compared[index]:

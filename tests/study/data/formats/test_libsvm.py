@@ -36,9 +36,10 @@ def test_wide_features_stay_sparse_and_unused_indices_cost_nothing(read):
         ("1 5000:inf", "row 7.* is infinite"),
     ],
 )
-def test_a_bad_line_is_named(read, line, message):
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_bad_line_is_named(read, line, message, end):
     with pytest.raises(InputError, match=message):
-        read(f"{NARROW}{line}\n1 1:1\n")
+        read(f"{NARROW}{line}\n1 1:1\n".replace("\n", end))
 
 
 @pytest.mark.parametrize("width", [3, 2000])

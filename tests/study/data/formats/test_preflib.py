@@ -8,7 +8,9 @@ PRESENT = NAMES + "15: 1,2,3\n10: 2,{1,3}\n5: 3,1\n"
 OLDER = "3\n1,Soup, hot \n2,Salad \n3,Pie \n30,30,3\n15,1,2,3\n10,2,{1,3}\n5,3,1\n"
 
 
-@pytest.mark.parametrize("content", [PRESENT, OLDER], ids=["present", "older"])
+@pytest.mark.parametrize(
+    "content", [PRESENT, OLDER, PRESENT.replace(" ", "\u00a0")], ids=["present", "older", "pasted"]
+)
 def test_both_layouts_give_the_same_orders(tmp_path, content):
     (path := tmp_path / "lunch.toi").write_text(content)
     contests = read_contests({"path": str(path)})
