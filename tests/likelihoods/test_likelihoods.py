@@ -150,4 +150,4 @@ def test_binary_problems_follow_the_logistic_formulas(rng):
     assert_allclose(losses, -(abs(sign) * log_expit(sign * scores)) @ weights)
     assert_allclose(gradient, -sign * weights * expit(-sign * scores))
     expected = abs(sign) * weights * expit(scores) * expit(-scores)
-    assert_allclose(likelihood.curvature(scores), expected)
+    assert_allclose(likelihood.label_curvature(scores), expected)

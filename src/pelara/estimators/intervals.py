@@ -35,7 +35,7 @@ def estimate_and_root(
     objective = objective.with_penalty(Penalty(model.C_, model._intercept_C))
     unit = unit_of(objective, evidence)
     value, gradient = objective.evaluate(parameters)
-    curvature = objective.design.diagonal(objective.scored(parameters)) + objective.precision
+    curvature = objective.diagonal(parameters) + objective.precision
     gradient = gradient.reshape(-1, curvature.shape[1])
     allowed = _LARGEST_GRADIENT**2 * unit + 100 * model.tol * value[0]
     if model.converged_ and (gradient**2 > allowed * (curvature[: len(gradient)] + 1e-9)).any():
@@ -73,7 +73,7 @@ def summary_table(
     reference: int | None,
 ) -> pd.DataFrame:
     """Return the terms of `estimate_and_root`'s rows, against a reference or the labels' mean."""
-    shared, own = objective.design.by_label(rows)
+    shared, own = objective.design.split(rows)
     if reference is not None:
         others = np.arange(len(labels)) != reference
         own, labels = own[:, others] - own[:, reference, None], labels[others]

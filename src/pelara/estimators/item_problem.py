@@ -80,7 +80,7 @@ class ItemProblem:
         direction = direction_of_recession(self.objective, parameters)
         if not direction.any():
             return None
-        own = design.by_label(direction)[1][0, :, :-1]
+        own = design.split(direction)[1][0, :, :-1]
         own = own - np.median(own, axis=0) if own.size else own
         names = [f"{name}:{item}" for item in items for name in self.roles.own.names]
         moves = np.abs(np.append(direction[0, : len(self.shared_names)], own))

@@ -119,7 +119,7 @@ class ItemRanker(BaseEstimator):
         With `draws="davidson"`, what the two rows of a match leave to 1 is the chance of a draw.
         """
         scores, grouping = self._scores(X)
-        ordered, sizes = np.exp(_log_shares(scores[grouping.rows], grouping)), grouping.sizes
+        ordered, sizes = np.exp(_log_softmax(scores[grouping.rows], grouping)), grouping.sizes
         if self.draw_ is not None:
             tied = np.exp(self.draw_) * np.multiply.reduceat(ordered, grouping.starts[:-1]) ** 0.5
             ordered /= 1 + np.repeat(tied * (sizes == 2), sizes)
@@ -141,7 +141,7 @@ class ItemRanker(BaseEstimator):
         positions, grouping, weights = read_outcomes(y, sample_weight, grouping, self.draws)
         starts, sizes = grouping.starts[:-1], grouping.sizes
         first = positions == np.minimum.reduceat(positions, starts).repeat(sizes)
-        totals = np.add.reduceat(_log_shares(scores[grouping.rows], grouping) * first, starts)
+        totals = np.add.reduceat(_log_softmax(scores[grouping.rows], grouping) * first, starts)
         return float(np.average(totals / np.add.reduceat(1.0 * first, starts), weights=weights))
 
     def summary(
@@ -180,7 +180,7 @@ class ItemRanker(BaseEstimator):
                 stacklevel=2,
             )
         counts = np.bincount(cases.items, problem.counts.repeat(np.diff(cases.starts)), n_items)
-        skills = problem.objective.design.by_label(rows)[1][:, :, -1]
+        skills = problem.objective.design.split(rows)[1][:, :, -1]
         items = pd.Index(self.items_, name=self.item, tupleize_cols=False)
         return intervals.leaderboard_table(skills, items, apart, counts)
 
@@ -210,6 +210,6 @@ class ItemRanker(BaseEstimator):
         return problem, intervals.estimate_and_root(*fitted, robust, groups)
 
 
-def _log_shares(scores: Floats, grouping: Grouping) -> Floats:
+def _log_softmax(scores: Floats, grouping: Grouping) -> Floats:
     """Return the log softmax of sorted rows within their cases."""
     return scores - np.logaddexp.reduceat(scores, grouping.starts[:-1]).repeat(grouping.sizes)

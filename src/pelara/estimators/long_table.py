@@ -114,7 +114,8 @@ class Grouping(NamedTuple):
 
     def all_tie(self, positions: Floats) -> Bools:
         """Say which cases are draws, given the sorted rows' positions."""
-        return _largest(positions, self.starts) == -_largest(-positions, self.starts)
+        starts = self.starts[:-1]
+        return np.fmax.reduceat(positions, starts) == np.fmin.reduceat(positions, starts)
 
     def only(self, kept: Bools) -> "Grouping":
         """Keep some of the sorted rows, of the cases that then still have two."""
@@ -189,7 +190,7 @@ def _read_positions(y: Any, grouping: Grouping) -> Floats:
             f"y is {values[between.argmax()]} at row {between.argmax()}, which is neither a choice "
             "(0 or 1) nor a position (1 is best). pelara.rankings.from_matches converts results."
         )
-    best = _largest(values[grouping.rows], grouping.starts)
+    best = np.fmax.reduceat(values[grouping.rows], grouping.starts[:-1])
     if (without := best == 0).any():
         raise InputError(
             f"Case {grouping.name(without.argmax())} has no chosen item ({without.sum()} such "
@@ -213,17 +214,8 @@ def _refuse_other_codes(values: Floats, lowest: float, highest: float, grouping:
 
 
 @kernel
-def _largest(values: Floats, starts: Ints) -> Floats:
-    """Do `np.fmax.reduceat`, which on cases of a few rows takes several times as long."""
-    largest = np.full(len(starts) - 1, np.nan)
-    for case in range(len(largest)):
-        for row in range(starts[case], starts[case + 1]):
-            largest[case] = np.fmax(largest[case], values[row])
-    return largest
-
-
-@kernel
 def _first_repeat(items: Ints, starts: Ints, n_items: int) -> tuple[int, int]:
+    """With a sort in its place, a million votes take 1.3 times as long to fit."""
     last_case = np.full(n_items, -1)
     for case in range(len(starts) - 1):
         for row in range(starts[case], starts[case + 1]):

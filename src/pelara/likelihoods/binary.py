@@ -17,13 +17,12 @@ class BinaryLikelihood:
 
     exact_curvature = True
 
-    def __init__(self, signs: Ints, weights: Floats, problems: Ints | None = None) -> None:
+    def __init__(self, signs: Ints, weights: Floats) -> None:
         self.signs, self.weights = np.ascontiguousarray(signs, np.int8), weights
-        self.problems = np.arange(len(signs)) if problems is None else problems
 
     def only(self, problems: Ints) -> "BinaryLikelihood":
         """Return the likelihood that takes scores for just these problems."""
-        return BinaryLikelihood(self.signs, self.weights, problems)
+        return BinaryLikelihood(self.signs.take(problems, axis=0), self.weights)
 
     def side_weights(self) -> tuple[Floats, Floats]:
         """Return each problem's total weight on the positive and on the negative side."""
@@ -36,12 +35,14 @@ class BinaryLikelihood:
         ratios = _odds_of_the_less_likely(scores)
         softplus = ratios + 1.0
         log_in_place(softplus)
-        return _finish(scores, ratios, softplus, self.signs, self.problems, self.weights), ratios
+        return _finish(scores, ratios, softplus, self.signs, self.weights), ratios
 
-    def curvature(self, scores: Floats) -> Floats:
+    def label_curvature(self, scores: Floats) -> Floats:
         ratios = _odds_of_the_less_likely(scores)
-        _to_curvature(ratios, self.signs, self.problems, self.weights)
+        _to_curvature(ratios, self.signs, self.weights)
         return ratios
+
+    pair_curvature = label_curvature  # A score is the lead within the only pair of labels.
 
 
 def logistic(scores: Floats) -> Floats:
@@ -67,14 +68,14 @@ def _to_probability(scores: Floats, ratios: Floats) -> None:
 
 @kernel(nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
 def _finish(
-    scores: Floats, ratios: Floats, softplus: Floats, signs: Ints, problems: Ints, weights: Floats
+    scores: Floats, ratios: Floats, softplus: Floats, signs: Ints, weights: Floats
 ) -> Floats:
     """Sum the losses, and overwrite the ratios by the gradient."""
-    losses = np.empty(len(problems))
-    for b in range(len(problems)):
-        sides, loss = signs[problems[b]], 0.0
+    losses = np.empty(len(signs))
+    for b in range(len(signs)):
+        loss = 0.0
         for i in range(len(weights)):
-            sign, ratio = float(sides[i]), ratios[b, i]
+            sign, ratio = float(signs[b, i]), ratios[b, i]
             margin, weight = sign * scores[b, i], sign * weights[i]
             loss += abs(weight) * (softplus[b, i] - (margin if margin < 0 else 0.0))
             ratios[b, i] = -weight * (1.0 if margin < 0 else ratio) / (1.0 + ratio)
@@ -83,9 +84,8 @@ def _finish(
 
 
 @kernel(nogil=True, error_model="numpy")
-def _to_curvature(ratios: Floats, signs: Ints, problems: Ints, weights: Floats) -> None:
-    for b in range(len(problems)):
-        sides = signs[problems[b]]
+def _to_curvature(ratios: Floats, signs: Ints, weights: Floats) -> None:
+    for b in range(len(signs)):
         for i in range(len(weights)):
             ratio = ratios[b, i]
-            ratios[b, i] = abs(float(sides[i])) * weights[i] * ratio / (1.0 + ratio) ** 2
+            ratios[b, i] = abs(float(signs[b, i])) * weights[i] * ratio / (1.0 + ratio) ** 2

@@ -10,23 +10,8 @@ from pelara.compiled import kernel
 _RELATIVE_RIDGE = 1e-13
 
 
-class CholeskyFactors:
-    """Factors of (B, P, P) matrices, of which only the lower triangles are read."""
-
-    def __init__(self, matrices: Floats) -> None:
-        self.lower = _factor_with_least_ridge(matrices)
-
-    def solve(self, vectors: Floats) -> Floats:
-        return _substitute(self.lower, vectors)
-
-
-def inverses(matrices: Floats) -> Floats:
-    _factor_with_least_ridge(matrices)
-    return np.linalg.inv(matrices)
-
-
-def _factor_with_least_ridge(matrices: Floats) -> Floats:
-    """The ridge that makes the matrices definite is added in place."""
+def factor(matrices: Floats) -> Floats:
+    """Return the lower Cholesky factors of (B, P, P) matrices, which get a ridge in place."""
     ridge = _RELATIVE_RIDGE
     while True:
         _add_ridge(matrices, ridge)
@@ -46,8 +31,8 @@ def _add_ridge(matrices: Floats, ridge: float) -> None:
 
 
 @kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
-def _substitute(lower: Floats, vectors: Floats) -> Floats:
-    """With SciPy's `cho_solve` in its place, small fits take 1.35 to 1.7 times as long."""
+def substitute(lower: Floats, vectors: Floats) -> Floats:
+    """Solve each system. With SciPy's `cho_solve`, small fits take 1.35 to 1.7 times as long."""
     solutions = vectors.copy()
     for b in range(len(lower)):
         x = solutions[b]

@@ -14,7 +14,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.utils.extmath import safe_sparse_dot
 
 from pelara.arrays import Features, Floats, Ints
-from pelara.solver.cholesky import CholeskyFactors
+from pelara.solver.cholesky import factor
 from pelara.solver.objective import Objective, Penalty
 
 MOST_EXACT_PARAMETERS = 4096  # Their information matrix takes 128 MB.
@@ -38,7 +38,7 @@ def covariance_root(
     gradients = _gradients(objective, parameters, clusters) if robust else None
     if size > MOST_EXACT_PARAMETERS:
         return _simulated_root(objective, parameters, gradients)
-    lower = CholeskyFactors(objective.information(parameters)).lower[0]
+    lower = factor(objective.information(parameters))[0]
     if gradients is None:
         return solve_triangular(lower, np.eye(size), trans=1, lower=True, check_finite=False).T
     middle = objective.design.penalty_gradient(np.eye(size), objective.precision)
@@ -46,7 +46,7 @@ def covariance_root(
     middle += _LEAST_SPREAD * objective.total_weight * np.eye(size)
     for rows in gradients:
         middle += safe_sparse_dot(rows.T, rows, dense_output=True)
-    return cho_solve((lower, True), CholeskyFactors(middle[None]).lower[0]).T
+    return cho_solve((lower, True), factor(middle[None])[0]).T
 
 
 def _gradients(
@@ -105,5 +105,5 @@ def _information_roots(objective: Objective, parameters: Floats) -> Iterator[Fea
         hessians[:, second, first] = -likelihood.pair_curvature(scores).T
         hessians[:, range(size), range(size)] = -hessians.sum(axis=1) - hessians.sum(axis=2)
         # Each Hessian has the rank size - 1, so its factor's last column is 0.
-        for column in CholeskyFactors(hessians).lower.T[:-1]:
+        for column in factor(hessians).T[:-1]:
             yield objective.design.row_gradients(part, column)

@@ -19,7 +19,7 @@ class History:
 
     def __init__(self, shape: tuple[int, int]) -> None:
         length = min(max(_MOST_NUMBERS // (shape[0] * shape[1]), _SHORTEST), _LONGEST)
-        self.pairs = np.empty((length, 2, *shape))
+        self.steps, self.changes = np.empty((2, length, *shape))
         self.inverse_curvature = np.zeros((length, shape[0]))
         self.values = np.zeros((length, shape[0]))  # Of the objective, after each step.
         self.count = 0
@@ -28,8 +28,9 @@ class History:
         self.count = 0
 
     def record(self, step: Floats, change: Floats, values: Floats) -> None:
-        slot = self.count % len(self.pairs)
-        _record(self.pairs[slot], self.inverse_curvature[slot], step, change)
+        slot = self.count % len(self.steps)
+        self.steps[slot], self.changes[slot] = step, change
+        self.inverse_curvature[slot] = _inverse_curvature(step, change)
         # Where classes separate, the curvature falls with the objective, and old steps mislead.
         self.values[slot] = values
         self.inverse_curvature *= self.values <= _OUTDATED * values
@@ -42,56 +43,45 @@ class History:
         """
         if self.count == 0:
             return solve(-gradient)
-        remainder, alphas = _first_loop(self.pairs, self.inverse_curvature, self.count, gradient)
+        steps, changes, rho = self.steps, self.changes, self.inverse_curvature
+        remainder, alphas = -gradient, np.zeros(rho.shape)
+        _sweep(remainder, steps, changes, rho, alphas, self.count, True)
         direction = solve(remainder)
         if rescale:
-            slot = (self.count - 1) % len(self.pairs)
-            change = self.pairs[slot, 1]
-            ratio = np.vecdot(change, solve(change)) * self.inverse_curvature[slot]
+            slot = (self.count - 1) % len(steps)
+            ratio = np.vecdot(changes[slot], solve(changes[slot])) * rho[slot]
             direction /= np.where(ratio > 0, ratio, 1.0)[:, None]
-        _second_loop(self.pairs, self.inverse_curvature, self.count, alphas, direction)
+        _sweep(direction, changes, steps, rho, alphas, self.count, False)
         return direction
 
 
 @kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
-def _record(pair: Floats, rho: Floats, step: Floats, change: Floats) -> None:
+def _inverse_curvature(step: Floats, change: Floats) -> Floats:
+    rho = np.empty(len(step))
     for b in range(len(step)):
         curvature, size = 0.0, 0.0
         for j in range(step.shape[1]):
-            pair[0, b, j], pair[1, b, j] = step[b, j], change[b, j]
             curvature += step[b, j] * change[b, j]
             size += abs(step[b, j] * change[b, j])
         # A pair without clearly positive curvature would spoil the descent, so it gets no weight.
         rho[b] = 1 / curvature if curvature > 1e-12 * size + 1e-300 else 0.0
+    return rho
 
 
 @kernel(fastmath={"reassoc", "contract"})
-def _first_loop(pairs: Floats, rho: Floats, count: int, gradient: Floats) -> tuple[Floats, Floats]:
-    remainder, alphas = np.empty(gradient.shape), np.empty(rho.shape)
-    for b in range(len(gradient)):
-        q = remainder[b]
-        for j in range(len(q)):
-            q[j] = -gradient[b, j]
-        for age in range(min(count, len(pairs))):
-            slot, alpha = (count - 1 - age) % len(pairs), 0.0
-            step, change = pairs[slot, 0, b], pairs[slot, 1, b]
-            for j in range(len(q)):
-                alpha += step[j] * q[j]
-            alphas[slot, b] = alpha = alpha * rho[slot, b]
-            for j in range(len(q)):
-                q[j] -= alpha * change[j]
-    return remainder, alphas
-
-
-@kernel(fastmath={"reassoc", "contract"})
-def _second_loop(pairs: Floats, rho: Floats, count: int, alphas: Floats, result: Floats) -> None:
-    for b in range(len(result)):
-        r = result[b]
-        for age in range(min(count, len(pairs)) - 1, -1, -1):
-            slot, beta = (count - 1 - age) % len(pairs), 0.0
-            step, change = pairs[slot, 0, b], pairs[slot, 1, b]
-            for j in range(len(r)):
-                beta += change[j] * r[j]
-            correction = alphas[slot, b] - beta * rho[slot, b]
-            for j in range(len(r)):
-                r[j] += correction * step[j]
+def _sweep(
+    vectors: Floats, along: Floats, by: Floats, rho: Floats, alphas: Floats, count: int, back: bool
+) -> None:
+    """Do one of the two loops in place. The first goes back in time, and fills in the alphas."""
+    n_pairs = min(count, len(rho))
+    for b in range(len(vectors)):
+        vector = vectors[b]
+        for turn in range(n_pairs):
+            slot, product = (count - 1 - turn if back else count - n_pairs + turn) % len(rho), 0.0
+            one, other = along[slot, b], by[slot, b]
+            for j in range(len(vector)):
+                product += one[j] * vector[j]
+            factor = alphas[slot, b] - rho[slot, b] * product
+            for j in range(len(vector)):
+                vector[j] += factor * other[j]
+            alphas[slot, b] = -factor

@@ -19,7 +19,7 @@ from pelara.solver.minimize import first_guess, minimize
 from pelara.solver.objective import Objective, Penalty
 from pelara.solver.penalty import choose_penalty
 from pelara.solver.scaling import Scaling, standardisation
-from pelara.solver.workers import in_order, workers
+from pelara.solver.workers import workers
 
 TOL = 1e-7
 MAX_ITER = 2000
@@ -28,7 +28,6 @@ MAX_ITER = 2000
 _ROWS_PER_PARAMETER = 10
 _PAIRS_IN_SUBSAMPLE = 2**21
 _TALL = 30_000
-_WORTH_THREADS = 2**20  # Cells.
 
 
 class LinearFit(NamedTuple):
@@ -92,18 +91,13 @@ def fit_joint(
 
 def label_objective(X: Features, likelihood: Likelihood) -> Objective:
     """Join one weight vector per label to a likelihood of those labels."""
-    K, n_rows, scaling = likelihood.n_labels, X.shape[0], _scaling(X, likelihood.weights)
+    K, n_rows, scaling = likelihood.n_labels, X.shape[0], standardisation(X, likelihood.weights)
     objective = _label_objective(X, likelihood, scaling)
     needed, ample = _ROWS_PER_PARAMETER * objective.start.size, _PAIRS_IN_SUBSAMPLE // K**2
     if n_rows >= 3 * max(needed, min(ample, _TALL)):
         rows, sample = likelihood.subsample(max(needed, min(ample, _TALL, n_rows // 10)))
         objective.subsample = _label_objective(X[rows], sample, scaling)
     return objective
-
-
-def _scaling(X: Features, weights: Floats) -> Scaling:
-    with workers() if X.size > _WORTH_THREADS else nullcontext():
-        return standardisation(X, weights, in_order)
 
 
 def _label_objective(X: Features, likelihood: Likelihood, scaling: Scaling) -> Objective:
@@ -117,7 +111,7 @@ def _label_objective(X: Features, likelihood: Likelihood, scaling: Scaling) -> O
 
 def binary_objective(X: Features, weights: Floats, groups: list[RowGroup], B: int) -> Objective:
     """Return B logistic regressions as one batch. No row is in two groups."""
-    scaling, numbers = _scaling(X, weights), np.arange(len(weights))
+    scaling, numbers = standardisation(X, weights), np.arange(len(weights))
     parts, likelihoods, sides = [], [], np.full((2, B), 1e-12 * weights.sum())
     for rows, problems, signs in groups:
         for some, block in split_into_blocks(X[rows], scaling, len(problems)):

@@ -9,12 +9,13 @@ gets Levenberg and Marquardt's damping: a damping factor times the gradient's no
 flat directions, so only an undamped Hessian can declare a problem solved.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from pelara.arrays import Floats
-from pelara.solver.cholesky import CholeskyFactors
+from pelara.solver.cholesky import factor, substitute
 from pelara.solver.costs import Detail
 from pelara.solver.designs.base import Solve
 from pelara.solver.history import History
@@ -57,7 +58,7 @@ def minimize(objective: Objective, start: Floats, tol: float, max_iter: int) -> 
         if due and not rough:
             damping, effort = renew_damping(search), schedule.effort
             hessians = source.sampled_hessians(parameters, active, damping, effort)
-            solve = CholeskyFactors(hessians).solve
+            solve = partial(substitute, factor(hessians))
             del hessians  # It is as large as its factor.
             history.clear()
         elif iteration > 1:

@@ -1,21 +1,23 @@
 """What the optimiser minimises: the likelihood's loss at the design's scores, plus a penalty."""
 
+from collections.abc import Iterable
 from copy import copy
-from functools import partial, reduce
-from operator import iadd
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from pelara.arrays import Bools, Floats, Ints
-from pelara.compiled import kernel
+from pelara.arrays import Bools, Floats
 from pelara.solver.costs import Detail
-from pelara.solver.designs.base import Design, Part, Scored, Solve
+from pelara.solver.designs.base import Curvatures, Design, Part, Solve
 from pelara.solver.workers import in_order
 
 _MOST_KEPT_SCORES = 2**18
 _LEAST_SHARE, _MOST_SHARES = 1e6, 16  # The former is a cost, in nanoseconds.
 _LEAST_CURVATURE = 1e-14  # Times the total weight. A label that is never observed has none.
+
+# Each part with its likelihood and its current scores.
+Scored = Iterable[tuple[Part, Any, Floats]]
 
 
 class Penalty(NamedTuple):
@@ -23,17 +25,6 @@ class Penalty(NamedTuple):
 
     C: float = np.inf
     intercept_C: float = np.inf
-
-
-class _Loss(NamedTuple):
-    """The loss of some parts, without the penalty, and their scores if those are kept."""
-
-    values: Floats
-    gradient: Floats
-    scored: list[tuple[Part, Any, Floats]]
-
-    def plus(self, other: "_Loss") -> "_Loss":
-        return _Loss(*map(iadd, self, other))
 
 
 class Objective:
@@ -59,8 +50,6 @@ class Objective:
         self.start, self.subsample, self.total_weight = start, subsample, weights.sum()
         self.penalty = Penalty()
         self.precision: Floats = np.zeros(len(design.units))
-        self._definite = self.precision + _LEAST_CURVATURE * self.total_weight
-        self._keeps_scores = len(start) == 1 and design.costs.n_scores <= _MOST_KEPT_SCORES
         n_parts, n_shares = len(design.parts), design.costs.evaluation // _LEAST_SHARE
         n_shares = int(max(min(n_shares, n_parts, _MOST_SHARES), 1))
         # Runs of parts, each of which one thread evaluates.
@@ -68,13 +57,14 @@ class Objective:
             slice(n_parts * share // n_shares, n_parts * (share + 1) // n_shares)
             for share in range(n_shares)
         ]
-        self._last: tuple[bytes, _Loss] | None = None
+        # A Hessian is often wanted at the last point, so a small problem keeps its scores there.
+        self._keeps_scores = len(start) == 1 and design.costs.n_scores <= _MOST_KEPT_SCORES
+        self._last: tuple[bytes, Scored] | None = None
 
     def with_penalty(self, penalty: Penalty) -> Self:
         other = copy(self)
         other.penalty, other.precision = penalty, self.design.units / penalty.C
         other.precision[self.design.is_intercept] = 1 / penalty.intercept_C
-        other._definite = other.precision + _LEAST_CURVATURE * self.total_weight
         other.subsample = self.subsample and self.subsample.with_penalty(penalty)
         return other
 
@@ -88,8 +78,9 @@ class Objective:
 
     def scored(self, parameters: Floats, wanted: Bools | None = None) -> Scored:
         """Return each part with its likelihood and scores, for the wanted problems only."""
-        kept = self._kept(parameters)
-        return self._score(parameters, wanted, slice(None)) if kept is None else kept.scored
+        if self._last and self._last[0] == parameters.tobytes():
+            return self._last[1]
+        return self._score(parameters, wanted, slice(None))
 
     def _score(self, parameters: Floats, wanted: Bools | None, share: slice) -> Scored:
         for part, likelihood in zip(self.design.parts[share], self.likelihoods[share], strict=True):
@@ -104,58 +95,57 @@ class Objective:
 
     def evaluate(self, parameters: Floats, wanted: Bools | None = None) -> tuple[Floats, Floats]:
         """Return values (B,) and gradients (B, P); those of unwanted problems are arbitrary."""
-        if (loss := self._kept(parameters)) is None:
-            self._last = None
-            work = partial(self._loss, parameters, wanted)
-            loss = reduce(_Loss.plus, in_order(work, self.shares))
-            self._last = (parameters.tobytes(), loss) if self._keeps_scores else None
         gradient = self.design.penalty_gradient(parameters, self.precision)
-        values = 0.5 * np.vecdot(gradient, parameters) + loss.values
-        gradient += loss.gradient
+        values = 0.5 * np.vecdot(gradient, parameters)
+        work, kept = partial(self._loss, parameters, wanted), []
+        for losses, slopes, scored in in_order(work, self.shares):
+            values += losses
+            gradient += slopes
+            kept += scored
+        self._last = (parameters.tobytes(), kept) if kept else None
         return values, gradient
 
-    def _kept(self, parameters: Floats) -> _Loss | None:
-        """A Hessian, or the loss under another penalty, is often wanted at the last point."""
-        return self._last[1] if self._last and self._last[0] == parameters.tobytes() else None
-
-    def _loss(self, parameters: Floats, wanted: Bools | None, share: slice) -> _Loss:
-        loss = _Loss(np.zeros(len(parameters)), np.zeros(parameters.shape), [])
-        for part, likelihood, scores in self._score(parameters, wanted, share):
+    def _loss(
+        self, at: Floats, wanted: Bools | None, share: slice
+    ) -> tuple[Floats, Floats, Scored]:
+        values, gradient, kept = np.zeros(len(at)), np.zeros(at.shape), []
+        for part, likelihood, scores in self._score(at, wanted, share):
             losses, slopes = likelihood.evaluate(scores)
-            _add_losses(loss.values, part.problems, losses)
-            self.design.add_adjoint(part, slopes, loss.gradient)
+            # A batch has a loss for each problem, and a single problem one for each row.
+            values[part.problems] += losses if len(at) > 1 else losses.sum()
+            self.design.add_adjoint(part, slopes, gradient)
             if self._keeps_scores:
-                loss.scored.append((part, likelihood, scores))
-        return loss
+                kept.append((part, likelihood, scores))
+        return values, gradient, kept
 
     def information(self, parameters: Floats) -> Floats:
         """Return the exact Hessians, (B, P, P)."""
-        precision = np.tile(self.precision, (len(parameters), 1))
-        return self.design.information(self.scored(parameters), precision, np.inf)
+        return self.design.information(self._by_pair(parameters), self.precision[None], np.inf)
 
     def sampled_hessians(
         self, parameters: Floats, wanted: Bools | None, damping: Floats, effort: float = 1.0
     ) -> Floats:
         """Return definite estimates of the Hessians, plus `damping`, (B,)."""
-        precision = damping[:, None] + self._definite
-        return self.design.information(self.scored(parameters, wanted), precision, effort)
+        precision = self.precision + (damping[:, None] + _LEAST_CURVATURE * self.total_weight)
+        return self.design.information(self._by_pair(parameters, wanted), precision, effort)
+
+    def diagonal(self, parameters: Floats) -> Floats:
+        """Return about the curvature in each coefficient, without the penalty."""
+        return self.design.diagonal(self._by_label(parameters))
 
     def preconditioner(self, parameters: Floats, wanted: Bools, detail: Detail) -> Solve:
         """Return the inverse of less than the full Hessian."""
-        precision = self._definite.copy()
+        precision = self.precision + _LEAST_CURVATURE * self.total_weight
         if detail is Detail.DIAGONAL:
             # Separated rows leave no curvature, and a free intercept would take boundless steps.
             floor = 0.1 * min(self.precision.mean(), self.total_weight / len(self.weights))
             precision[self.design.is_intercept] += floor
-        return self.design.preconditioner(self.scored(parameters, wanted), precision, detail)
+        return self.design.preconditioner(self._by_label(parameters, wanted), precision, detail)
 
+    def _by_pair(self, at: Floats, wanted: Bools | None = None) -> Curvatures:
+        for part, likelihood, scores in self.scored(at, wanted):
+            yield part, likelihood.pair_curvature(scores)
 
-@kernel(fastmath={"reassoc"})
-def _add_losses(values: Floats, problems: Ints, losses: Floats) -> None:
-    """The losses are one for each problem, or one for each row of a single problem."""
-    by_problem = losses.reshape(len(problems), -1)
-    for place, problem in enumerate(problems):
-        total = 0.0
-        for i in range(by_problem.shape[1]):
-            total += by_problem[place, i]
-        values[problem] += total
+    def _by_label(self, at: Floats, wanted: Bools | None = None) -> Curvatures:
+        for part, likelihood, scores in self.scored(at, wanted):
+            yield part, likelihood.label_curvature(scores)

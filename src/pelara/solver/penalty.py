@@ -14,7 +14,7 @@ import numpy as np
 from pelara.arrays import Floats
 from pelara.dealing import deal
 from pelara.evidence import Evidence
-from pelara.solver.cholesky import inverses
+from pelara.solver.cholesky import factor
 from pelara.solver.costs import Detail
 from pelara.solver.minimize import first_guess, minimize
 from pelara.solver.objective import Objective, Penalty
@@ -96,18 +96,20 @@ def _log_of_mackay_ratio(
     objective: Objective, parameters: Floats, unit: float, with_hessian: bool
 ) -> float:
     """Return log(|W|^2 / gamma / C) for the slopes, or 0 if there are none."""
-    design, (n_problems, size) = objective.design, parameters.shape
+    design, size = objective.design, parameters.shape[1]
     precision = objective.precision * ~design.is_intercept
     squares = np.vdot(parameters, design.penalty_gradient(parameters, precision))
     if squares == 0:
         return 0.0
     if with_hessian:
-        covariance = inverses(objective.sampled_hessians(parameters, None, np.zeros(n_problems)))
+        hessians = objective.sampled_hessians(parameters, None, np.zeros(1))
+        factor(hessians)  # For the ridge that makes them definite.
+        covariance = np.linalg.inv(hessians)
         shrinkage = design.penalty_gradient(covariance.reshape(-1, size), precision)
         determined = parameters.size * (1 - design.is_intercept.mean())
         determined -= np.einsum("bii->", shrinkage.reshape(-1, size, size))
     else:
-        curvature = design.diagonal(objective.scored(parameters))
+        curvature = objective.diagonal(parameters)
         determined = (curvature / (curvature + objective.precision))[:, precision > 0].sum()
     return float(np.log(max(squares / unit, 1e-12) / max(determined, 1e-9)))
 
@@ -115,7 +117,7 @@ def _log_of_mackay_ratio(
 def _next_intercept_C(objective: Objective, parameters: Floats, unit: float) -> tuple[float, bool]:
     """Step towards the intercepts' fixed point, by the Hessian's diagonal; say if it is settled."""
     design, columns = objective.design, objective.design.is_intercept
-    curvature = design.diagonal(objective.scored(parameters))
+    curvature = objective.diagonal(parameters)
     diagonal = curvature + objective.precision
     shares = (curvature / diagonal)[:, columns]
     determined, in_doubt = shares.sum(), shares.size - shares.sum()
@@ -123,8 +125,8 @@ def _next_intercept_C(objective: Objective, parameters: Floats, unit: float) -> 
     if in_doubt > _LITTLE_DOUBT:
         # A weaker penalty also moves the optimum to where the curvature is lower, which the
         # evidence rewards. Without this, items with few games shrink too far for their intervals.
-        nudged = objective.scored(parameters + _NUDGE * design.divide(pull, diagonal))
-        change = ((design.diagonal(nudged) - curvature) / diagonal)[:, columns].sum() / _NUDGE
+        nudged = objective.diagonal(parameters + _NUDGE * design.divide(pull, diagonal))
+        change = ((nudged - curvature) / diagonal)[:, columns].sum() / _NUDGE
         determined = max(determined + _FLATTENING_WEIGHT * change, determined / 2)
     C = objective.penalty.intercept_C
     # Steep slopes call for large intercepts, wherever the boundaries do not pass the mean row.

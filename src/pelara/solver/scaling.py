@@ -1,8 +1,5 @@
 """Standardising features: weighted means and standard deviations, dense or sparse."""
 
-from collections.abc import Callable, Iterable
-from functools import reduce
-from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +8,8 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 from pelara.arrays import Bools, Features, Floats
 from pelara.errors import InputError
 
-_CELLS_AT_A_TIME, _STEPS_PER_JOB = 2**16, 16
+_CELLS_AT_A_TIME = 2**16
 _ROUNDING = 1e-14  # A spread this small, relative to the mean, is no spread.
-_Map = Callable[..., Iterable[Floats]]
 
 
 class Scaling(NamedTuple):
@@ -35,15 +31,12 @@ class Scaling(NamedTuple):
         return np.column_stack([coef / self.scale, intercept + coef @ self.mean])
 
 
-def standardisation(X: Features, weights: Floats | None = None, each: _Map = map) -> Scaling:
-    """Measure the columns without the copy of X that NumPy's `var` would make.
-
-    `each` may stand in for `map`, to spread blocks of rows over threads.
-    """
+def standardisation(X: Features, weights: Floats | None = None) -> Scaling:
+    """Measure the columns without the copy of X that NumPy's `var` would make."""
     shares = np.full(X.shape[0], 1 / X.shape[0]) if weights is None else weights / weights.sum()
     if isinstance(X, np.ndarray):
         with np.errstate(over="ignore", invalid="ignore"):
-            mean, variance = _moments(X, shares, each)
+            mean, variance = _moments(X, shares)
     else:
         mean, variance = mean_variance_axis(X.astype(np.float64, copy=False), 0, shares)
         variance[variance < 1e-12 * mean**2] = 0.0  # A constant column, up to rounding.
@@ -56,18 +49,12 @@ def standardisation(X: Features, weights: Floats | None = None, each: _Map = map
     return Scaling(mean, variance**-0.5, varies)
 
 
-def _moments(X: Floats, shares: Floats, each: _Map) -> tuple[Floats, Floats]:
+def _moments(X: Floats, shares: Floats) -> tuple[Floats, Floats]:
     # Sums are taken around a row of the data, so a large offset costs no precision.
     anchor, step = X[shares.argmax()].astype(np.float64), _CELLS_AT_A_TIME // X.shape[1] + 1
-
-    @np.errstate(over="ignore", invalid="ignore")  # Each thread has its own.
-    def sums_from(first: int) -> Floats:
-        sums = np.zeros((2, X.shape[1]))
-        for start in range(first, min(first + step * _STEPS_PER_JOB, len(X)), step):
-            deviations, own = X[start : start + step] - anchor, shares[start : start + step]
-            sums[0] += own @ deviations
-            sums[1] += own @ np.square(deviations, out=deviations)
-        return sums
-
-    mean, squares = reduce(iadd, each(sums_from, range(0, len(X), step * _STEPS_PER_JOB)))
+    mean, squares = np.zeros((2, X.shape[1]))
+    for start in range(0, len(X), step):
+        deviations, own = X[start : start + step] - anchor, shares[start : start + step]
+        mean += own @ deviations
+        squares += own @ np.square(deviations, out=deviations)
     return anchor + mean, squares - mean**2

@@ -9,7 +9,8 @@ _FAST = 8.0  # A preconditioner that closes the gap by this factor per step is k
 _ONE_STEP_LEFT = 100.0  # In tolerances from the optimum. So near, the last Hessian serves again.
 _SLOW, _NEARLY_QUADRATIC = 4.0, 5e2  # A factor per step, and a distance in tolerances.
 _SAMPLE_GROWTH, _MOST_EFFORT = 3.0, 1e6
-_NEGLIGIBLE_COST = 2e5  # In nanoseconds. So cheap a Hessian is renewed at every step.
+# In nanoseconds. So cheap a Hessian is renewed at every step, which ends nearer to the optimum.
+_NEGLIGIBLE_COST = 2e5
 # A fit that takes longer than these has been failed by its sample of the rows.
 _MOST_STEPS_WITH_SUBSAMPLE = 12
 _MOST_PLAIN_NEWTON_STEPS = 40

@@ -22,8 +22,8 @@ class Part(NamedTuple):
     problems: Ints = np.zeros(1, np.intp)
 
 
-# Each part with its likelihood and its current scores.
-Scored = Iterable[tuple[Part, Any, Floats]]
+# Each part with the loss's curvature in its scores: by pair of labels, or by label.
+Curvatures = Iterable[tuple[Part, Floats]]
 
 
 class Design(ABC):
@@ -50,14 +50,14 @@ class Design(ABC):
         """Add to `gradient` the transposed map of a gradient in the part's scores."""
 
     @abstractmethod
-    def information(self, scored: Scored, precision: Floats, effort: float) -> Floats:
+    def information(self, by_pair: Curvatures, precision: Floats, effort: float) -> Floats:
         """Return the Hessians, (B, P, P), with a penalty that has a row of `precision` for each.
 
         They may come from a sample of `effort` times the usual size, and are exact if that is inf.
         """
 
     @abstractmethod
-    def diagonal(self, scored: Scored) -> Floats:
+    def diagonal(self, by_label: Curvatures) -> Floats:
         """Return about the loss's curvature in each coefficient; it broadcasts against `units`."""
 
     @abstractmethod
@@ -68,16 +68,16 @@ class Design(ABC):
         """Multiply each row by the penalty's Hessian."""
         return parameters * precision
 
-    def preconditioner(self, scored: Scored, precision: Floats, detail: Detail) -> Solve:
+    def preconditioner(self, by_label: Curvatures, precision: Floats, detail: Detail) -> Solve:
         """Return the inverse of less than the full Hessian."""
-        return partial(self.divide, diagonal=self.diagonal(scored) + precision)
+        return partial(self.divide, diagonal=self.diagonal(by_label) + precision)
 
     def divide(self, gradient: Floats, diagonal: Floats) -> Floats:
         """Return the step for a gradient, if the Hessian in the coefficients were this diagonal."""
         return gradient / diagonal
 
     # Only designs whose estimators have a `summary` need the last two.
-    def by_label(self, parameters: Floats) -> tuple[Floats, Floats]:
+    def split(self, parameters: Floats) -> tuple[Floats, Floats]:
         """Split S rows of parameters into shared slopes, (S, any), and centred (S, K, width)."""
         raise NotImplementedError
 

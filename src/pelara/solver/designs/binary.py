@@ -1,12 +1,10 @@
 """A batch of binary problems on the same features, each with a weight vector of its own."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from pelara.arrays import Floats, Ints
+from pelara.arrays import Floats
 from pelara.solver.costs import Detail
-from pelara.solver.designs.base import Part, Scored
+from pelara.solver.designs.base import Curvatures, Part
 from pelara.solver.designs.vectors import VectorDesign
 from pelara.solver.products import add_at
 from pelara.solver.scaling import Scaling
@@ -31,11 +29,8 @@ class BinaryDesign(VectorDesign):
         part.features.add_adjoint(slopes, terms)
         add_at(gradient, part.problems, terms)
 
-    def curvatures(self, scored: Scored) -> Iterator[tuple[Part, Ints, Floats]]:
-        return ((part, part.problems, own.curvature(scores)) for part, own, scores in scored)
-
-    def information(self, scored: Scored, precision: Floats, effort: float) -> Floats:
-        hessians = self.grams(self.curvatures(scored), self.n_vectors, effort / self._rows_each)
+    def information(self, by_pair: Curvatures, precision: Floats, effort: float) -> Floats:
+        hessians = self.grams(by_pair, self.n_vectors, effort / self._rows_each)
         hessians.reshape(len(hessians), -1)[:, :: self.width + 1] += precision
         return hessians
 

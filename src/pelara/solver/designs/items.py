@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from pelara.arrays import Floats, Ints
 from pelara.compiled import kernel
 from pelara.solver.costs import Costs, Detail, gram_cost
-from pelara.solver.designs.base import Design, Part, Scored
+from pelara.solver.designs.base import Curvatures, Design, Part
 from pelara.solver.scaling import Scaling
 
 
@@ -68,10 +68,10 @@ class ItemDesign(Design):
         starts = np.arange(n_cases + 1) * len(values)
         return csr_array((values.T.ravel(), columns.T.ravel(), starts), (n_cases, self.shape[1]))
 
-    def information(self, scored: Scored, precision: Floats, effort: float) -> Floats:
+    def information(self, by_pair: Curvatures, precision: Floats, effort: float) -> Floats:
         half, d = np.diag(precision[0] / 2), self.n_shared  # The Hessian is half + half'.
-        for part, likelihood, scores in scored:
-            (items, shared, own), pairs = part.features, likelihood.pair_curvature(scores)
+        for part, pairs in by_pair:
+            items, shared, own = part.features
             if d:
                 bent = _times_hessians(pairs, shared)
                 half[:d, :d] += bent.reshape(d, -1) @ shared.reshape(d, -1).T / 2
@@ -80,22 +80,22 @@ class ItemDesign(Design):
             _add_item_information(pairs, items, own, half, d)
         return (half + half.T)[None]
 
-    def diagonal(self, scored: Scored) -> Floats:
+    def diagonal(self, by_label: Curvatures) -> Floats:
         diagonal = np.zeros(self.shape)
-        for part, likelihood, scores in scored:
+        for part, curvature in by_label:
             items, shared, own = part.features
             squared = part._replace(features=Offers(items, shared**2, own**2))
-            self.add_adjoint(squared, likelihood.label_curvature(scores), diagonal)
+            self.add_adjoint(squared, curvature, diagonal)
         return diagonal
 
-    def by_label(self, parameters: Floats) -> tuple[Floats, Floats]:
+    def split(self, parameters: Floats) -> tuple[Floats, Floats]:
         own = parameters[:, self.n_shared :].reshape(len(parameters), self.n_items, self.width)
         centred = own - own.sum(axis=1, keepdims=True) / max(self.n_items, 1)
         return parameters[:, : self.n_shared] * self.shared_scale, centred
 
     def coefficients(self, parameters: Floats) -> tuple[Floats, Floats]:
         """Return beta followed by each item's slopes, and the items' intercepts."""
-        shared, own = self.by_label(parameters)
+        shared, own = self.split(parameters)
         slopes, intercepts = self.scaling.to_given(own[0])
         return np.append(shared, slopes), intercepts
 

@@ -5,16 +5,15 @@ that of the equivalent weights that sum to zero over the labels, which is where 
 optimum lies.
 """
 
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
-from pelara.arrays import Features, Floats, Ints
+from pelara.arrays import Features, Floats
 from pelara.compiled import kernel
-from pelara.solver.cholesky import CholeskyFactors
+from pelara.solver.cholesky import factor, substitute
 from pelara.solver.costs import LARGEST_HESSIAN, Detail
-from pelara.solver.designs.base import Part, Scored, Solve
+from pelara.solver.designs.base import Curvatures, Part, Solve
 from pelara.solver.designs.vectors import VectorDesign
 from pelara.solver.features import split_into_blocks
 from pelara.solver.scaling import Scaling
@@ -46,22 +45,17 @@ class LabelDesign(VectorDesign):
         products = np.einsum("ki,ij->ikj", slopes[:-1], part.features.standardised())
         return products.reshape(len(products), -1)
 
-    def curvatures(self, scored: Scored) -> Iterator[tuple[Part, Ints, Floats]]:
-        labels = np.arange(self.n_labels)
-        return ((part, labels, own.label_curvature(scores)) for part, own, scores in scored)
-
-    def information(self, scored: Scored, precision: Floats, effort: float) -> Floats:
-        pairs = np.arange(self.n_pairs)
-        curvatures = ((part, pairs, own.pair_curvature(scores)) for part, own, scores in scored)
-        grams = self.grams(curvatures, self.n_pairs, effort / self.n_rows)
+    def information(self, by_pair: Curvatures, precision: Floats, effort: float) -> Floats:
+        grams = self.grams(by_pair, self.n_pairs, effort / self.n_rows)
         return _assemble(grams, precision[0], self.n_labels)
 
-    def preconditioner(self, scored: Scored, precision: Floats, detail: Detail) -> Solve:
+    def preconditioner(self, by_label: Curvatures, precision: Floats, detail: Detail) -> Solve:
         if detail is Detail.DIAGONAL:
-            return partial(self._solve_unpinned, super().preconditioner(scored, precision, detail))
-        grams = self.grams(self.curvatures(scored), self.n_labels, 1 / self.n_rows)
+            solve = super().preconditioner(by_label, precision, detail)
+            return partial(self._solve_unpinned, solve)
+        grams = self.grams(by_label, self.n_labels, 1 / self.n_rows)
         grams += np.diag(precision)
-        return partial(self._solve_unpinned, CholeskyFactors(grams).solve)
+        return partial(self._solve_unpinned, partial(substitute, factor(grams)))
 
     def divide(self, gradient: Floats, diagonal: Floats) -> Floats:
         return self._solve_unpinned(lambda unpinned: unpinned / diagonal, gradient)
@@ -76,10 +70,10 @@ class LabelDesign(VectorDesign):
         return _centred_product(parameters, precision)
 
     def coefficients(self, parameters: Floats) -> tuple[Floats, Floats]:
-        own = -parameters if self.n_labels == 2 else self.by_label(parameters)[1][0]
+        own = -parameters if self.n_labels == 2 else self.split(parameters)[1][0]
         return self.scaling.to_given(own)
 
-    def by_label(self, parameters: Floats) -> tuple[Floats, Floats]:
+    def split(self, parameters: Floats) -> tuple[Floats, Floats]:
         own = np.zeros((len(parameters), self.n_labels, self.width))
         own[:, :-1] = parameters.reshape(len(parameters), -1, self.width)
         return parameters[:, :0], own - own.sum(axis=1, keepdims=True) / self.n_labels

@@ -1,14 +1,11 @@
 """What the designs share whose parameters are weight vectors on the same features."""
 
-from abc import abstractmethod
-from collections.abc import Iterable
-
 import numpy as np
 
 from pelara.arrays import Floats, Ints
 from pelara.compiled import kernel
 from pelara.solver.costs import LARGEST_HESSIAN, Costs, Detail, gram_cost
-from pelara.solver.designs.base import Design, Part, Scored, Solve
+from pelara.solver.designs.base import Curvatures, Design, Part, Solve
 from pelara.solver.low_rank import Sketch
 from pelara.solver.sampling import sample_size
 from pelara.solver.scaling import Scaling
@@ -32,26 +29,19 @@ class VectorDesign(Design):
         sketched = self._is_dense and n_vectors <= _MOST_SKETCHED_VECTORS
         self._sketch = None if sketched else Sketch.empty(self.width)
 
-    @abstractmethod
-    def curvatures(self, scored: Scored) -> Iterable[tuple[Part, Ints, Floats]]:
-        """Yield each part, the vectors that score it, and the curvature in those scores."""
-
-    def diagonal(self, scored: Scored) -> Floats:
+    def diagonal(self, by_label: Curvatures) -> Floats:
         # Standardised features all have about the curvature of their vector's intercept.
         totals = np.zeros((self.n_vectors, 1))
-        for _, vectors, curvature in self.curvatures(scored):
-            totals[vectors, 0] += curvature.sum(axis=1)
+        for part, curvature in by_label:
+            totals[self._places(part, curvature), 0] += curvature.sum(axis=1)
         return totals
 
-    def preconditioner(self, scored: Scored, precision: Floats, detail: Detail) -> Solve:
+    def preconditioner(self, by_label: Curvatures, precision: Floats, detail: Detail) -> Solve:
         if self._sketch is None:
-            scored = list(scored)
-            blocks, weights = zip(
-                *((part.features, own.sum(axis=0)) for part, _, own in self.curvatures(scored)),
-                strict=True,
-            )
-            self._sketch = Sketch.of(blocks, weights)
-        return self._sketch.inverse(self.diagonal(scored), precision)
+            by_label = list(by_label)
+            blocks = [part.features for part, _ in by_label]
+            self._sketch = Sketch.of(blocks, [curvature.sum(axis=0) for _, curvature in by_label])
+        return self._sketch.inverse(self.diagonal(by_label), precision)
 
     def cost_of_grams(self, n_grams: int, n_rows: int) -> float:
         """Return the cost of sampled Gram matrices of `n_rows` rows each; infinite if too large."""
@@ -61,16 +51,18 @@ class VectorDesign(Design):
             n_grams, n_rows, sample_size(self.width), self._n_cells + 1, self._is_dense
         )
 
-    def grams(
-        self, curvatures: Iterable[tuple[Part, Ints, Floats]], n_grams: int, effort: float
-    ) -> Floats:
+    def grams(self, curvatures: Curvatures, n_grams: int, effort: float) -> Floats:
         """Return weighted Gram matrices, to whose samples each row adds `effort`."""
         grams = np.zeros((n_grams, self.width, self.width))
-        for part, places, curvature in curvatures:
-            part.features.add_grams(curvature, effort, places, grams)
+        for part, curvature in curvatures:
+            part.features.add_grams(curvature, effort, self._places(part, curvature), grams)
             del curvature  # Or the next one would need fresh pages.
         _mirror(grams)
         return grams
+
+    def _places(self, part: Part, curvature: Floats) -> Ints:
+        """Return what the curvature's rows belong to: a batch's problems, or else all in turn."""
+        return part.problems if self.shape[0] > 1 else np.arange(len(curvature))
 
 
 @kernel
