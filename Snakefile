@@ -13,7 +13,7 @@ from pelara.study.names import path_name
 from pelara.study.planning import versions
 from pelara.study.planning.batches import BATCH
 from pelara.study.planning.digests import digest
-from pelara.study.planning.plan import DOWNLOADS, RESULTS, STORE, batches_of
+from pelara.study.planning.plan import DOWNLOADS, RESULTS, STORE, folders_of
 
 
 # A profile's way to set `folds_per_job`. Its `config` would be lost to any --config.

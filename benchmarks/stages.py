@@ -53,7 +53,7 @@ class Stages:
 
     def read(self) -> Steps:
         for name, entry in self.entries.items():
-            ours = partial(data_files.read_dataset, entry, [self.folder / name], self.data[name])
+            ours = partial(data_files.store_dataset, entry, [self.folder / name], self.data[name])
             yield ours, partial(_read, self.folder / name, self.scratch)
 
     def split(self) -> Steps:

@@ -60,6 +60,6 @@ def test_half_a_report_is_not_taken_for_the_users_files(tmp_path, monkeypatch):
     monkeypatch.setattr("pelara.report.build.write_report", interrupted)
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
-            stages.write_report(tmp_path / "report.html")
+            stages.store_report(tmp_path / "report.html")
         own_files.move_own_files(tmp_path)
     assert not (tmp_path / "kept").exists()

@@ -18,12 +18,10 @@ def test_the_time_left_follows_each_methods_pace_and_a_failure_is_told_once(tmp_
         )
         for method, fold in jobs
     ]
-    tracker = progress.Progress(pending)
+    tracker = progress.Progress(dict(enumerate(pending)))
 
     def start(job):
-        method, fold = jobs[job]
-        names = {"version": "v", "method": method, "condition": "c", "batch": str(fold)}
-        tracker.start(job, "fit_folds", names)
+        tracker.start(job, "fit_folds", {"dataset": "iris"})
 
     def run(job, seconds):
         start(job)

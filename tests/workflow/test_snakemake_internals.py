@@ -30,13 +30,14 @@ rule work:
         internals.use_conda()
         methods = [method.name for method in workflow.deployment_settings.deployment_method]
         workflow.deployment_settings.deployment_method = set()
-        started = events["job_info"]
+        started, jobs = events["job_info"], internals.jobs_to_run("work")
         Path(output[0]).write_text(json.dumps({
             "resources": [resources.mem_mb, resources.get("gpu")],
-            "jobs": [(names, str(file)) for names, file in internals.jobs_to_run("work")],
+            "jobs": {key: (names, str(file)) for key, (names, file) in jobs.items()},
             "locked": [file.read_text().split() for file in stale.parent.glob("*.output.lock")],
             "deployment": methods,
             "started": [started["rule_name"], list(started["wildcards"]), "jobid" in started],
+            "first": str(started["jobid"]),
             "finished": "job_id" in events.get("job_finished", {}),
             "place": [internals.is_module, internals.is_main_process, internals.locate("x")],
             "options": [internals.is_dry_run, internals.is_verbose, internals.command_line_config],
@@ -67,8 +68,11 @@ def test_snakemake_still_works_as_we_assume(project):
 
     a, b = (json.loads((project.folder / "there/out" / name).read_text()) for name in "ab")
     assert [a.pop("resources"), b.pop("resources")] == [[2000, 1], [7, None]]
-    assert [{"name": "a"}, "there/out/a"] in a.pop("jobs")
+    assert [{"name": "a"}, "there/out/a"] in a["jobs"].values()
+    first, name = (b, "b") if a["finished"] else (a, "a")
+    assert first["jobs"][first["first"]][0] == {"name": name}
     assert a.pop("finished") != b["finished"]
+    del a["jobs"], a["first"]
     assert [sorted(files) for files in a.pop("locked")] == [["there/out/a", "there/out/b"]]
     assert (project.folder / "environments").is_dir()
     assert a == {

@@ -10,7 +10,7 @@ rule fit_folds:
         batch=BATCH,
     conda:
         session.conda
-    threads: lambda wildcards: plan.batch(wildcards).method.threads
+    threads: lambda wildcards: plan.fit_job(wildcards).method.threads
     run:
         # Only shell() runs in the job's conda environment. Have it print that environment.
         activated = shell("printf '\\0'; env -0", read=True) if conda_env else ""
@@ -23,7 +23,7 @@ session.provide_for_methods()
 rule score_folds:
     input:
         data=f"{DATASET}/data.parquet",
-        batches=lambda wildcards: batches_of(plan.scored(wildcards)),
+        batches=lambda wildcards: folders_of(plan.scored(wildcards)),
         # Were the splits reached only through ancient(), Snakemake would skip every job after one
         # that it redoes, and report success.
         splits=lambda wildcards: plan.splits(fit.fold for fit in plan.scored(wildcards)),

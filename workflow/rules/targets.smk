@@ -26,4 +26,4 @@ for study, reason in plan.config.unusable.items():
         params:
             reason=lambda wildcards, reason=reason: reason,
         run:
-            console.refuse(params.reason)
+            console.fail(f"Error: {params.reason}")

@@ -14,7 +14,7 @@ from pelara.errors import InputError
 from pelara.pipeline import data_files, messages
 from pelara.pipeline.launch import run_study, workflow_home
 from pelara.pipeline.output_folder import STUDY, OutputFolder
-from pelara.study.config.loading import Entry, load_config
+from pelara.study.config.loading import load_config
 from pelara.study.data.entries import check_entry, expand_entry, file_name, is_url, stem_of, task_of
 from pelara.study.names import path_name
 from pelara.study.planning.plan import Plan
@@ -63,7 +63,7 @@ def main(options: dict[str, Any]) -> int:
     task = _common_task(datasets)
     is_single = len(datasets) == 1
     shown = file_name(*datasets.values()) if is_single else f"{len(datasets)} data sets"
-    study: Entry = {"title": f"Methods compared on {shown}", "datasets": list(datasets)}
+    study: dict[str, Any] = {"title": f"Methods compared on {shown}", "datasets": list(datasets)}
     study |= {"methods": DEFAULT_METHODS[task]} | chosen
     methods = {method: method_entry(method) for method in study["methods"] if is_class(method)}
     config = {"datasets": datasets, "methods": methods, "studies": {STUDY: study}}
@@ -84,9 +84,9 @@ def main(options: dict[str, Any]) -> int:
         return _run_into(out, config, cores)
 
 
-def _datasets(sources: list[str], keys: Entry) -> dict[str, Entry]:
+def _datasets(sources: list[str], keys: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """Seeds derive from a data set's name, so data.csv and data.xlsx get the same folds."""
-    datasets: dict[str, Entry] = {}
+    datasets: dict[str, dict[str, Any]] = {}
     for source in sources:
         if is_url(source):
             entries = [keys | {"url": source}]
@@ -102,7 +102,7 @@ def _datasets(sources: list[str], keys: Entry) -> dict[str, Entry]:
     return datasets
 
 
-def _common_task(datasets: dict[str, Entry]) -> str:
+def _common_task(datasets: dict[str, dict[str, Any]]) -> str:
     tasks = sorted({task_of(entry) for entry in datasets.values()})
     if len(tasks) > 1:
         raise InputError(f"The files mix {' and '.join(tasks)}. Compare each kind on its own.")
@@ -134,7 +134,7 @@ def _read(plan: Plan, name: str, work: Path) -> tuple[dict[str, Any], int]:
     try:
         summary = Dataset.load(data).summary
     except DamagedFileError:  # or not there yet
-        summary = data_files.read_dataset(entry, downloads, data)
+        summary = data_files.store_dataset(entry, downloads, data)
         plan.check_unchanged(name, data)
     _say(*messages.changes(name, summary))
     return summary, (downloads[0] if downloads else Path(entry["path"])).stat().st_size
@@ -158,7 +158,7 @@ def _run_into(out: OutputFolder, config: dict[str, Any], cores: str | None) -> i
     if exit_code := run_study(target, folder, [configfile], cores=cores):
         return exit_code
     out.copy_results()
-    text, is_complete = messages.conclusion(out.results, out.path.resolve() / "report.html")
+    text, is_complete = messages.conclusion([out.results], out.path.resolve() / "report.html")
     print(text)
     return 0 if is_complete else 1
 

@@ -10,11 +10,12 @@ from pelara.commands.compare import is_class, method_entry
 from pelara.commands.file_options import add_file_options
 from pelara.errors import InputError
 from pelara.pipeline.launch import workflow_home
-from pelara.study.config.loading import Entry, Study, load_config
+from pelara.study.config.loading import load_config
 from pelara.study.config.methods import check_methods
 from pelara.study.config.metrics import check_metrics, deciding_metric, metrics_of
+from pelara.study.config.studies import Study
 from pelara.study.config.yaml_files import merge, read_yaml
-from pelara.study.data.entries import task_of
+from pelara.study.data.entries import Entry, task_of
 from pelara.study.names import inert
 from pelara.study.storage.atomic import atomic_path
 

@@ -4,18 +4,17 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
-from pathlib import Path
+from typing import NoReturn
 
 from snakemake.logging import logger
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from pelara.errors import InputError
 from pelara.pipeline import messages, workers
-from pelara.pipeline.progress import Progress
-from pelara.study.planning.plan import FitJob
+from pelara.pipeline.progress import Pending, Progress
 
 _BANNERS = {
     LogEvent.WORKFLOW_STARTED,
@@ -57,19 +56,19 @@ class AlreadyReportedError(Exception):
     """Fails a job whose cause has been printed."""
 
 
+def fail(message: str) -> NoReturn:
+    """End the job with this message, and no traceback."""
+    logger.error(message, extra={"plain": True})
+    raise AlreadyReportedError from None
+
+
 @contextmanager
 def plain_errors(subject: str = "") -> Iterator[None]:
     """Print mistakes in the input, and a full disk, as messages."""
     try:
         yield
     except (InputError, OSError, workers.WorkerLostError) as error:
-        logger.error(f"Error: {subject}{': ' if subject else ''}{error}", extra={"plain": True})
-        raise AlreadyReportedError from None
-
-
-@plain_errors()
-def refuse(reason: str) -> None:
-    raise InputError(reason)
+        fail(f"Error: {subject}{': ' if subject else ''}{error}")
 
 
 @cache
@@ -78,18 +77,7 @@ def say_how_to_resume() -> None:
     os.write(2, f"\n{messages.INTERRUPTED}\n".encode())
 
 
-def conclude(page: str, descriptions: Iterable[str]) -> None:
-    """Print the conclusion, and fail the job if a fold failed."""
-    results, *companions = (Path(file).parent for file in descriptions)
-    with plain_errors():
-        text, is_complete = messages.conclusion(results, page, *companions)
-    if not is_complete:
-        logger.error(text, extra={"plain": True})
-        raise AlreadyReportedError
-    logger.info(text)
-
-
-def install(pending: Callable[[], list[tuple[FitJob, Path]]]) -> None:
+def install(pending: Callable[[], Pending]) -> None:
     """Quieten the terminal. Snakemake's log file and logger plugins still get every record."""
     _is_explained.clear()
     for handler in logger.handlers:
@@ -100,7 +88,7 @@ def install(pending: Callable[[], list[tuple[FitJob, Path]]]) -> None:
 class _Quiet(logging.Filter):
     """Replaces the banners of thousands of jobs with an occasional line of progress."""
 
-    def __init__(self, pending: Callable[[], list[tuple[FitJob, Path]]]) -> None:
+    def __init__(self, pending: Callable[[], Pending]) -> None:
         super().__init__()
         self._pending = pending
 

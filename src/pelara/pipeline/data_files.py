@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from pelara.errors import InputError
-from pelara.study.config.loading import Config, Entry
+from pelara.study.config.loading import Config
+from pelara.study.data.entries import Entry
 
 
 def download_file(config: Config, dataset: str, destination: str | Path) -> None:
@@ -15,8 +16,8 @@ def download_file(config: Config, dataset: str, destination: str | Path) -> None
     download(entry["url"], destination, sha256, config.mirror, name)
 
 
-def read_dataset(entry: Entry, downloads: list[Path], destination: Path) -> dict[str, Any]:
-    """Store the data set, and return the summary of what was read."""
+def store_dataset(entry: Entry, downloads: list[Path], destination: Path) -> dict[str, Any]:
+    """Return the summary of what was read."""
     from pelara.study.data import sources
 
     try:

@@ -29,7 +29,7 @@ _gpu_users: Counter[str] = Counter()
 
 
 def fit_batch(
-    batch: FitJob,
+    job: FitJob,
     inputs: list[Path],
     destination: Path,
     log: Path,
@@ -44,9 +44,9 @@ def fit_batch(
     data, *splits = inputs
     unfinished = destination.with_name(_UNFINISHED + destination.name)
     unfinished.mkdir(parents=True, exist_ok=True)
-    files = {fold: unfinished / f"{fold_name(fold)}.npz" for fold in batch.folds}
-    _resume({file.name for file in files.values()}, unfinished, data, batch.method.home)
-    tracked = tracked_files(batch.method, batch.dataset)
+    files = {fold: unfinished / f"{fold_name(fold)}.npz" for fold in job.folds}
+    _resume({file.name for file in files.values()}, unfinished, data, job.method.home)
+    tracked = tracked_files(job.method, job.dataset)
     with _with_gpus(environment, resources.get("gpu", 0)) as variables:
         for fold, file in files.items():
             if file.exists():
@@ -54,13 +54,13 @@ def fit_batch(
             if resources.get("give_up"):  # set by the cluster profile, for a job's last attempt
                 failures.record(file, "killed", _KILLED)
                 continue
-            split = splits[fold.repeat - batch.folds[0].repeat]
+            split = splits[fold.repeat - job.folds[0].repeat]
             try:
                 workers.call(
                     "pelara.pipeline.stages:fit_fold",
-                    *(data, split, fold, batch.method, threads, file, [*tracked]),
+                    *(data, split, fold, job.method, threads, file, [*tracked]),
                     log=log,
-                    timeout=batch.timeout,
+                    timeout=job.timeout,
                     threads=threads,
                     environment=variables,
                 )

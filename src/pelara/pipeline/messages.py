@@ -23,13 +23,16 @@ def changes(dataset: str, summary: Mapping[str, Any]) -> list[str]:
     return [f"{dataset}: {change}" for change in summary.get("changes", ())]
 
 
-def conclusion(results: Path, page: str | Path, *companions: Path) -> tuple[str, bool]:
-    """The scores, the failures and the report's path; and whether every fold succeeded."""
+def conclusion(results: list[Path], page: str | Path) -> tuple[str, bool]:
+    """The scores, the failures and the report's path; and whether every fold succeeded.
+
+    `results` holds the study's folder, and then its companion's.
+    """
     failed = []
-    for folder in (results, *companions):
+    for folder in results:
         with reading(file := folder / "study.json"):
             failed += json.loads(file.read_text())["failures"]
-    tables = sorted(results.glob("tables/*-scores.md"))
+    tables = sorted(results[0].glob("tables/*-scores.md"))
     lines = [_for_terminal(table.read_text(encoding="utf-8")) for table in tables]
     if failed:
         n_folds = sum(failure["folds"] for failure in failed)

@@ -16,35 +16,35 @@ _MOST_NAMED = 3
 _SILENT_RULES = ("check_study", "default_study")  # no line may follow the conclusion
 
 Pair = tuple[str, str]  # a method and a data set
+Pending = dict[int, tuple[FitJob, Path]]  # the fit jobs of a run by their ids, with their folders
 
 
 class Progress:
-    """Is told of each job's start and end. `pending` holds each batch to fit, with its folder."""
+    """Is told of each job's start and end."""
 
-    def __init__(self, pending: list[tuple[FitJob, Path]]) -> None:
-        self._batches = {(f.parts[-5], *f.parts[-3:]): (batch, f) for batch, f in pending}
+    def __init__(self, pending: Pending) -> None:
+        self._fits = pending
         self._planned: Counter[Pair] = Counter()
-        for batch, _ in pending:
-            self._planned[batch.method.id, batch.dataset] += len(batch.folds)
+        for fit, _ in pending.values():
+            self._planned[fit.method.id, fit.dataset] += len(fit.folds)
         self._done: Counter[Pair] = Counter()
         self._paces: dict[Pair, list[float]] = {}  # each finished job's seconds per fold
         self._seconds = 0.0
-        self._running: dict[int, tuple[str, float, tuple[FitJob, Path] | None]] = {}
+        self._running: dict[int, tuple[str, float]] = {}  # each job's name and start
         self._failed: set[tuple[Pair, str]] = set()
         self._start = time.monotonic()
         self._first_fit = float("inf")
         self._lock = threading.Lock()
 
     def start(self, job: int, rule: str, wildcards: Mapping[str, str]) -> None:
-        key = tuple(wildcards.get(name, "") for name in ("version", "method", "condition", "batch"))
         with self._lock:
-            if fit := self._batches.get(key):
+            if job in self._fits:
+                fit, _ = self._fits[job]
                 self._first_fit = min(self._first_fit, time.monotonic())
-                name = f"{fit[0].method.id} on {fit[0].dataset}"
-                self._running[job] = (name, time.monotonic(), fit)
+                self._running[job] = f"{fit.method.id} on {fit.dataset}", time.monotonic()
             elif wildcards and rule not in _SILENT_RULES:
                 name = f"{rule} {wildcards.get('dataset', '')}".strip()
-                self._running[job] = (name, time.monotonic(), None)
+                self._running[job] = name, time.monotonic()
 
     def abandon(self, job: int) -> None:
         with self._lock:
@@ -53,16 +53,16 @@ class Progress:
     def finish(self, job: int) -> list[str]:
         """Return a line for each kind of failure that is new for the job's method and data set."""
         with self._lock:
-            name, start, fit = self._running.pop(job, ("", 0, None))
-            if not fit:
+            name, start = self._running.pop(job, ("", 0))
+            if not name or job not in self._fits:
                 return []
-            batch, folder = fit
-            pair = batch.method.id, batch.dataset
-            self._done[pair] += len(batch.folds)
+            fit, folder = self._fits[job]
+            pair = fit.method.id, fit.dataset
+            self._done[pair] += len(fit.folds)
             self._seconds += (seconds := time.monotonic() - start)
-            self._paces.setdefault(pair, []).append(seconds / len(batch.folds))
+            self._paces.setdefault(pair, []).append(seconds / len(fit.folds))
         lines = []
-        for file in (folder / f"{fold_name(fold)}.npz" for fold in batch.folds):
+        for file in (folder / f"{fold_name(fold)}.npz" for fold in fit.folds):
             failure = None if file.exists() else failures.latest(file)
             if failure and (pair, failure["status"]) not in self._failed:
                 self._failed.add((pair, failure["status"]))
@@ -75,7 +75,7 @@ class Progress:
     def line(self, delay: str = "") -> str:
         """Empty while nothing runs. `delay` is what holds the jobs up, if anything does."""
         with self._lock:
-            names = list(dict.fromkeys(name for name, *_ in self._running.values()))
+            names = list(dict.fromkeys(name for name, _ in self._running.values()))
             done, planned = self._done.total(), self._planned.total()
             seconds = 0 if delay else self._seconds_left()
         left = f", about {_clock(seconds)} left" if seconds >= 1 else ""
@@ -96,7 +96,8 @@ class Progress:
             return 0
         work_left = sum(n * paces.get(pair, fmean(of_method[pair[0]])) for pair, n in left.items())
         now = time.monotonic()
-        under_way = sum(now - start for _, start, fit in self._running.values() if fit)
+        starts = (start for job, (_, start) in self._running.items() if job in self._fits)
+        under_way = sum(now - start for start in starts)
         return work_left * (now - self._first_fit) / (self._seconds + under_way)
 
 

@@ -21,12 +21,13 @@ from pelara.errors import InputError
 from pelara.pipeline import console, data_files, messages, workers
 from pelara.pipeline.console import plain_errors
 from pelara.pipeline.fit_job import fit_batch
+from pelara.pipeline.progress import Pending
 from pelara.pipeline.snakemake_internals import Internals
 from pelara.study.config.loading import load_config
 from pelara.study.config.methods import Method
 from pelara.study.config.metrics import metrics_of
 from pelara.study.planning.batches import fold_name
-from pelara.study.planning.plan import DOWNLOADS, STORE, FitJob, Plan, batches_of
+from pelara.study.planning.plan import DOWNLOADS, STORE, Plan, folders_of
 
 # The outputs of the rules that save the user's files before a job replaces them.
 SAVED = f"{STORE}/_saved"
@@ -46,13 +47,13 @@ class Session:
         if not snakemake.is_module:
             atexit.register(gc.freeze)  # Collecting the job graph at exit would take as long again.
             update_config(config, _typed(snakemake.command_line_config))
+        size = {"folds_per_job": config.get("folds_per_job") or folds_per_job or None}
         with _exiting_on_mistakes():
             self.plan = Plan(
-                load_config(snakemake.home, config, snakemake.configfiles),
+                load_config(snakemake.home, config | size, snakemake.configfiles),
                 snakemake.list_files,
                 snakemake.read_file,
                 retry=snakemake.is_main_process,  # a job must not plan to redo what it is to read
-                folds_per_job=config.get("folds_per_job") or folds_per_job,
             )
             self.start_of_records = _start_of_records()
             if snakemake.is_main_process and not snakemake.is_dry_run:
@@ -79,7 +80,7 @@ class Session:
         self._snakemake.override_resources(
             "fit_folds",
             [method.resources for method in methods],
-            lambda wildcards: self.plan.batch(wildcards).method.resources,
+            lambda wildcards: self.plan.fit_job(wildcards).method.resources,
         )
         # R, for one, cannot start from a path with a space.
         if " " in str(Path.cwd()) and any(method.conda for method in methods):
@@ -88,13 +89,13 @@ class Session:
 
     def data_and_splits(self, wildcards: Any) -> list[str]:
         """A fit job's inputs. If their paths stand for their content, their times do not count."""
-        batch = self.plan.batch(wildcards)
-        files = [self.plan.data(batch.dataset), *self.plan.splits(batch.folds)]
-        return ancient(files) if self.plan.is_pinned(batch.dataset) else files
+        job = self.plan.fit_job(wildcards)
+        files = [self.plan.data(job.dataset), *self.plan.splits(job.folds)]
+        return ancient(files) if self.plan.is_pinned(job.dataset) else files
 
     def conda(self, wildcards: Any) -> str | None:
         """The environment of a fit job."""
-        method = self.plan.batch(wildcards).method
+        method = self.plan.fit_job(wildcards).method
         if method.conda:
             if self._snakemake.is_main_process and not shutil.which("conda"):
                 sys.exit(
@@ -107,9 +108,9 @@ class Session:
         """Before the first job, look for misspelt names."""
         self._snakemake.drop_local_rate_limit()
         methods, _ = self._workload()
-        scored = {job["study"] for job, _ in self._snakemake.jobs_to_run("score_folds")}
+        scored = {job["study"] for job, _ in self._snakemake.jobs_to_run("score_folds").values()}
         entries = [self.plan.study(key).entry for key in scored]
-        metrics = [each for entry in entries for each in metrics_of(entry).values() if each.folder]
+        metrics = {name: each for entry in entries for name, each in metrics_of(entry).items()}
         if methods:
             logger.info(messages.STARTING)
         # Code from different folders gets different processes, since their modules may share names.
@@ -118,7 +119,7 @@ class Session:
             files = (code.file for code in method.code() if code.file)
             by_folder.setdefault(frozenset(file.parent for file in files), []).append(method)
         checks: list[tuple[str, Any]] = [("methods:check_methods", g) for g in by_folder.values()]
-        checks += [("metrics:check_metrics", [metric]) for metric in metrics]
+        checks += [("metrics:check_metrics", [each]) for each in metrics.values() if each.folder]
         for check, subjects in checks:
             # A method that crashes here does so in its own folds too, which report it.
             with _exiting_on_mistakes(), contextlib.suppress(workers.WorkerLostError):
@@ -131,20 +132,23 @@ class Session:
             logger.warning(message.format(place))
 
     def conclude(self, study: str, descriptions: Any) -> None:
-        console.conclude(self._snakemake.address(f"results/{study}/report.html"), descriptions)
+        """Print the conclusion, and fail the job if a fold failed."""
+        page = self._snakemake.address(f"results/{study}/report.html")
+        with plain_errors():
+            text, is_complete = messages.conclusion([Path(d).parent for d in descriptions], page)
+        if not is_complete:
+            console.fail(text)
+        logger.info(text)
 
     @plain_errors()
     def download(self, dataset: str, file: str) -> None:
         data_files.download_file(self.plan.config, dataset, file)
 
     def read(self, dataset: str, downloads: Any, data: str, log: Any) -> None:
-        arguments = (
-            self.plan.config.datasets[dataset],
-            [*map(_absolute, downloads)],
-            _absolute(data),
-        )
+        entry = self.plan.config.datasets[dataset]
+        arguments = entry, [*map(_absolute, downloads)], _absolute(data)
         with plain_errors(f"datasets.{dataset}"):
-            summary = self._call("pipeline.data_files:read_dataset", *arguments, log=log)
+            summary = self._call("pipeline.data_files:store_dataset", *arguments, log=log)
             self.plan.check_unchanged(dataset, data)
         for line in messages.changes(dataset, summary):
             logger.warning(line)
@@ -171,13 +175,13 @@ class Session:
         environment = dict(each.split("=", 1) for each in variables if "=" in each) or None
         workers.start_server(self._workload)
         files = [*map(_absolute, input)], _absolute(output), _absolute(log)
-        fit_batch(self.plan.batch(wildcards), *files, threads, resources, environment)
+        fit_batch(self.plan.fit_job(wildcards), *files, threads, resources, environment)
 
     @plain_errors()
     def score(self, wildcards: Any, input: Any, output: Any, log: Any) -> None:
         fits, study = self.plan.scored(wildcards), self.plan.study(wildcards.study).entry
         # Under a storage plugin, the job has the batches somewhere else.
-        here = dict(zip(batches_of(fits), map(_absolute, input.batches), strict=True))
+        here = dict(zip(folders_of(fits), map(_absolute, input.batches), strict=True))
         folds = [(f.method, f.fold, here[f.batch] / f"{fold_name(f.fold)}.npz") for f in fits]
         arguments = _absolute(input.data), folds, _absolute(output), study
         self._call("study.evaluation.scoring:score_folds", *arguments, log=log)
@@ -190,7 +194,7 @@ class Session:
 
     @plain_errors()
     def report(self, page: str, log: Any) -> None:
-        self._call("pipeline.stages:write_report", _absolute(page), log=log)
+        self._call("pipeline.stages:store_report", _absolute(page), log=log)
 
     def _call(self, function: str, *args: Any, log: Any = None, timeout: int | None = None) -> Any:
         """Run a function of pelara, named as "module:function", in a worker."""
@@ -200,15 +204,15 @@ class Session:
         )
 
     @cached_property
-    def _pending(self) -> list[tuple[FitJob, Path]]:
+    def _pending(self) -> Pending:
         jobs = self._snakemake.jobs_to_run("fit_folds")
-        return [(self.plan.batch(wildcards), output) for wildcards, output in jobs]
+        return {key: (self.plan.fit_job(names), folder) for key, (names, folder) in jobs.items()}
 
     def _workload(self) -> tuple[list[Method], int]:
         """The methods that this run fits, and the number of their folds."""
-        batches = [batch for batch, _ in self._pending]
-        methods = {(batch.method.id, repr(batch.method.entry)): batch.method for batch in batches}
-        return list(methods.values()), sum(len(batch.folds) for batch in batches)
+        jobs = [job for job, _ in self._pending.values()]
+        methods = {(job.method.id, repr(job.method.entry)): job.method for job in jobs}
+        return list(methods.values()), sum(len(job.folds) for job in jobs)
 
 
 def _absolute(file: Any) -> Path:

@@ -88,11 +88,11 @@ class Internals:
     def has_rule(self, name: str) -> bool:
         return self._workflow.is_rule(self._rule_name(name))
 
-    def jobs_to_run(self, rule: str) -> list[tuple[dict[str, str], Path]]:
-        """The wildcards and the output of each job of a rule that this run has yet to finish."""
+    def jobs_to_run(self, rule: str) -> dict[int, tuple[dict[str, str], Path]]:
+        """By id, the wildcards and output of each job of a rule that this run has yet to finish."""
         name = self._rule_name(rule)
         jobs = [job for job in [*self._workflow.dag.needrun_jobs()] if job.rule.name == name]
-        return [(job.wildcards_dict, Path(job.output[0])) for job in jobs]
+        return {job.jobid: (job.wildcards_dict, Path(job.output[0])) for job in jobs}
 
     def override_resources(
         self, rule: str, declared: list[dict[str, Any]], of_job: Callable[[Any], dict[str, Any]]

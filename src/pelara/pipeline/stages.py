@@ -63,7 +63,7 @@ def fit_fold(
         save_predictions(destination, arrays, facts | {"environment": environment()})
 
 
-def write_report(page: Path) -> None:
+def store_report(page: Path) -> None:
     """Render into a hidden folder, so that half a report is never taken for the user's files."""
     # Imported late, so that matplotlib does not add to the size of every fork.
     from pelara.report import build

@@ -15,7 +15,7 @@ import os
 import tempfile
 import threading
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pelara.pipeline.workers import WARM_UP_VARIABLE, end_quietly_on_interrupt
 from pelara.study.config.methods import Method
@@ -26,26 +26,14 @@ _OURS = ("pelara", "pelara.study.rivals.item_models")
 _FOLDS_FOR_LARGE_SAMPLES = 200
 
 
-class _Sample(NamedTuple):
-    entry: dict[str, Any]
-    tasks: tuple[str, ...]
-    missing: tuple[float, ...] = (0.0,)
-    is_large: bool = False
-
-
-def _rankings(rows: int, features: int, labels: int, *missing: float) -> _Sample:
+def _rankings(rows: int, features: int, labels: int) -> dict[str, Any]:
     sizes = {"rows": rows, "features": features, "labels": labels}
-    entry = {"synthetic": {"model": "plackett-luce", **sizes}}
-    return _Sample(entry, ("classification", "ranking"), missing, is_large=rows > 1000)
+    return {"synthetic": {"model": "plackett-luce", **sizes}}
 
 
-# Estimators choose their kernels by these sizes, and by whether labels are missing.
-_SAMPLES = [
-    _rankings(120, 4, 4, 0.0, 0.5),
-    _rankings(2200, 40, 4, 0.0),
-    _rankings(2200, 80, 7, 0.0, 0.5),
-    _Sample({"embedded": "trips-items"}, ("items",)),
-]
+# Data sets, and shares of labels to delete. Estimators choose their kernels by these and the sizes.
+_SMALL = [(_rankings(120, 4, 4), [0.0, 0.5]), ({"embedded": "trips-items"}, [0.0])]
+_LARGE = [(_rankings(2200, 40, 4), [0.0]), (_rankings(2200, 80, 7), [0.0, 0.5])]
 
 
 def _warm_up(folder: Path, entries: list[dict[str, Any]], n_folds: int) -> None:
@@ -66,13 +54,13 @@ def _warm_up(folder: Path, entries: list[dict[str, Any]], n_folds: int) -> None:
             ours.append(Method("sample", untuned | shown, folder))
 
     data, splits, predictions = (folder / name for name in ("data", "splits.npy", "fold.npz"))
-    for sample in _SAMPLES:
-        methods = [method for method in ours if method.entry.get("task") in sample.tasks]
-        if not methods or (sample.is_large and n_folds < _FOLDS_FOR_LARGE_SAMPLES):
+    for sample, shares in _SMALL + _LARGE * (n_folds >= _FOLDS_FOR_LARGE_SAMPLES):
+        tasks = ("classification", "ranking") if "synthetic" in sample else ("items",)
+        if not (methods := [method for method in ours if method.entry.get("task") in tasks]):
             continue
-        sources.read_dataset(sample.entry).save(data)
+        sources.read_dataset(sample).save(data)
         stages.split_dataset(data, "sample", 0, 2, 0, splits)
-        for method, missing in itertools.product(methods, sample.missing):
+        for method, missing in itertools.product(methods, shares):
             # Whatever goes wrong here goes wrong in the method's own folds too, which report it.
             fold = Fold("sample", 0, 2, 0, 0, missing)
             stages.fit_fold(data, splits, fold, method, 1, predictions)

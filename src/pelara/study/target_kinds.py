@@ -14,6 +14,7 @@ import pandas as pd
 from pelara.arrays import Floats, Ints
 from pelara.rankings import from_scores
 from pelara.study.data.dataset import Dataset
+from pelara.study.evaluation.item_metrics import first_shares
 from pelara.study.fitting.checks import (
     InvalidPredictionError,
     check_class_order,
@@ -176,12 +177,8 @@ class Items(TargetKind):
         assert dataset.cases is not None and dataset.items is not None
         train = train[~np.isnan(dataset.target[train])]
         cases, items = dataset.cases[train], dataset.items[train]
-        positions = pd.Series(dataset.target[train])
-        is_first = (positions == positions.groupby(cases).transform("min")).to_numpy()
-        won, expected = (
-            np.bincount(items, part / np.bincount(cases, part)[cases], len(dataset.labels))
-            for part in (is_first, np.ones(len(train)))
-        )
+        won = np.bincount(items, first_shares(dataset.target[train], cases), len(dataset.labels))
+        expected = np.bincount(items, 1 / np.bincount(cases)[cases], len(dataset.labels))
         strengths = (won + 1) / (expected + 1)
         return self.completed({"proba": strengths[dataset.items[test]]}, dataset.cases[test])
 

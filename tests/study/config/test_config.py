@@ -10,7 +10,7 @@ from pelara.study.config.loading import load_config
 from pelara.study.config.methods import check_methods
 from pelara.study.config.metrics import check_metrics, deciding_metric, metrics_of
 from pelara.study.config.yaml_files import read_yaml
-from pelara.study.folds.supervision import KINDS
+from pelara.study.folds.supervision import SUPERVISIONS
 
 ROOT = Path(__file__).parents[3]
 
@@ -29,7 +29,7 @@ def test_every_built_in_method_can_be_built():
 def test_the_schema_knows_every_section_and_kind_of_supervision():
     kinds = read_yaml(ROOT / "workflow" / "config.schema.yaml")["$defs"]
     assert kinds["study"]["properties"]["sections"]["items"]["enum"] == list(OPTIONAL_SECTIONS)
-    assert kinds["method"]["properties"]["supervision"]["enum"] == list(KINDS)
+    assert kinds["method"]["properties"]["supervision"]["enum"] == list(SUPERVISIONS)
 
 
 def test_only_the_paper_fixes_c_and_a_method_can_overrule_it():

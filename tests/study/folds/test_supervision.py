@@ -8,7 +8,7 @@ from pelara.study.data.dataset import Dataset
 from pelara.study.folds.fold import Fold
 from pelara.study.folds.supervision import (
     DISTRACTOR_SHARE,
-    KINDS,
+    SUPERVISIONS,
     delete_labels,
     training_set,
     weaken,
@@ -62,7 +62,7 @@ def test_candidates_hold_the_top_label(positions, rng):
     assert mask[positions > 1].mean() == pytest.approx(DISTRACTOR_SHARE, abs=0.02)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", SUPERVISIONS)
 def test_subsets_are_nested_and_see_the_same_targets(positions, kind):
     fold = np.arange(0, 4000, 2)
     (few, few_seen), (more, more_seen), (every, _) = (

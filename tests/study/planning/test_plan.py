@@ -9,15 +9,16 @@ from pathlib import Path
 import pytest
 import yaml
 
+from pelara.study.config.code import Code
 from pelara.study.config.loading import load_config
 from pelara.study.names import path_name
-from pelara.study.planning import digests, versions
+from pelara.study.planning import tracing, versions
 from pelara.study.planning.plan import Plan
 
 ROOT = Path(__file__).parents[3]
 CLASSIFIERS = {"pelara", "pc", "pc-ht", "ovr"}
 ITEMS = {"item-pl", "item-boosting"}
-BY_CONTENT = ("_parse", "_summary", "_definitions", "_imports", "_distributions")
+BY_CONTENT = ("syntax_of", "_distributions")
 OWN = """
 datasets: {a: {path: a.csv, target: y}, b: {path: b.csv, target: y}}
 methods:
@@ -35,7 +36,7 @@ studies:
 
 def forget_sources():
     """A run reads each file once; these tests stand for several runs."""
-    for module in (digests, versions):
+    for module in (tracing, versions):
         for name, function in vars(module).items():
             if hasattr(function, "cache_clear") and name not in BY_CONTENT:
                 function.cache_clear()
@@ -44,14 +45,14 @@ def forget_sources():
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """A user's files, and a copy of the package that can be edited."""
-    shutil.copytree(digests.PACKAGE, tmp_path / "pelara", ignore=shutil.ignore_patterns("__pyc*"))
-    for module in (digests, versions):
+    shutil.copytree(tracing.PACKAGE, tmp_path / "pelara", ignore=shutil.ignore_patterns("__pyc*"))
+    for module in (tracing, versions):
         monkeypatch.setattr(module, "PACKAGE", tmp_path / "pelara")
     files = {
         "a.csv": "x,y\n",
         "b.csv": "x,y\n",
         "filed.py": "import helper\n",
-        "helper.py": "",
+        "helper.py": "import pelara\npelara.PairwiseCouplingClassifier\n",
         "imported.py": "from pelara import OneVsRestLogisticClassifier as Model\n",
     }
     (tmp_path / "export").mkdir()
@@ -190,7 +191,7 @@ def test_whatever_can_alter_a_name_alters_its_digest(folder, addition):
     for text in (source, source + addition):
         (folder / "pelara/sample.py").write_text(text)
         forget_sources()
-        found.add(versions.code_digest("pelara.sample.outer"))
+        found.add(tracing.trace(Code("pelara.sample.outer")).digest)
     assert len(found) == 2
 
 
@@ -206,9 +207,9 @@ def test_another_version_of_a_library_refits_the_methods_that_compute_with_it(
     folder, monkeypatch, module, least, most
 ):
     before = planned("records") | planned("quick")
-    installed = versions.library_versions
+    installed = tracing.library_versions
     upgraded = {module: {module: "99"}}
-    monkeypatch.setattr(versions, "library_versions", lambda m: upgraded.get(m) or installed(m))
+    monkeypatch.setattr(tracing, "library_versions", lambda m: upgraded.get(m) or installed(m))
     after = planned("records") | planned("quick")
     new = after.keys() - before.keys()
     if least is None:
@@ -232,6 +233,7 @@ def test_editing_the_report_renders_it_again(folder, file):
         ("helper.py", {"filed"}),
         ("imported.py", {"imported"}),
         ("pelara/estimators/one_vs_rest.py", {"imported"}),
+        ("pelara/estimators/pairwise_coupling.py", {"filed"}),
     ],
 )
 def test_editing_an_own_method_refits_only_it(folder, file, methods):
@@ -347,10 +349,10 @@ def test_a_package_that_is_installed_again_from_its_folder_has_a_new_version(fol
     (info / "METADATA").write_text("Name: mine\nVersion: 0.1\n")
     (info.parent / "mine.py").touch()
     monkeypatch.syspath_prepend(info.parent)
-    assert digests._version("mine") == "0.1"
+    assert tracing._version("mine") == "0.1"
     (info / "direct_url.json").write_text('{"url": "file:///mine"}')
     found = []
     for content in ("one", "two", "one"):
         (info / "RECORD").write_text(f"mine.py,sha256={content},3\n")
-        found.append(digests._version("mine"))
+        found.append(tracing._version("mine"))
     assert found[0] == found[2] != found[1]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from pelara.errors import InputError
 from pelara.study.config import metrics
@@ -14,11 +14,7 @@ from pelara.study.config.methods import KINDS, Method
 from pelara.study.config.schema import check_schema
 from pelara.study.config.studies import Study, make_study
 from pelara.study.config.yaml_files import blaming, merge, plain, read_yaml, require_file
-from pelara.study.data.entries import check_entry, expand_entry
-
-__all__ = ["Config", "Entry", "Study", "load_config"]
-
-Entry: TypeAlias = dict[str, Any]
+from pelara.study.data.entries import Entry, check_entry, expand_entry
 
 
 @dataclass(frozen=True)
@@ -29,8 +25,8 @@ class Config:
     unusable: dict[str, str]  # built-in study -> why the user's entries do not suit it
 
 
-def load_config(home: Path, own: Mapping[str, Any], own_files: Sequence[Path] = ()) -> Config:
-    """Add the user's config `own`, which came from `own_files`, to the built-in one in `home`."""
+def load_config(home: Path, own: Mapping[str, Any], configfiles: Sequence[Path] = ()) -> Config:
+    """Add the user's config `own`, which came from `configfiles`, to the built-in one in `home`."""
     schema = read_yaml(home / "workflow" / "config.schema.yaml")
     schema["$defs"]["dataset"] = read_yaml(home / "workflow" / "dataset.schema.yaml")
     merged = read_yaml(home / "config.yaml")
@@ -40,7 +36,7 @@ def load_config(home: Path, own: Mapping[str, Any], own_files: Sequence[Path] = 
     own = {key: plain(value) for key, value in own.items() if value is not None}
     for part in (merged, own):
         check_schema(part, schema)
-    sources = [(file.parent, read_yaml(file)) for file in reversed(own_files)]
+    sources = [(file.parent, read_yaml(file)) for file in reversed(configfiles)]
 
     def folder_of(*keys: str) -> Path:
         """Relative paths start at the file that holds the entry."""
@@ -58,7 +54,7 @@ def load_config(home: Path, own: Mapping[str, Any], own_files: Sequence[Path] = 
     own_metrics = {}
     for name, entry in merged["metrics"].items():
         with blaming(f"metrics.{name}"):
-            own_metrics[name] = _metric(name, entry, folder_of("metrics", name))
+            own_metrics[name] = metrics.checked_entry(name, entry, folder_of("metrics", name))
     spelled_out = merged | {"datasets": datasets, "members": members, "metrics": own_metrics}
     # Unlike an entry, a file such as iris.csv does not mean to replace a built-in data set.
     found = {key for name, keys in members.items() for key in keys if key != name}
@@ -84,7 +80,7 @@ def load_config(home: Path, own: Mapping[str, Any], own_files: Sequence[Path] = 
     return Config(datasets, studies, os.environ.get("PELARA_MIRROR") or mirror, unusable)
 
 
-def _placed(method: Entry, folder_of: Callable[..., Path]) -> tuple[Entry, Path]:
+def _placed(method: dict[str, Any], folder_of: Callable[..., Path]) -> tuple[dict[str, Any], Path]:
     """A command runs beside the file that declares it, also if another file changes its entry."""
     if "command" not in method:
         return method, folder_of()
@@ -108,7 +104,7 @@ def _has(content: Any, keys: Sequence[str]) -> bool:
     return isinstance(content, dict) and keys[0] in content and _has(content[keys[0]], keys[1:])
 
 
-def _merge_section(section: str, old: Entry, new: Entry) -> Entry:
+def _merge_section(section: str, old: dict[str, Any], new: Entry) -> Entry:
     """A complete entry replaces its namesake; a partial one changes only the keys it names."""
 
     def is_complete(entry: Entry) -> bool:
@@ -141,7 +137,7 @@ def _expand_datasets(
             for key, member in expanded.items():
                 if is_own(name) and owners.setdefault(key, name) != name:
                     raise InputError(f"datasets.{owners[key]} also has a data set named {key!r}.")
-                datasets[key] = _with_full_path(dict(member), folder)
+                datasets[key] = _with_full_path(member, folder)
             members[name] = list(expanded)
     return datasets, members
 
@@ -151,15 +147,4 @@ def _with_full_path(entry: Entry, folder: Path) -> Entry:
         return entry
     path = folder / Path(entry["path"]).expanduser()
     require_file(path)
-    return entry | {"path": str(path)}
-
-
-def _metric(name: str, entry: Entry, folder: Path) -> Entry:
-    metrics.check_name(name)
-    if "file" in entry:
-        require_file(folder / entry["file"])
-    if entry["needs"] == "positive":
-        if entry.get("task", metrics.CLASSES) != metrics.CLASSES:
-            raise InputError("`needs: positive` is for two classes.")
-        entry = entry | {"task": metrics.CLASSES}
-    return entry | {"folder": str(folder)}
+    return {**entry, "path": str(path)}

@@ -10,6 +10,7 @@ from typing import Any
 
 from pelara.errors import InputError
 from pelara.study.config.code import Code
+from pelara.study.config.yaml_files import require_file
 from pelara.study.names import nearest
 
 CLASSES, RANKINGS, ITEMS = "classification", "ranking", "items"
@@ -141,12 +142,19 @@ def check_choice(study: Mapping[str, Any], tasks: set[str]) -> None:
             )
 
 
-def check_name(name: str) -> None:
-    """A user's metric becomes a column of the scores."""
+def checked_entry(name: str, entry: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A user's metric with its task and its `folder`. Its name becomes a column of the scores."""
     if name in metrics_of({}):
         raise InputError("it is built in. Leave the entry out, or choose another name.")
     if _OTHER_COLUMNS.fullmatch(name):
         raise InputError(f"the scores have a column {name!r} already. Choose another name.")
+    if "file" in entry:
+        require_file(folder / entry["file"])
+    if entry["needs"] == "positive":
+        entry = {"task": CLASSES} | entry
+        if entry["task"] != CLASSES:
+            raise InputError("`needs: positive` is for two classes.")
+    return entry | {"folder": str(folder)}
 
 
 def check_metrics(metrics: Iterable[Metric]) -> None:

@@ -30,10 +30,10 @@ def assign_folds(dataset: Dataset, name: str, repeat: int, n_folds: int, seed: i
             )
         return periods
 
-    if dataset.groups is None:
-        _require_enough(len(dataset), "rows", name, n_folds)
-    else:
-        _require_enough(len(np.unique(dataset.groups)), "groups", name, n_folds)
+    count = len(dataset if dataset.groups is None else np.unique(dataset.groups))
+    if count < n_folds:
+        what = "rows" if dataset.groups is None else "groups"
+        raise InputError(f"{name!r} has {count} {what}, too few for {n_folds} folds.")
     rng = np.random.default_rng(seed_from("folds", name, repeat, seed))
     return deal(TARGET_KINDS[dataset.task].strata(dataset.target), n_folds, rng, dataset.groups)
 
@@ -91,8 +91,3 @@ def _periods(time: np.ndarray, name: str, n_folds: int) -> Ints:
     # However crowded one time is, each period keeps a time of its own.
     starts = steps + np.clip(np.maximum.accumulate(starts - steps), 0, len(counts) - n_folds - 1)
     return np.searchsorted(starts, moments, side="right").astype(np.int32) - 1
-
-
-def _require_enough(count: int, what: str, name: str, n_folds: int) -> None:
-    if count < n_folds:
-        raise InputError(f"{name!r} has {count} {what}, too few for {n_folds} folds.")

@@ -14,7 +14,7 @@ from pelara.study.data.dataset import Dataset
 from pelara.study.folds.fold import Fold
 from pelara.study.folds.seeds import seed_from
 
-KINDS = ("class", "top-2", "top-3", "full", "deleted", "pair", "candidates")
+SUPERVISIONS = ("class", "top-2", "top-3", "full", "deleted", "pair", "candidates")
 _SHOWN_AS: dict[str | None, str] = {"class": "classification", "candidates": "candidates"}
 DELETED_SHARE = 0.5
 DISTRACTOR_SHARE = 0.3
@@ -54,7 +54,7 @@ def delete_labels(positions: Floats, share: float, rng: np.random.Generator) -> 
 
 
 def weaken(positions: Floats, kind: str, rng: np.random.Generator) -> np.ndarray:
-    """Derive one of `KINDS` from rankings.
+    """Derive one of `SUPERVISIONS` from rankings.
 
     "class" gives label indices (n,), "candidates" a mask (n, K), and the others positions (n, K).
     """
@@ -71,7 +71,7 @@ def weaken(positions: Floats, kind: str, rng: np.random.Generator) -> np.ndarray
             return _one_pair(positions, rng)
         case "candidates":
             return _candidates(positions, rng)
-    raise InputError(f"Unknown supervision {kind!r}. Choose from {', '.join(KINDS)}.")
+    raise InputError(f"Unknown supervision {kind!r}. Choose from {', '.join(SUPERVISIONS)}.")
 
 
 def _rng(seed: int, purpose: str) -> np.random.Generator:

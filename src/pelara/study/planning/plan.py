@@ -10,18 +10,19 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pelara.errors import InputError
-from pelara.study.config.loading import Config, Entry, Study
+from pelara.study.config.loading import Config
 from pelara.study.config.methods import Method
-from pelara.study.data.entries import task_of
+from pelara.study.config.studies import Study
+from pelara.study.data.entries import Entry, task_of
 from pelara.study.folds.fold import Fold
 from pelara.study.names import path_name
 from pelara.study.planning import used_files
 from pelara.study.planning.batches import Batches, condition_name, read_name
 from pelara.study.planning.digests import digest
-from pelara.study.planning.versions import dataset_version, libraries_of, method_version
+from pelara.study.planning.versions import dataset_version, method_version, trace_method
 
 STORE = "results/_store"
 DOWNLOADS = "resources/downloads"
@@ -59,14 +60,12 @@ class Plan:
     list_files: the files below a folder of the store, relative to it.
     read_file: the text of one of them.
     retry: whether folds that have failed are planned again.
-    folds_per_job: if not 0, it overrides the studies' own.
     """
 
     config: Config
     list_files: Callable[[str], Iterable[str]] = lambda folder: ()
     read_file: Callable[[str], str] = lambda file: ""
     retry: bool = True
-    folds_per_job: int = 0
 
     def __post_init__(self) -> None:
         self._datasets = {path_name(name): name for name in self.config.datasets}
@@ -103,7 +102,7 @@ class Plan:
         repeats = dict.fromkeys((f.dataset, f.n_folds, f.seed, f.repeat) for f in folds)
         return [f"{self.folder(name)}/{splits_name(*numbers)}" for name, *numbers in repeats]
 
-    def batch(self, wildcards: Wildcards) -> FitJob:
+    def fit_job(self, wildcards: Wildcards) -> FitJob:
         dataset = self.dataset(wildcards["dataset"])
         method = self._method(dataset, wildcards["version"], wildcards["method"])
         return FitJob(method, *read_name(dataset, wildcards["condition"], wildcards["batch"]))
@@ -124,7 +123,7 @@ class Plan:
         """The data and the batches behind a study and its companion."""
         pairs = [(s.name, key) for s in self._with_companion(wildcard) for key in s.datasets]
         fits = (fit for pair in pairs for fit in self.fits(*pair))
-        return [*dict.fromkeys(self.data(key) for _, key in pairs), *batches_of(fits)]
+        return [*dict.fromkeys(self.data(key) for _, key in pairs), *folders_of(fits)]
 
     def check_unchanged(self, dataset: str, data: str | Path) -> None:
         """Keep a file that was edited after planning from being stored as its older version."""
@@ -132,11 +131,11 @@ class Plan:
             Path(data).unlink()
             raise InputError(CHANGED)
 
-    def describe(self, study: Study) -> Entry:
+    def describe(self, study: Study) -> dict[str, Any]:
         """All that the results say about a study apart from its scores."""
         libraries: dict[str, str] = {}
         for method in study.methods.values():
-            libraries |= libraries_of(method)
+            libraries |= trace_method(method).libraries
         return {
             "name": study.name,
             "study": {key: value for key, value in study.entry.items() if key != "folds_per_job"},
@@ -149,7 +148,8 @@ class Plan:
         """Data sets that share a title go by their keys."""
         entries = {key: self.config.datasets[key] for key in study.datasets}
         titles = Counter(entry.get("title", key) for key, entry in entries.items())
-        subsets, described = study.entry.get("subsets", {}), {}
+        subsets = study.entry.get("subsets", {})
+        described: dict[str, Any] = {}
         for key, entry in entries.items():
             title = entry.get("title", key)
             described[key] = {
@@ -173,7 +173,7 @@ class Plan:
 
     def _fits(self, study_name: str, dataset: str) -> list[Fit]:
         study = self.config.studies[study_name]
-        size = self.folds_per_job or study.entry["folds_per_job"]
+        size = study.entry["folds_per_job"]
         fits = []
         for method in (study.methods[key] for key in study.datasets[dataset]):
             version = f"{self.folder(dataset)}/fits/{method_version(method, dataset)}"
@@ -215,7 +215,7 @@ class Plan:
         raise InputError(CHANGED)
 
 
-def batches_of(fits: Iterable[Fit]) -> list[str]:
+def folders_of(fits: Iterable[Fit]) -> list[str]:
     return list(dict.fromkeys(fit.batch for fit in fits))
 
 

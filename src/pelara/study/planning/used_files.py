@@ -14,7 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from pelara.study.config.methods import Method
-from pelara.study.planning.digests import current_digest, is_installed, is_ours, syntax_digest
+from pelara.study.planning.digests import current_digest
+from pelara.study.planning.syntax import syntax_of
+from pelara.study.planning.tracing import is_installed, is_ours
 from pelara.study.storage.atomic import atomic_path
 
 SUFFIX = ".used"
@@ -91,4 +93,4 @@ def _lies_in(file: Path, folder: Path) -> bool:
 
 
 def _digest(file: Path) -> str:
-    return syntax_digest(file.read_bytes()) if file.suffix == ".py" else current_digest(file)
+    return syntax_of(file.read_bytes()).digest if file.suffix == ".py" else current_digest(file)
