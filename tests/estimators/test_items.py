@@ -151,6 +151,13 @@ def test_levels_follow_a_declared_order_and_an_unseen_one_is_average(rng):
     assert_allclose(model.decision_function(X.assign(seat="unused")), average)
 
 
+def test_long_rankings_take_few_iterations(rng):
+    items = np.array([rng.choice(500, 100, replace=False) for _ in range(40)])
+    places = rankdata(-rng.normal(size=500)[items] - rng.gumbel(size=items.shape), axis=1)
+    X = pd.DataFrame({"case": np.arange(40).repeat(100), "item": items.ravel()})
+    assert ItemRanker(C=np.inf).fit(X, places.ravel()).n_iter_ < 12
+
+
 def test_robust_errors_of_an_unbeaten_item_are_huge():
     X, y = from_matches(list("aaaq"), list("bbba"), [1, 1, 0, 1])
     with pytest.warns(ConvergenceWarning):

@@ -13,6 +13,9 @@ from pelara.estimators.no_optimum import gap_in_comparisons, prominent, separati
 from pelara.evidence import Evidence, hash_rows
 from pelara.solver.cases import Cases, batch_cases, item_objective, items_and_levels
 from pelara.solver.existence import direction_of_recession
+from pelara.solver.linear import LinearFit
+
+_LONG = 10  # Items in a ranking. Shorter ones gain nothing from a better start.
 
 
 class ItemProblem:
@@ -71,13 +74,23 @@ class ItemProblem:
                     "all items would change nothing. List it under per_item, or drop the column."
                 )
 
-    def why_no_optimum(self, C: float, parameters: Floats) -> str | None:
+    def improve_start(self) -> None:
+        """From equal skills, Newton's steps overshoot for the winners of long rankings.
+
+        So item effects start at about log(wins / expected wins), as after Hunter's MM step.
+        """
+        if any(batch.shares is None and len(batch.items) >= _LONG for batch in self.batches):
+            objective, zeros = self.objective, self.objective.start
+            step = -objective.evaluate(zeros)[1] / np.maximum(objective.diagonal(zeros), 1e-300)
+            objective.start = np.sign(step) * np.log1p(np.abs(step)) * objective.design.is_intercept
+
+    def why_no_optimum(self, fit: LinearFit) -> str | None:
         items, design = self.roles.items, self.objective.design
         if len(items) and (cause := gap_in_comparisons(*self.comparisons, items)):
             return cause
-        if np.isfinite(C) or design.is_intercept.all():
+        if np.isfinite(fit.penalty.C) or design.is_intercept.all():
             return None
-        direction = direction_of_recession(self.objective, parameters)
+        direction = direction_of_recession(self.objective, fit.parameters)
         if not direction.any():
             return None
         own = design.split(direction)[1][0, :, :-1]

@@ -96,6 +96,8 @@ class ItemRanker(BaseEstimator):
         intervals.place_of_reference(self.reference, roles.items)
         problem = ItemProblem(roles, (X, items, y, sample_weight), self.C, self.draws, merge=True)
         problem.refuse_constant_features()
+        if self.C != "auto":  # That judges the fit against the plain start.
+            problem.improve_start()
         objective, self._roles, self.items_ = problem.objective, roles, roles.items
         self.features_, self.item_features_ = roles.shared.names, roles.own.names
         fit = fit_linear(objective, self.C, self.tol, self.max_iter, problem.evidence)
@@ -105,7 +107,7 @@ class ItemRanker(BaseEstimator):
         shape = len(self.items_), len(self.item_features_)
         self.item_coef_ = fit.coef[n_shared + davidson :].reshape(shape)
         self.log_likelihood_ = -float(objective.evaluate(fit.parameters)[0][0])
-        cause = None if self.C == "auto" else problem.why_no_optimum(fit.C, fit.parameters)
+        cause = None if self.C == "auto" else problem.why_no_optimum(fit)
         record_outcome(self, fit, cause)
         return self
 

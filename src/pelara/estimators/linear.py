@@ -78,7 +78,7 @@ class LinearModel(BaseEstimator):
         self.coef_, self.intercept_ = np.asfortranarray(fit.coef), fit.intercept
         # With candidate sets, no rule on the target alone tells whether the intercepts diverge.
         inexact = evidence is None and not objective.likelihoods[0].exact_curvature
-        if not no_optimum and (np.isinf(fit.C) or inexact):
+        if not no_optimum and (np.isinf(fit.penalty.C) or inexact):
             no_optimum = self._divergence(objective.with_penalty(fit.penalty), fit.parameters)
         record_outcome(self, fit, no_optimum)
 

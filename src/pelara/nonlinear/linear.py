@@ -11,7 +11,7 @@ from pelara.encoding.coding import Coding
 from pelara.encoding.columns import Cells
 from pelara.nonlinear.embedding import MOST_RAMPS, Embedding
 from pelara.nonlinear.member import Batch, Problem, Sample, SkillModel, Skills, Trial
-from pelara.solver.linear import LinearFit, fit_joint
+from pelara.solver.linear import LinearFit, fit_linear, label_objective
 from pelara.solver.objective import Penalty
 
 _TOL, _ITERATIONS = 1e-4, 100
@@ -79,7 +79,8 @@ def _fit_all(problem: Problem, features: Callable[[Sample], Features]) -> list[L
     """Fit each of the problem's samples. All rows come first, since they choose the penalty."""
 
     def fit(sample: Sample, penalty: Penalty | str) -> LinearFit:
-        return fit_joint(features(sample), sample.likelihood, penalty, _TOL, _ITERATIONS)
+        objective = label_objective(features(sample), sample.likelihood)
+        return fit_linear(objective, penalty, _TOL, _ITERATIONS)
 
     whole = fit(problem.whole, "auto")
     return [*(fit(fold.training, whole.penalty) for fold in problem.folds), whole]

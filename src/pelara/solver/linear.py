@@ -40,10 +40,6 @@ class LinearFit(NamedTuple):
     n_iter: int
     converged: bool
 
-    @property
-    def C(self) -> float:
-        return self.penalty.C
-
 
 class RowGroup(NamedTuple):
     """Rows that take part in the same binary problems, and their side in each: (problems, rows)."""
@@ -78,17 +74,6 @@ def fit_linear(
         return LinearFit(*objective.design.coefficients(found.parameters), penalty, *found)
 
 
-def fit_joint(
-    X: Features,
-    likelihood: Likelihood,
-    C: float | str | Penalty,
-    tol: float = TOL,
-    max_iter: int = MAX_ITER,
-) -> LinearFit:
-    """Fit one weight vector per label."""
-    return fit_linear(label_objective(X, likelihood), C, tol, max_iter)
-
-
 def label_objective(X: Features, likelihood: Likelihood) -> Objective:
     """Join one weight vector per label to a likelihood of those labels."""
     K, n_rows, scaling = likelihood.n_labels, X.shape[0], standardisation(X, likelihood.weights)
@@ -102,11 +87,10 @@ def label_objective(X: Features, likelihood: Likelihood) -> Objective:
 
 def _label_objective(X: Features, likelihood: Likelihood, scaling: Scaling) -> Objective:
     design, base = LabelDesign(X, scaling, likelihood.n_labels), likelihood.base_scores()
-    whole = len(design.parts) == 1
-    shares = [likelihood if whole else likelihood.take(part.rows) for part in design.parts]
+    likelihoods = [likelihood.take(part.rows) for part in design.parts]
     start = np.zeros((len(base) - 1, design.width))
     start[:, -1] = base[:-1] - base[-1]
-    return Objective(design, shares, likelihood.weights, start.reshape(design.shape))
+    return Objective(design, likelihoods, likelihood.weights, start.reshape(design.shape))
 
 
 def binary_objective(X: Features, weights: Floats, groups: list[RowGroup], B: int) -> Objective:
