@@ -100,6 +100,15 @@ def test_years_of_two_digits_keep_their_order_or_are_refused(read_column):
         read_column([*born, "01/31/45", "01/31/51"])
 
 
+@pytest.mark.parametrize("mark", "/.")
+def test_a_short_year_in_front_is_not_taken_for_the_day(read_column, mark):
+    days = np.arange("2023-11-01", "2024-03-01", dtype="datetime64[D]").tolist()
+    column = read_column([day.strftime(f"%d{mark}%m{mark}%y") for day in days]).features["x"]
+    assert (np.diff(column) == 1).all()
+    with pytest.raises(InputError, match="day or the year first"):
+        read_column([day.strftime(f"%y{mark}%m{mark}%d") for day in days])
+
+
 def test_every_method_with_raw_features_gets_the_calendar(read, tmp_path):
     read("day,clock,y\n" + "2024-01-31 18:00:00,06:00,a\n,12:00,b\n" * 2).save(tmp_path / "stored")
     dataset = Dataset.load(tmp_path / "stored")

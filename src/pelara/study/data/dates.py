@@ -38,6 +38,7 @@ _DAY_FORMS = (
     *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y"),
     *("%d %b %Y", "%d %b %y", "%b %d %Y", "%b %Y", "%b %y"),
 )
+_YEAR_FIRST = {"%d/%m/%y": "%y/%m/%d", "%d.%m.%y": "%y.%m.%d"}
 _YEAR = 365.25  # days
 _LAST_SHORT_YEAR = 2049  # so 50 is 1950, as Windows has it
 _WIDEST_SHORT_YEARS = 90  # A wider span shows that the century turns in the wrong place.
@@ -73,6 +74,11 @@ def read_dates(column: Column, known: str | None = None) -> tuple[Floats, str] |
     if "%y" in form:
         is_late = days > np.nanmin(days) + _WIDEST_SHORT_YEARS * _YEAR
         column.refuse(is_late[codes], f"may lie in this century or the last. {_ADVICE}")
+    if form in _YEAR_FIRST and known is None:
+        # Nearly all such dates can be read both ways, but days taken for years scatter widely.
+        other = _readings(text, [_YEAR_FIRST[form]])[0][1][is_read := ~np.isnan(days)]
+        if 2 * np.ptp(other) < np.ptp(days[is_read]):
+            column.refuse(is_read[codes], f"may give the day or the year first. {_ADVICE}")
     return days[codes], form
 
 
