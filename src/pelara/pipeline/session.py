@@ -244,7 +244,7 @@ def _start_of_records() -> str:
 
 
 def _interrupt(*_: object) -> None:
-    workers.interrupt()
+    workers.interrupted.set()
     console.say_how_to_resume()
     raise KeyboardInterrupt
 

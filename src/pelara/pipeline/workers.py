@@ -29,6 +29,7 @@ from pelara.pipeline.logs import CappedLog
 from pelara.study.config.methods import Method
 
 WARM_UP_VARIABLE = "PELARA_WARM_UP"
+interrupted = threading.Event()  # once set, every task ends, and no other starts
 
 # A task has the threads that it asks for. This also makes results independent of the machine's.
 _THREAD_LIMITS = (
@@ -45,14 +46,12 @@ _ENVIRONMENT = {
     ":glibc.malloc.trim_threshold=0x4000000",
 }
 
-_PATIENCE = 1.0  # seconds
+_PATIENCE, _POLL = 1.0, 0.1  # seconds
 # A socket's path has about 100 bytes, of which multiprocessing takes 32.
 _LONGEST_SOCKET_FOLDER = 70
 
 # Process.start and Process.join poll every child, and race when threads call them at once.
 _lock = threading.Lock()
-_running: set[int] = set()
-_interrupted = threading.Event()
 _server_started = threading.Event()
 _paused_since: dict[int, float] = {}  # by process, while it loads or compiles code
 
@@ -110,7 +109,7 @@ def call(
             exit_code = _finish(process)
     if isinstance(ending, tuple):
         return ending[0]
-    if _interrupted.is_set():
+    if interrupted.is_set():
         raise KeyboardInterrupt
     raise ending or _lost(exit_code)
 
@@ -118,13 +117,6 @@ def call(
 def is_compiling() -> bool:
     """Whether a task has been loading or compiling code for long enough to say so."""
     return any(time.monotonic() - since > _PATIENCE for since in [*_paused_since.values()])
-
-
-def interrupt() -> None:
-    """For Ctrl-C: end every task at once, so that Snakemake has nothing to wait for."""
-    _interrupted.set()
-    for pid in list(_running):
-        _kill(pid)
 
 
 def own_environment() -> dict[str, str]:
@@ -171,15 +163,12 @@ def end_quietly_on_interrupt() -> None:
 
 def _start(process: Any, threads: int) -> None:
     with _lock, _inherited(_variables(threads)):
-        if not _interrupted.is_set():
+        if not interrupted.is_set():
             try:
-                process.start()
+                return process.start()
             except (EOFError, OSError):
-                if not _interrupted.wait(1):  # Ctrl-C also ends a server that is warming up
+                if not interrupted.wait(1):  # Ctrl-C also ends a server that is warming up
                     raise
-            else:
-                _running.add(process.pid)
-                return
     raise KeyboardInterrupt
 
 
@@ -190,10 +179,10 @@ def _watch(process: Any, messages: Connection, log: CappedLog, timeout: float) -
     stands still in between.
     """
     seconds_left = timeout
-    while not _interrupted.is_set():
+    while not interrupted.is_set():
         start, is_paused = time.monotonic(), process.pid in _paused_since
         sources = [messages, process.sentinel, *([log.pipe] if log.is_open else [])]
-        ready = wait(sources, _PATIENCE if is_paused else min(seconds_left, _PATIENCE))
+        ready = wait(sources, _POLL if is_paused else min(seconds_left, _POLL))
         if log.pipe in ready:
             log.read()
         if not is_paused:
@@ -237,18 +226,11 @@ def _finish(process: Any) -> int:
             time.sleep(0.01)
         os.killpg(process.pid, signal.SIGKILL)
     with _lock:
-        _running.discard(process.pid)
         _paused_since.pop(process.pid, None)
         process.join()
         exit_code = process.exitcode
         process.close()
     return exit_code
-
-
-def _kill(pid: int) -> None:
-    for kill in (os.killpg, os.kill):  # a very young child has no group of its own yet
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            kill(pid, signal.SIGKILL)
 
 
 def _lost(exit_code: int) -> WorkerLostError:
