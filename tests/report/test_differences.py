@@ -140,7 +140,7 @@ def held_out(study, y, proba, metric, score, **columns):
     return replace(
         results,
         scores=scores,
-        dataset=lambda name: SimpleNamespace(**data),
+        dataset=lambda name: SimpleNamespace(task="classification", **data),
         predictions=lambda _, method, missing: Predictions(
             y, proba[method], rows=rows, repeat=0 * rows
         ),

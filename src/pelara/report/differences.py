@@ -16,7 +16,7 @@ from pelara.arrays import Floats, Ints
 from pelara.report.comparison import POOLED, Comparison, as_losses
 from pelara.study import statistics
 from pelara.study.data.dataset import Dataset
-from pelara.study.evaluation.measuring import Truth, measure
+from pelara.study.evaluation.measuring import measure
 
 INTERVAL, P_HOLM = ["Difference", "Lower", "Upper"], "p, Holm"
 CHANCES = ["P(better)", "P(equivalent)", "P(worse)"]
@@ -97,8 +97,7 @@ def _jackknife(comparison: Comparison, name: str, method: str) -> Floats:
     def score(chosen: Ints, per_row: bool = False) -> Floats:
         arrays = {"proba": made.proba, "positions": made.positions}
         predicted = {key: array[chosen] for key, array in arrays.items() if array is not None}
-        truth = Truth.of(dataset).take(rows[chosen])
-        return measure(metric, comparison.task, truth, predicted, per_row)
+        return measure(metric, dataset, rows[chosen], predicted, per_row)
 
     if metric.per_row:
         terms = score(np.arange(len(blocks)), per_row=True)

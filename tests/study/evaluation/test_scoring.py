@@ -7,7 +7,7 @@ import pytest
 from pelara.errors import InputError
 from pelara.study.config.metrics import metrics_of
 from pelara.study.data.dataset import Dataset
-from pelara.study.evaluation.measuring import Truth, measure
+from pelara.study.evaluation.measuring import measure
 from pelara.study.evaluation.scoring import score_folds
 from pelara.study.folds.fold import Fold
 from pelara.study.storage.predictions import save_predictions
@@ -83,16 +83,17 @@ def test_a_row_of_weight_n_scores_as_n_copies_do(rng, task):
     for rows, given in [(np.arange(40), weights / 7), (np.repeat(np.arange(40), weights), None)]:
         data = Dataset(task, FEATURES, target[rows], [*"abc"], weights=given)
         arrays = {"proba": proba[rows], "positions": (-proba).argsort().argsort()[rows] + 1.0}
-        baseline = TARGET_KINDS[task].baseline(data, *[np.arange(len(rows))] * 2)
+        every = np.arange(len(rows))
+        baseline = TARGET_KINDS[task].baseline(data, every, every)
         metrics = metrics_of({"metric": "top_2_accuracy"}).values()
-        scores = [measure(m, task, Truth.of(data), a) for m in metrics for a in (arrays, baseline)]
+        scores = [measure(m, data, every, a) for m in metrics for a in (arrays, baseline)]
         found.append(scores)
     assert np.isfinite(found[0]).sum() >= 10
     np.testing.assert_allclose(*found, atol=1e-12)
 
 
 def test_weights_add_no_spread_to_rows_that_score_alike():
-    truth = Truth(np.zeros(3, int), weights=np.array([1.0, 2, 30]))
+    data = replace(CLASSES, weights=np.arange(1.0, 7) ** 2)
     arrays = {"proba": np.full((3, 2), 0.5)}
-    terms = measure(metrics_of({})["brier"], "classification", truth, arrays, per_row=True)
+    terms = measure(metrics_of({})["brier"], data, np.arange(3), arrays, per_row=True)
     np.testing.assert_allclose(terms, 0.5)

@@ -8,7 +8,7 @@ from pelara.errors import InputError
 from pelara.study.config.metrics import check_metrics, metrics_of
 from pelara.study.data.dataset import Dataset
 from pelara.study.evaluation.item_metrics import log_loss
-from pelara.study.evaluation.measuring import Truth, measure
+from pelara.study.evaluation.measuring import measure
 from pelara.study.fitting.checks import InvalidPredictionError
 from pelara.study.fitting.exchange import prediction_table
 from pelara.study.folds.fold import Fold
@@ -83,7 +83,7 @@ def test_a_users_metric_gets_the_cases_if_it_takes_them(trips, tmp_path):
     entry = {"function": "by_case.count", "needs": "proba", "better": "lower", "folder": tmp_path}
     metric = metrics_of({"metrics": {"own": entry}})["own"]
     check_metrics([metric])
-    assert measure(metric, "items", Truth.of(trips), {"proba": np.ones(900) / 3}) == 300
+    assert measure(metric, trips, np.arange(900), {"proba": np.ones(900) / 3}) == 300
 
 
 def test_the_baseline_of_a_fixed_offer_is_about_each_items_share(trips):

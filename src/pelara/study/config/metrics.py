@@ -23,7 +23,7 @@ class Metric:
 
     functions: the function's name for each task to which the metric applies.
     needs: the prediction that it takes: `proba`, `predict` or `positive`.
-    truth: the field of a `Truth` that it takes: `target`, `costs` or `proba`.
+    truth: the field of the `Dataset` that it takes: `target`, `costs` or `truth`.
     per_row: whether it is a mean over rows, whose terms the function gives for `per_row=True`.
     folder, file: where a user's function is found.
     """
@@ -58,7 +58,7 @@ class Metric:
         """The function with its parameters, and with a long table's `cases` if it takes them."""
         function = Code(self.functions[task], self.file).load("function", self.folder)
         if cases is not None and "cases" in inspect.signature(function).parameters:
-            function = partial(function, cases=cases.copy())
+            function = partial(function, cases=cases)
         return partial(function, **self.params)
 
 
@@ -95,7 +95,7 @@ _BUILT_IN = [
     _built_in("ndcg", "NDCG", "higher", "predict", {RANKINGS: f"{_HERE}.ndcg"}),
     _built_in("regret", "Regret", "lower", "predict", {RANKINGS: f"{_HERE}.regret"}, truth="costs"),
     _built_in("truth_error", "Squared error from the true p", "lower", "proba",
-              dict.fromkeys((CLASSES, RANKINGS), f"{_HERE}.truth_error"), truth="proba"),
+              dict.fromkeys((CLASSES, RANKINGS), f"{_HERE}.truth_error"), truth="truth"),
 ]
 # fmt: on
 _OTHER_COLUMNS = re.compile(

@@ -127,7 +127,7 @@ def _check_metric(study: dict[str, Any], datasets: dict[str, Any]) -> None:
         metric = metrics.deciding_metric(study, task_of(data))
         if metric.truth == "costs" and data.get("encoding") != "costs":
             raise InputError(f"{metric.name!r} needs `encoding: costs`, which {name!r} lacks.")
-        if metric.truth == "proba" and "synthetic" not in data:
+        if metric.truth == "truth" and "synthetic" not in data:
             raise InputError(f"{metric.name!r} needs `synthetic` data, which {name!r} is not.")
 
 

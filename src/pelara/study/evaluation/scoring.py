@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pelara.arrays import Ints
 from pelara.study.config.metrics import DEFAULT_METRICS, deciding_metric, metrics_of
 from pelara.study.data.dataset import Dataset
-from pelara.study.evaluation.measuring import Truth, applies, measure
+from pelara.study.evaluation.measuring import applies, measure
 from pelara.study.folds.fold import Fold
 from pelara.study.folds.splits import assign_folds, train_and_test
 from pelara.study.storage import failures
@@ -63,7 +64,6 @@ def score_folds(
 class _Scorer:
     def __init__(self, dataset: Dataset, study: Mapping[str, Any]) -> None:
         self.dataset = dataset
-        self.truth = Truth.of(dataset)
         self.metrics = metrics_of(study)
         self.deciding = deciding_metric(study, dataset.task)
         self._have_failed: set[str] = set()
@@ -73,7 +73,7 @@ class _Scorer:
             return {**failure, "converged": False, "environment": None}
         arrays, facts = load_predictions(path, self.dataset.digest)
         facts["environment"] = json.dumps(facts["environment"])
-        scores, problems = self._scores(arrays)
+        scores, problems = self._scores(arrays["rows"], arrays)
         if (name := self.deciding.name) not in scores:
             problem = problems.get(name, "It needs probabilities, and the method gives none.")
             return {"status": "invalid", "message": f"The metric {name} fails. {problem}", **facts}
@@ -88,17 +88,16 @@ class _Scorer:
             for number in sorted({fold.fold for fold in folds if fold.repeat == repeat}):
                 train, test = train_and_test(dataset, assigned, number)
                 arrays = TARGET_KINDS[dataset.task].baseline(dataset, train, test)
-                scores.append(self._scores(arrays | {"rows": test})[0])
+                scores.append(self._scores(test, arrays)[0])
         return pd.DataFrame(scores).mean().dropna().to_dict()
 
-    def _scores(self, arrays: Arrays) -> tuple[dict[str, float], dict[str, str]]:
+    def _scores(self, rows: Ints, arrays: Arrays) -> tuple[dict[str, float], dict[str, str]]:
         """The value of each metric that applies, or else the error of its function."""
-        task, truth = self.dataset.task, self.truth.take(arrays["rows"])
         scores, problems = {}, {}
         for name, metric in self.metrics.items():
             try:
-                if applies(metric, task, truth, arrays):
-                    scores[name] = measure(metric, task, truth, arrays)
+                if applies(metric, self.dataset, arrays):
+                    scores[name] = measure(metric, self.dataset, rows, arrays)
             except (Exception, SystemExit) as error:
                 problems[name] = f"{type(error).__name__}: {error}"
                 if metric.needs == "proba" and arrays["proba"].shape[1:] == (2,):

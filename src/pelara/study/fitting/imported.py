@@ -10,6 +10,7 @@ from pelara.study.data.dataset import Dataset
 from pelara.study.fitting import exchange
 from pelara.study.fitting.checks import InvalidPredictionError
 from pelara.study.folds.fold import Fold
+from pelara.study.folds.splits import take
 from pelara.study.target_kinds import TARGET_KINDS, Arrays
 
 _SAME_FOLDS = "Both sides need the same data, name of the data set, `seed` and `folds`."
@@ -36,7 +37,7 @@ def read_fold(path: Path, dataset: Dataset, fold: Fold, test: Ints) -> Arrays:
         arrays[key] = kind.checked(key, exchange.numbers(table, names, source), source)
     if "reliability" in arrays:
         arrays["reliability"] = arrays["reliability"].ravel()
-    arrays = kind.completed(arrays, None if dataset.cases is None else dataset.cases[test])
+    arrays = kind.completed(arrays, take(dataset.cases, test))
     if kind.answer not in arrays:
         raise InvalidPredictionError(f"{source} has no column {columns[kind.answer][0]!r}.")
     return arrays

@@ -12,12 +12,12 @@ from pelara.study.config.metrics import Metric
 from pelara.study.data.dataset import Dataset
 from pelara.study.data.new_rows import NewRows
 from pelara.study.data.ranking_columns import written_rankings
-from pelara.study.evaluation.measuring import Truth, measure
+from pelara.study.evaluation.measuring import measure
 from pelara.study.fitting.exchange import prediction_columns
 from pelara.study.fitting.features import free_names, with_dates
 from pelara.study.fitting.run import ready_to_fit
 from pelara.study.folds.fold import Fold
-from pelara.study.folds.splits import assign_folds, train_and_test
+from pelara.study.folds.splits import assign_folds, take, train_and_test
 from pelara.study.folds.supervision import training_set
 from pelara.study.target_kinds import TARGET_KINDS, Arrays
 
@@ -66,18 +66,18 @@ def held_out(
 
     Returns each metric's mean for the method and the baseline, and the rows or cases tested.
     """
-    kind, truth = TARGET_KINDS[dataset.task], Truth.of(dataset)
+    kind = TARGET_KINDS[dataset.task]
     dataset = kind.with_keys(with_dates(method, dataset))
     n_folds = _FOLDS if dataset.folds is None else int(dataset.folds.max()) + 1
     assigned = assign_folds(dataset, "the training file", 0, n_folds, seed)
     scores, size = [], 0
     for fold in reversed(range(n_folds)):
         train, test = train_and_test(dataset, assigned, fold)
-        hidden, X = truth.take(test), dataset.feature_rows(test)
-        own = _predict(method, dataset, train, X, hidden.cases, seed, threads)
+        cases, X = take(dataset.cases, test), dataset.feature_rows(test)
+        own = _predict(method, dataset, train, X, cases, seed, threads)
         both = own, kind.baseline(dataset, train, test)
-        scores.append([measure(m, dataset.task, hidden, each) for m in metrics for each in both])
-        size += len(test if hidden.cases is None else np.unique(hidden.cases))
+        scores.append([measure(m, dataset, test, each) for m in metrics for each in both])
+        size += len(test if cases is None else np.unique(cases))
         if size >= _ENOUGH_TESTED:
             break
     return pd.DataFrame(scores).mean().to_numpy().reshape(-1, 2), size

@@ -23,7 +23,7 @@ from pelara.study.fitting.libraries import fit_arguments, prepare
 from pelara.study.fitting.timing import stopwatch
 from pelara.study.folds.fold import Fold
 from pelara.study.folds.seeds import seed_from
-from pelara.study.folds.splits import load_splits, train_and_test
+from pelara.study.folds.splits import load_splits, take, train_and_test
 from pelara.study.folds.supervision import training_set
 from pelara.study.target_kinds import TARGET_KINDS, Arrays
 
@@ -54,8 +54,7 @@ def run_fold(data: Path, splits: Path, fold: Fold, method: Method, threads: int 
 
         arrays = read_fold(method.predictions(fold.dataset), dataset, fold, test)
         return {"rows": test, **arrays}, facts | {"converged": True}
-    X_test = dataset.feature_rows(test)
-    cases = None if dataset.cases is None else dataset.cases[test]
+    X_test, cases = dataset.feature_rows(test), take(dataset.cases, test)
     del dataset  # only its two parts are needed from here on
     fit = ready_to_fit(method, training, X_test, seed, threads)
     del training, X_test  # an estimator has its own, encoded copy

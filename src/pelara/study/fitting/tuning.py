@@ -16,10 +16,10 @@ from pelara.metrics import brier_score, kendall_tau
 from pelara.metrics.averaging import average
 from pelara.study.config.methods import Method
 from pelara.study.data.dataset import Dataset
-from pelara.study.evaluation.measuring import Truth, applies, measure
+from pelara.study.evaluation.measuring import applies, measure
 from pelara.study.fitting.features import features_for
 from pelara.study.fitting.libraries import fit_arguments, prepare
-from pelara.study.folds.splits import assign_folds, train_and_test
+from pelara.study.folds.splits import assign_folds, take, train_and_test
 from pelara.study.target_kinds import TARGET_KINDS, Arrays
 
 INNER_FOLDS = 3
@@ -34,28 +34,23 @@ _STAND_INS = {
 
 def best_setting(method: Method, training: Dataset, seed: int, threads: int) -> dict[str, Any]:
     """The values from its `grid` or `search` with which a method scores best."""
-    kind, truth = TARGET_KINDS[training.task], Truth.of(training)
-    rows_of = training.feature_rows
-    folds: list[Any] = [
-        (
-            *features_for(method.is_raw, rows_of(train), rows_of(test), kind.keys),
-            truth.take(train),
-            None if training.groups is None else training.groups[train],
-            truth.take(test),
-        )
+    kind, rows_of = TARGET_KINDS[training.task], training.feature_rows
+    folds = [
+        (train, test, features_for(method.is_raw, rows_of(train), rows_of(test), kind.keys))
         for train, test in inner_folds(training, seed)
     ]
 
     def merit(setting: dict[str, Any]) -> float:
         merits = []
-        for X, X_test, seen, groups, hidden in folds:
+        for train, test, (X, X_test) in folds:
             model = prepare(method.build(seed, setting), threads)
             X, X_test = X.copy(), X_test.copy()  # a method may write into them
-            model.fit(X, seen.target.copy(), **fit_arguments(model, groups, seen.weights))
+            groups, weights = take(training.groups, train), take(training.weights, train)
+            model.fit(X, training.target[train], **fit_arguments(model, groups, weights))
             answer = kind.ask(model, X_test, len(training.labels))
             arrays = {kind.answer: answer, **kind.ask_further(model, X_test, answer)}
-            arrays = kind.completed(arrays, hidden.cases)
-            merits.append(_merit(method, training.task, hidden, arrays))
+            arrays = kind.completed(arrays, take(training.cases, test))
+            merits.append(_merit(method, training, test, arrays))
         if np.isnan(merits).all():
             raise InputError("The metric has no value in any inner fold, so nothing can be tuned.")
         return float(np.nanmean(merits))
@@ -104,10 +99,10 @@ def _groups_with_copies(training: Dataset) -> Ints:
     return joined if is_usable else groups
 
 
-def _merit(method: Method, task: str, truth: Truth, arrays: Arrays) -> float:
+def _merit(method: Method, data: Dataset, rows: Ints, arrays: Arrays) -> float:
     metric = method.tuned_by
-    if metric is None or not applies(metric, task, truth, arrays):
-        terms = _STAND_INS[task](truth.target, arrays[TARGET_KINDS[task].answer])
-        return average(terms, truth.weights, per_row=False)
-    value = measure(metric, task, truth, arrays)
+    if metric is None or not applies(metric, data, arrays):
+        terms = _STAND_INS[data.task](data.target[rows], arrays[TARGET_KINDS[data.task].answer])
+        return average(terms, take(data.weights, rows), per_row=False)
+    value = measure(metric, data, rows, arrays)
     return value if metric.higher_is_better else -value

@@ -55,6 +55,11 @@ def train_and_test(dataset: Dataset, assigned: Ints, fold: int) -> tuple[Ints, I
     return train[np.argsort(dataset.time[train], kind="stable")], test
 
 
+def take(values: np.ndarray | None, rows: Ints) -> np.ndarray | None:
+    """These rows of an array that a data set may lack, such as its groups."""
+    return None if values is None else values[rows]
+
+
 def _given_folds(dataset: Dataset, folds: Ints, name: str, repeat: int, n_folds: int) -> Ints:
     by_repeat = folds.reshape(len(folds), -1)
     folds = by_repeat[:, repeat % by_repeat.shape[1]]
