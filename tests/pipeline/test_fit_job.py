@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from pelara.errors import InputError
 from pelara.pipeline import fit_job
 from pelara.study.config.methods import Method
 from pelara.study.folds.fold import Fold
@@ -52,6 +53,14 @@ def test_an_interrupted_fold_is_taken_over_only_while_the_files_that_it_used_hol
         os.utime(folder / f"{name}.npz", (200, 200))
     assert [fold for fold, _ in fit(2)] == [1]
     assert (tmp_path / "batch/r0f0.used").exists()
+
+
+def test_an_edit_during_a_job_is_named_and_costs_its_fold(fit, tmp_path, monkeypatch):
+    (script := tmp_path / "fit.R").touch()
+    monkeypatch.setattr(fit_job, "tracked_files", lambda *_: {script: "of other content"})
+    with pytest.raises(InputError, match=r"fit\.R changed during the run"):
+        fit(1)
+    assert not list(tmp_path.rglob("*.npz"))
 
 
 def test_jobs_that_run_at_once_get_different_gpus(fit, monkeypatch):

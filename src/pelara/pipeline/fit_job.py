@@ -13,7 +13,7 @@ from pelara.pipeline import workers
 from pelara.study.planning import used_files
 from pelara.study.planning.batches import fold_name
 from pelara.study.planning.digests import current_digest
-from pelara.study.planning.plan import CHANGED, FitJob
+from pelara.study.planning.plan import FitJob
 from pelara.study.planning.versions import tracked_files
 from pelara.study.storage import failures
 
@@ -68,9 +68,10 @@ def fit_batch(
                 failures.record(file, lost.status, str(lost))
             finally:
                 # Each fold reads the user's files anew, so it would see an edit.
-                if any(not f.exists() or current_digest(f) != seen for f, seen in tracked.items()):
-                    file.unlink(missing_ok=True)
-                    raise InputError(CHANGED)
+                for source, seen in tracked.items():
+                    if not source.exists() or current_digest(source) != seen:
+                        file.unlink(missing_ok=True)
+                        raise InputError(f"{source} changed during the run. Start it again.")
     unfinished.replace(destination)
 
 

@@ -47,10 +47,10 @@ class Session:
         if not snakemake.is_module:
             atexit.register(gc.freeze)  # Collecting the job graph at exit would take as long again.
             update_config(config, _typed(snakemake.command_line_config))
-        size = {"folds_per_job": config.get("folds_per_job") or folds_per_job or None}
+        size = {"folds_per_job": folds_per_job or None}
         with _exiting_on_mistakes():
             self.plan = Plan(
-                load_config(snakemake.home, config | size, snakemake.configfiles),
+                load_config(snakemake.home, size | config, snakemake.configfiles),
                 snakemake.list_files,
                 snakemake.read_file,
                 retry=snakemake.is_main_process,  # a job must not plan to redo what it is to read

@@ -28,7 +28,7 @@ STORE = "results/_store"
 DOWNLOADS = "resources/downloads"
 RESULTS = ("scores.parquet", "study.json", "tables", "figures", "report.html", ".complete")
 
-CHANGED = "The config, the data or the source code changed during the run. Start it again."
+_CHANGED = "The config, the data or the source code changed during the run. Start it again."
 
 Wildcards = Mapping[str, str]
 
@@ -129,7 +129,7 @@ class Plan:
         """Keep a file that was edited after planning from being stored as its older version."""
         if Path(self._folder(dataset)).name != Path(data).parent.name:
             Path(data).unlink()
-            raise InputError(CHANGED)
+            raise InputError(_CHANGED)
 
     def describe(self, study: Study) -> dict[str, Any]:
         """All that the results say about a study apart from its scores."""
@@ -212,7 +212,7 @@ class Plan:
                     is_named = path_name(key) == version.rpartition("-")[0]
                     if is_named and method_version(study.methods[key], dataset) == version:
                         return study.methods[key]
-        raise InputError(CHANGED)
+        raise InputError(_CHANGED)
 
 
 def folders_of(fits: Iterable[Fit]) -> list[str]:
