@@ -1,7 +1,4 @@
-"""The auto models' test scores on small real sets, as release 0.2.0 reached them.
-
-The margins allow for the seed: with labels deleted, it alone moves tau from 0.843 to 0.856.
-"""
+"""The auto models' test scores on small real sets, as release 0.2.0 reached them."""
 
 import numpy as np
 import pandas as pd
@@ -27,9 +24,14 @@ def test_classes_are_predicted_no_worse(mirror, name, seeds, brier):
     assert np.mean(scores) < 1.05 * brier
 
 
-@pytest.mark.parametrize(("name", "deleted", "tau"), [("housing", 0, 0.817), ("stock", 0.6, 0.852)])
-def test_rankings_are_predicted_no_worse(mirror, rng, name, deleted, tau):
+# With labels deleted, the release's seed alone moves tau from 0.843 to 0.855.
+@pytest.mark.parametrize(
+    ("name", "deleted", "seeds", "tau"),
+    [("housing", 0, [0], 0.817), ("stock", 0.6, range(5), 0.851)],
+)
+def test_rankings_are_predicted_no_worse(mirror, rng, name, deleted, seeds, tau):
     table = pd.read_csv(mirror / "ranking" / f"{name}.csv")
     X, Y = table.filter(like="A"), table.filter(like="L")
     test, seen = rng.random(len(X)) < 0.5, Y.mask(rng.random(Y.shape) < deleted)
-    assert AutoRanker().fit(X[~test], seen[~test]).score(X[test], Y[test]) > tau - 0.015
+    models = (AutoRanker(seed).fit(X[~test], seen[~test]) for seed in seeds)
+    assert np.mean([model.score(X[test], Y[test]) for model in models]) > tau - 0.01
