@@ -4,7 +4,7 @@ import numpy as np
 
 from pelara.arrays import Floats
 
-_MEAN_DECAY, _SQUARE_DECAY = _DECAYS = 0.9, 0.99
+MEAN_DECAY, _SQUARE_DECAY = _DECAYS = 0.9, 0.99
 _EPSILON = 1e-7
 _TINY = 1e-20  # Keeps idle moments away from slow subnormal numbers.
 
@@ -23,7 +23,7 @@ class Adam:
         a value keep their proportions in the step.
         """
         self.n_steps += 1
-        self.mean *= _MEAN_DECAY
+        self.mean *= MEAN_DECAY
         self.mean += gradient
         self.mean += _TINY
         self.square *= _SQUARE_DECAY

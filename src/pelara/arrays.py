@@ -1,4 +1,4 @@
-"""Array types shared by all layers."""
+"""Array types and limits shared by all layers."""
 
 from typing import TypeAlias
 
@@ -10,3 +10,5 @@ Floats: TypeAlias = NDArray[np.floating]
 Ints: TypeAlias = NDArray[np.integer]
 Bools: TypeAlias = NDArray[np.bool_]
 Features: TypeAlias = Floats | csr_array
+
+MAX_MAGNITUDE = 1e150  # Of a feature, so that its square is finite.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from pelara.arrays import Floats
+from pelara.arrays import MAX_MAGNITUDE, Floats
 from pelara.encoding.kinds import NUMBERS, UNSEEN, Category, Number
 from pelara.errors import InputError
 
@@ -15,7 +15,6 @@ from pelara.errors import InputError
 SeriesByName: TypeAlias = dict[Hashable, pd.Series]
 
 _MOST_LEVELS, _MOST_INDICATORS = 1000, 10**8  # Of one text feature; the latter counts cells.
-_LARGEST_VALUE = 1e150  # Its square is finite.
 
 
 class FeatureCoder:
@@ -77,8 +76,8 @@ def _finite_numbers(column: pd.Series) -> Floats:
         values = Number()(column.values)
     except (TypeError, ValueError) as error:
         raise InputError(f"The column {column.name!r} must hold numbers: {error}.") from None
-    if not -_LARGEST_VALUE < values.min() <= values.max() < _LARGEST_VALUE:
-        row = (np.abs(values) < _LARGEST_VALUE).argmin()
+    if not -MAX_MAGNITUDE < values.min() <= values.max() < MAX_MAGNITUDE:
+        row = (np.abs(values) < MAX_MAGNITUDE).argmin()
         value = "NaN" if np.isnan(values[0, row]) else values[0, row]
         raise InputError(f"X contains {value} at row {row}, column {column.name!r}.")
     return values

@@ -17,7 +17,7 @@ from pelara.metrics.averaging import as_weights, average
 from pelara.rankings.labels import as_pandas, column_names, in_label_order, labels_of
 from pelara.rankings.positions import check_rankings
 
-_SMALLEST_PROBABILITY = np.finfo(np.float64).eps
+SMALLEST_PROBABILITY = np.finfo(np.float64).eps
 _SUM_TOLERANCE = 1e-4
 _NO_CANDIDATE_SETS = (
     "This metric needs a 1d array with the true class of each row. For candidate sets, use the "
@@ -56,7 +56,7 @@ def log_loss(
     0.693
     """
     codes, proba = _check(y, proba, labels)
-    of_truth = np.maximum(proba[np.arange(len(codes)), codes], _SMALLEST_PROBABILITY)
+    of_truth = np.maximum(proba[np.arange(len(codes)), codes], SMALLEST_PROBABILITY)
     return average(-np.log(of_truth), sample_weight, per_row)
 
 

@@ -52,7 +52,7 @@ class NeighborIndex:
         self.unit = math.ldexp(0.5, math.frexp(typical)[1])
         points = self._in_units(points)
         is_tall = n_rows >= _TREE_ROWS << max(n_features, _FEATURES_PER_PASS)
-        self._search = _Tree(points) if is_tall else _Scan(points, self._in_units(middle))
+        self._search = _KDTree(points) if is_tall else _Scan(points, self._in_units(middle))
 
     def query(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
         """Return the distances, in units, and the numbers of the k nearest rows, nearest first."""
@@ -79,7 +79,7 @@ def _offer(squares: Floats, rows: Ints, q: int, square: float, row: int) -> None
         squares[q, place], rows[q, place] = square, row
 
 
-class _Tree:
+class _KDTree:
     """A complete tree: node i has the children 2i + 1 and 2i + 2, and the leaves come last.
 
     Attributes:

@@ -141,7 +141,12 @@ def _centre(targets: Floats, weights: Floats, rows: Ints, residuals: Floats) -> 
 def _try_cut(
     columns: Floats, feature: int, rows: Ints, residuals: Floats, values: Floats
 ) -> tuple[float, float]:
-    """Return a uniform random cut and the fall in variance that it brings."""
+    """Return a uniform random cut and the fall in variance that it brings.
+
+    That is |the residuals' sums on the left|^2 / (s (1 - s)), with the left side's share s of the
+    weight. The shares are the last row of `residuals`, so one loop takes all sums, and squares
+    each but the last at its next turn. With a loop of their own, trees grow 1.2x slower.
+    """
     low = high = columns[feature, rows[0]]
     for i in range(len(rows)):
         value = values[i] = columns[feature, rows[i]]
@@ -156,7 +161,7 @@ def _try_cut(
         left = np.float32(0)
         for i in range(len(rows)):
             left += np.float32(values[i] <= cut) * residuals[k, i]
-    share = float(left)  # The last of the sums is the left side's share of the weight.
+    share = float(left)
     return float(cut), float(squares) / max(share * (1 - share), 1e-7)
 
 

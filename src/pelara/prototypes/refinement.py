@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from pelara.adam import Adam
+from pelara.adam import MEAN_DECAY, Adam
 from pelara.arrays import Floats
 from pelara.distributions.consensus import consensus, pair_signs
 from pelara.distributions.mallows import theta_for_tau
@@ -94,4 +94,4 @@ def _step(adam: Adam, gradient: Floats) -> Floats:
     """Take one scale for each row of the gradient, so that steps keep their direction."""
     squares = np.einsum("ij,ij->i", gradient, gradient)[:, None] / gradient.shape[1]
     step = adam.direction(gradient, squares + _SHARED_SQUARE * squares.sum() / len(squares))
-    return step * (1 - 0.9**adam.n_steps)  # A warm-up, while the scales rest on few batches.
+    return step * (1 - MEAN_DECAY**adam.n_steps)  # A warm-up, while the scales rest on few steps.

@@ -25,7 +25,7 @@ _SHARPENINGS = (1, 0.7, 1.4, 0.5, 2, 0.35, 3, 0.2, 0.1)
 Trainer = Callable[[Examples, int, bool], Iterator[Prototypes]]
 
 
-class _Trial(NamedTuple):
+class _Candidate(NamedTuple):
     """One choice, with its model for each fold and its error on each held-out row."""
 
     error: float
@@ -60,8 +60,8 @@ def select(
     weights = np.concatenate([part.weights for part in held_out])
     truth = pair_signs(np.vstack([part.positions for part in held_out]))
 
-    def best_of(runs: list[Any], size: int, powers: tuple[float, ...]) -> _Trial:
-        trials = []
+    def best_of(runs: list[Any], size: int, powers: tuple[float, ...]) -> _Candidate:
+        candidates = []
         for checkpoint, refined in enumerate(zip(*runs, strict=True)):
             signs = [pair_signs(model.rankings) for model in refined]
             for power in powers:
@@ -72,27 +72,31 @@ def select(
                 ]
                 errors = _errors(np.vstack(votes) * truth, weights)
                 total = float(weights @ errors)
-                trials.append(_Trial(total, errors, size, checkpoint, power, models))
-        return min(trials, key=lambda trial: trial.error)
+                candidates.append(_Candidate(total, errors, size, checkpoint, power, models))
+        return min(candidates, key=lambda candidate: candidate.error)
 
-    def without_features(prepare: Callable[..., Examples], size: int) -> _Trial:
+    def without_features(prepare: Callable[..., Examples], size: int) -> _Candidate:
         unrefined = [islice(train(prepare(rest, rng), size, False), 1) for rest in rests]
         return best_of(unrefined, size, (1,))
 
     powers = _SHARPENINGS if free.precision else (1,)
-    trials = (best_of([train(rest, size, False) for rest in rests], size, powers) for size in sizes)
-    best = next(trials)
-    for trial in trials:
-        if trial.error > best.error:
+    candidates = (
+        best_of([train(rest, size, False) for rest in rests], size, powers) for size in sizes
+    )
+    best = next(candidates)
+    for candidate in candidates:
+        if candidate.error > best.error:
             break
-        best = trial
+        best = candidate
     if free.precision:
         blind = without_features(blinded, sizes[0])
         if assured_gain(blind.row_errors - best.row_errors, weights) <= 0:
             best, prepare = blind, blinded
             if n_distinct < _FEW_ROWS:
                 smooth = without_features(imagined, sizes_for(N_DRAWS)[0])
-                losses = [choose_theta(trial.models, held_out)[1] for trial in (smooth, blind)]
+                losses = [
+                    choose_theta(candidate.models, held_out)[1] for candidate in (smooth, blind)
+                ]
                 if losses[0] < losses[1]:
                     best, prepare = smooth, imagined
             rows = prepare(rows, rng)

@@ -9,9 +9,8 @@ import pandas as pd
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from pelara.arrays import Floats
+from pelara.arrays import MAX_MAGNITUDE, Floats
 from pelara.errors import InputError, listing
-from pelara.study.data import limits
 from pelara.study.data.categories import merge_spellings, read_names
 from pelara.study.data.dates import read_dates
 from pelara.study.data.gaps import means_empty
@@ -33,8 +32,7 @@ _COUNTING = 0.9  # of the steps from row to row; the count restarts where files 
 # Sparse features become ordinary columns if they are this few, and well filled or small.
 NARROW_COLUMNS, _CELLS_PER_VALUE, _SMALL_CELLS = 1_000, 10, 100_000
 TOO_LARGE = (
-    f"is infinite or beyond {limits.MAX_MAGNITUDE:g}. Correct it, or list it under "
-    "`missing_values`."
+    f"is infinite or beyond {MAX_MAGNITUDE:g}. Correct it, or list it under `missing_values`."
 )
 
 
@@ -72,7 +70,7 @@ def read_column(
     column: Column, notation: Notation, notes: Notes
 ) -> tuple[Floats | pd.Categorical, Notation]:
     if numbers := read_numbers(column, notation, notes):
-        column.refuse(np.abs(numbers[0]) > limits.MAX_MAGNITUDE, TOO_LARGE)
+        column.refuse(np.abs(numbers[0]) > MAX_MAGNITUDE, TOO_LARGE)
         return numbers
     if column.is_text and (dates := read_dates(column)):
         notes.read_as("dates or times, counted in days", column.name)
@@ -120,7 +118,7 @@ def sparse_features(table: Table, names: list[str]) -> csr_array:
     for name in table.columns:
         raise InputError(f"Column {name!r} cannot join sparse features. List it under `drop`.")
     matrix = table.sparse_columns(names)
-    if np.any(too_large := np.abs(matrix.data) > limits.MAX_MAGNITUDE):
+    if np.any(too_large := np.abs(matrix.data) > MAX_MAGNITUDE):
         row = np.searchsorted(matrix.indptr, too_large.argmax(), side="right") - 1
         raise InputError(f"A value in row {table.rows[row]} {TOO_LARGE}")
     parts = (matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32))

@@ -12,7 +12,6 @@ MAX_COLUMNS = 100_000  # of a table; wider data belongs in a sparse format
 MAX_CLASSES = 1_000
 MAX_LABELS = 1_000
 MAX_FEATURE_INDEX = 100_000_000  # in a LIBSVM file
-MAX_MAGNITUDE = 1e150  # of a feature, so that its square is finite
 
 
 def check_size(n_bytes: int, limit: int) -> None:

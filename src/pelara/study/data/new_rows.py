@@ -9,9 +9,8 @@ import pandas as pd
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from pelara.arrays import Floats, Ints
+from pelara.arrays import MAX_MAGNITUDE, Floats, Ints
 from pelara.errors import InputError, listing
-from pelara.study.data import limits
 from pelara.study.data.categories import Names, declared, read_names, respelling, spelling_key
 from pelara.study.data.dataset import Dataset
 from pelara.study.data.dates import read_dates
@@ -139,7 +138,7 @@ def _read(table: Table, known: pd.Series, trained: Notation) -> Floats | pd.Cate
     if not notation.marks and notation.delimiter == trained.delimiter:
         notation = notation._replace(marks=trained.marks)
     values = require_numbers(column, notation)
-    column.refuse(np.abs(values) > limits.MAX_MAGNITUDE, TOO_LARGE)
+    column.refuse(np.abs(values) > MAX_MAGNITUDE, TOO_LARGE)
     if "%" in "".join(trained.unit or ()):  # a workbook stores 35% as 0.35
         is_bare = ~np.isnan(values) & ~matches(column.text, "%")
         column.refuse(is_bare, "lacks the % that the training file has, so its scale is unknown.")

@@ -12,14 +12,13 @@ import pandas as pd
 
 from pelara.arrays import Floats, Ints
 from pelara.metrics.averaging import average
-
-_SMALLEST_PROBABILITY = np.finfo(np.float64).eps
+from pelara.metrics.probabilities import SMALLEST_PROBABILITY
 
 
 def log_loss(positions: Floats, proba: Floats, cases: Ints, per_row: bool = False) -> Any:
     """Negative log probability of the first item."""
     truth, proba = _shares(positions, proba, cases)
-    return _by_case(-truth * np.log(np.maximum(proba, _SMALLEST_PROBABILITY)), cases, per_row)
+    return _by_case(-truth * np.log(np.maximum(proba, SMALLEST_PROBABILITY)), cases, per_row)
 
 
 def brier_score(positions: Floats, proba: Floats, cases: Ints, per_row: bool = False) -> Any:
