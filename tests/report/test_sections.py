@@ -241,7 +241,7 @@ def test_coverage_keeps_the_most_reliable_rows_first():
 
 def test_reliability_of_rankings_uses_rows_with_a_known_first_label():
     target = np.array([[1, 2, 3], [2, 1, 3], [1, 1, 2], [1, np.nan, 2]])
-    curve = top_label_curve(Predictions(target, np.tile([0.75, 0.2, 0.05], (4, 1))))
+    curve = top_label_curve(Predictions(target, np.tile([0.75, 0.2, 0.05], (4, 1))), "ranking")
     assert np.ravel(curve).tolist() == [0.75, 0.5, 2]
 
 

@@ -175,7 +175,7 @@ class Comparison:
         for dataset, method in cells:
             made = self.predictions(dataset, method)
             errors = pd.Series(self._errors_by_repeat(dataset, made), dtype=float)
-            rows.append((top_label_curve(made), errors.mean(), errors.std()))
+            rows.append((top_label_curve(made, self.task), errors.mean(), errors.std()))
         return pd.DataFrame(rows, cells, ["curve", "mean", "std"])
 
     def _errors_by_repeat(self, dataset: str, made: Predictions | None) -> Iterator[float]:

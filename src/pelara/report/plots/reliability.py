@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from pelara.metrics.probabilities import ReliabilityCurve, reliability_curve
 from pelara.report.plots import style
+from pelara.study.config.metrics import ITEMS, RANKINGS
 from pelara.study.evaluation.results import Predictions
 
 Curves = dict[str, dict[str, ReliabilityCurve]]
@@ -21,12 +22,12 @@ CAPTION = (
 )
 
 
-def top_label_curve(predictions: Predictions | None) -> ReliabilityCurve | None:
+def top_label_curve(predictions: Predictions | None, task: str) -> ReliabilityCurve | None:
     """For rankings, only rows that say which single label is first can count."""
-    if predictions is None or predictions.proba is None or predictions.proba.ndim != 2:
+    if predictions is None or predictions.proba is None or task == ITEMS:
         return None
     target, proba = predictions.target, predictions.proba
-    if target.ndim == 2:
+    if task == RANKINGS:
         first = target == target.min(axis=1, keepdims=True)
         known = first.sum(axis=1) == 1
         target, proba = first.argmax(axis=1)[known], proba[known]
