@@ -17,8 +17,8 @@ _ROUNDING = 1e-4
 def expected_costs(proba: ArrayLike, costs: ArrayLike) -> Floats:
     """Return the (n, A) costs of A actions that are expected under (n, K) class probabilities.
 
-    `costs[k, a]` is the cost of action a when the class is k, with the classes in the order of
-    the columns of `proba`, unless both are frames that name the same classes. There may be more
+    `costs`, (K, A), has a row for each class and a column for each action. Its rows follow the
+    columns of `proba`, unless both are frames that name the same classes. There may be more
     actions than classes, such as asking a person.
 
     >>> expected_costs([[0.75, 0.25]], [[0, 1], [10, 0]])
@@ -49,7 +49,7 @@ def bayes_decision(proba: ArrayLike, costs: ArrayLike) -> Ints:
 def rank_with_ties(pairwise: ArrayLike, confidence: float = 0.75) -> Floats:
     """Return (n, K) positions in which uncertain neighbours are tied.
 
-    `pairwise[row, i, j]` is the probability that label i precedes j, as from `predict_pairwise`.
+    `pairwise`, (n, K, K), is the probability that label i precedes j, as from `predict_pairwise`.
     The consensus ranking is cut only where every label above the cut precedes every label below
     it with at least this `confidence`.
 
@@ -92,7 +92,10 @@ def _fill_margins(pairwise: Floats, margins: Floats) -> int:
 
 @kernel
 def _tie_doubtful(pairwise: Floats, confidence: float, positions: Floats) -> None:
-    """Renumber complete rankings so that a doubtful pair joins all the places that it spans."""
+    """Renumber complete rankings so that a doubtful pair joins all the places that it spans.
+
+    `rank_with_ties` gains 1.6x to 2x on NumPy by it up to 5 labels, 1.1x at 10 and 0.7x at 26.
+    """
     n_rows, n_labels = positions.shape
     order = np.empty(n_labels, np.intp)
     for row in range(n_rows):

@@ -1,8 +1,4 @@
-"""Scores of class probabilities.
-
-`y` holds column numbers of `proba`, or class names if `labels` names the columns. A score is a mean
-over the n rows, weighted by the (n,) `sample_weight`. `per_row` gives the (n,) values instead.
-"""
+"""Scores of class probabilities."""
 
 from typing import Any, NamedTuple
 
@@ -38,6 +34,11 @@ def brier_score(
 ) -> Any:
     """Squared error of (n, K) `proba` for the (n,) classes y, summed over classes: from 0 to 2.
 
+    Args:
+        labels: The K classes that the columns stand for; if None, a frame's names or 0 to K - 1.
+        sample_weight: (n,), for the mean over the rows.
+        per_row: Return the (n,) values instead.
+
     >>> brier_score(["b"], [[0.5, 0.5]], labels=["a", "b"])
     0.5
     """
@@ -52,6 +53,8 @@ def log_loss(
 ) -> Any:
     """Negative log of the (n, K) `proba` of the (n,) classes y. A probability of 0 costs about 36.
 
+    `labels`, `sample_weight` and `per_row` are as for `brier_score`.
+
     >>> round(log_loss([1], [[0.5, 0.5]]), 3)
     0.693
     """
@@ -65,6 +68,8 @@ def accuracy(
 ) -> Any:
     """Share of the (n,) classes y that are the most probable in (n, K) `proba`.
 
+    `labels`, `sample_weight` and `per_row` are as for `brier_score`.
+
     >>> accuracy([1, 0], [[0.2, 0.8], [0.4, 0.6]])
     0.5
     """
@@ -74,6 +79,8 @@ def accuracy(
 
 def reliability_curve(y: Any, proba: Any, labels: Any = None, n_bins: int = 10) -> ReliabilityCurve:
     """Group (n,) classes y into `n_bins` of equal width by the top of their (n, K) `proba`.
+
+    The result has a value for each bin that holds rows. `labels` is as for `brier_score`.
 
     >>> reliability_curve([1, 0], [[0.25, 0.75], [0.25, 0.75]])
     ReliabilityCurve(confidence=array([0.75]), accuracy=array([0.5]), n_rows=array([2]))
@@ -93,6 +100,8 @@ def calibration_error(
 ) -> float:
     """Mean gap of the reliability curve of (n,) classes y and (n, K) `proba` in `n_bins`.
 
+    `labels` and `sample_weight` are as for `brier_score`.
+
     >>> calibration_error([1, 0], [[0.25, 0.75], [0.25, 0.75]])
     0.25
     """
@@ -105,10 +114,10 @@ def calibration_error(
 def top_label_brier(
     Y_true: Any, proba: Any, *, sample_weight: Any = None, per_row: bool = False
 ) -> Any:
-    """Brier score of the (n, K) probabilities of being first, against (n, K) positions.
+    """Brier score of the (n, K) `proba` of being first, against the (n, K) positions `Y_true`.
 
     Labels that tie for first place count equally. A row with an unobserved label does not say
-    which is first, and is left out.
+    which is first, and is left out. `sample_weight` and `per_row` are as for `kendall_tau`.
 
     >>> top_label_brier([[2, 1, 3]], [[0.5, 0.5, 0]])
     0.5

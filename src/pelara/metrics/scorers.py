@@ -42,9 +42,10 @@ _SCORERS: dict[str, tuple[Any, Any, int]] = {
 
 
 def get_scorer(name: str) -> "Scorer":
-    """Return `scorer(estimator, X, y)`. Higher is better, so the names of losses start `neg_`.
+    """Return `scorer(estimator, X, y)` for the `name` of any score here but `accuracy`.
 
-    It uses the `sample_weight` that a search is given, with or without metadata routing.
+    Higher is better, so the names of losses start `neg_`. The scorer uses the `sample_weight` that
+    a search is given, with or without metadata routing.
 
     >>> from sklearn.dummy import DummyClassifier
     >>> X, y = [[0], [1]], ["a", "b"]
