@@ -3,8 +3,7 @@
     P(ranking | theta, center) = exp(-theta D(ranking, center)) / phi(theta)
 
 `center` is a complete ranking as positions, and the mode. One with ties stands for all the ways to
-break them, with equal weights. `theta` >= 0 is the concentration: 0 is uniform. They have the
-shapes (K,) and (), or (n, K) and (n,) to differ by row. Below, q = exp(-theta).
+break them, with equal weights. `theta` >= 0 is the concentration. Below, q = exp(-theta).
 """
 
 from functools import cache
@@ -29,7 +28,7 @@ _LEAST_Q, _VANISHING_PRIOR = 1e-12, 1e-9  # Each keeps an estimate of theta fini
 
 
 def log_probability(Y: Any, center: Any, theta: Any) -> Floats:
-    """Return the (n,) log probabilities of (n, K) complete, incomplete, top-k or tied rankings.
+    """Return the (n,) logarithms of `probability`, for (n, K) positions Y, `center` and `theta`.
 
     >>> log_probability([[1, 2], [1, 1]], center=[1, 2], theta=0).round(3)
     array([-0.693,  0.   ])
@@ -70,6 +69,9 @@ def log_probability(Y: Any, center: Any, theta: Any) -> Floats:
 def probability(Y: Any, center: Any, theta: Any) -> Floats:
     """Return the (n,) chances that a drawn ranking agrees with all that the (n, K) Y states.
 
+    Y holds complete, incomplete, top-k or tied rankings. `center` is the mode as positions, (K,) or
+    (n, K), and `theta` the concentration, a number or (n,): 0 is uniform.
+
     >>> probability([[1, 2], [2, 1]], center=[1, 2], theta=np.log(3))
     array([0.75, 0.25])
     """
@@ -77,7 +79,9 @@ def probability(Y: Any, center: Any, theta: Any) -> Floats:
 
 
 def sample(center: Any, theta: Any, size: int | None = None, random_state: Any = None) -> Floats:
-    """Draw (n, K) positions: one ranking for each center, or `size` around one.
+    """Draw (n, K) positions: one for each (n, K) `center` and (n,) `theta`, or `size` for one.
+
+    `random_state` is a seed or a NumPy generator.
 
     >>> sample([2, 3, 1], theta=50, size=1, random_state=0)
     array([[2., 3., 1.]])
@@ -97,7 +101,9 @@ def sample(center: Any, theta: Any, size: int | None = None, random_state: Any =
 
 
 def top_label_probabilities(center: Any, theta: Any) -> Floats:
-    """Return each label's probability of being first, (..., K). It falls by q with each place.
+    """Return each label's probability of being first, (..., K) like the `center`.
+
+    It falls by the factor exp(-`theta`) with each place.
 
     >>> top_label_probabilities([2, 1], theta=np.log(3))
     array([0.25, 0.75])
@@ -110,7 +116,7 @@ def top_label_probabilities(center: Any, theta: Any) -> Floats:
 
 
 def pairwise_probabilities(center: Any, theta: Any) -> Floats:
-    """Return the probability that label i precedes label j at [..., i, j].
+    """Turn a (..., K) `center` and `theta` into (..., K, K): the chance that label i precedes j.
 
     >>> pairwise_probabilities([2, 1], theta=np.log(3))
     array([[0.5 , 0.25],
@@ -126,7 +132,7 @@ def pairwise_probabilities(center: Any, theta: Any) -> Floats:
 
 
 def estimate(Y: Any, sample_weight: Any = None) -> tuple[Floats, float]:
-    """Return the center and theta of highest likelihood for (n, K) positions and (n,) weights.
+    """Return the likeliest (K,) center and theta for (n, K) positions Y and (n,) `sample_weight`.
 
     The center is found by local search. Incomplete and tied rankings count with the pairs that they
     put in order. If all rankings agree, theta is large but finite.

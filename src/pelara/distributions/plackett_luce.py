@@ -21,7 +21,7 @@ _CELLS_PER_BATCH = 2**14  # Larger batches fall out of the processor's cache.
 
 
 def log_probability(Y: Any, scores: Any) -> Floats:
-    """Return the (n,) log probabilities of (n, K) complete, incomplete, top-k or tied rankings.
+    """Return the (n,) logarithms of `probability`, for (n, K) positions Y and the `scores`.
 
     >>> log_probability([[1, 2]], scores=[0, 0]).round(3)
     array([-0.693])
@@ -41,6 +41,8 @@ def log_probability(Y: Any, scores: Any) -> Floats:
 def probability(Y: Any, scores: Any) -> Floats:
     """Return the (n,) chances that a drawn ranking agrees with all that the (n, K) Y states.
 
+    Y holds complete, incomplete, top-k or tied rankings. `scores` are log skills, (K,) or (n, K).
+
     >>> probability([[1, 2, 3], [1, 2, 2]], scores=np.log([5, 3, 2]))
     array([0.3, 0.5])
     """
@@ -48,7 +50,9 @@ def probability(Y: Any, scores: Any) -> Floats:
 
 
 def sample(scores: Any, size: int | None = None, random_state: Any = None) -> Floats:
-    """Draw (n, K) positions: one ranking for each row of scores, or `size` from one row.
+    """Draw (n, K) positions: one for each row of (n, K) `scores`, or `size` from (K,) scores.
+
+    `random_state` is a seed or a NumPy generator.
 
     >>> sample([0, 50], size=1, random_state=0)
     array([[2., 1.]])
@@ -61,7 +65,7 @@ def sample(scores: Any, size: int | None = None, random_state: Any = None) -> Fl
 
 
 def mode(scores: Any) -> Floats:
-    """Return the most probable ranking as (..., K) positions: the labels by falling skill.
+    """Return the most probable positions, (..., K): the labels by falling (..., K) `scores`.
 
     >>> mode([0.1, -2, 3])
     array([2., 3., 1.])
@@ -71,7 +75,7 @@ def mode(scores: Any) -> Floats:
 
 
 def top_label_probabilities(scores: Any) -> Floats:
-    """Return each label's probability of being first, (..., K): the normalised skills of Eq. 8.
+    """Return each label's probability of being first (Eq. 8), (..., K) like the `scores`.
 
     >>> top_label_probabilities(np.log([3, 1]))
     array([0.75, 0.25])
@@ -80,7 +84,7 @@ def top_label_probabilities(scores: Any) -> Floats:
 
 
 def pairwise_probabilities(scores: Any) -> Floats:
-    """Return v[i] / (v[i] + v[j]), the probability that label i precedes j, at [..., i, j].
+    """Turn (..., K) `scores` into (..., K, K): the probability that label i precedes label j.
 
     >>> pairwise_probabilities(np.log([3, 1]))[0]
     array([0.5 , 0.75])

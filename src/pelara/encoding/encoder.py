@@ -38,15 +38,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     A frame's columns are found by name, so their order and further columns do not matter.
     A `ColumnTransformer` could do much the same, but takes about twice as long.
 
-    Examples:
-        >>> import pandas as pd
-        >>> train = pd.DataFrame({"age": [20, 40, None, None], "job": ["a", "a", "b", "b"]})
-        >>> encoder = TableEncoder().fit(train)
-        >>> encoder.get_feature_names_out().tolist()
-        ['age', 'age_empty', 'job=a', 'job=b']
-        >>> encoder.transform(pd.DataFrame({"job": ["b", "new"], "age": [50, None]}))
-        array([[2., 0., 0., 1.],
-               [0., 1., 0., 0.]])
+    >>> import pandas as pd
+    >>> train = pd.DataFrame({"age": [20, 40, None, None], "job": ["a", "a", "b", "b"]})
+    >>> encoder = TableEncoder().fit(train)
+    >>> encoder.get_feature_names_out().tolist()
+    ['age', 'age_empty', 'job=a', 'job=b']
+    >>> encoder.transform(pd.DataFrame({"job": ["b", "new"], "age": [50, None]}))
+    array([[2., 0., 0., 1.],
+           [0., 1., 0., 0.]])
     """
 
     def __sklearn_tags__(self) -> Tags:
@@ -55,16 +54,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: object = None) -> Self:
-        """Learn the columns' kinds, means, scales and levels from X, (n, features)."""
+        """Learn the columns' kinds, means, scales and levels from X, (n, d). y is ignored."""
         self._learn(X)
         return self
 
     def fit_transform(self, X: Any, y: object = None) -> Features:
-        """Return what `fit(X).transform(X)` does, but read X only once."""
+        """Return `fit(X, y).transform(X)`, (n, encoded features), but read X only once."""
         return self._encode(self._learn(X))
 
     def transform(self, X: Any) -> Features:
-        """Return the encoded rows, (n, encoded features).
+        """Return the rows of X, (n, d), as (n, encoded features).
 
         They are dense unless the training input was sparse, or its 0/1 columns would have held
         more than 50 million cells.
@@ -76,7 +75,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return self._encode(self.columns_.read(self.columns_.select(X, type(self).__name__)))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the encoded columns' names, such as `age`, `age_empty` and `job=cook`."""
+        """Name the encoded columns, like `age_empty` and `job=cook`, after any `input_features`."""
         check_is_fitted(self)
         if input_features is None:
             default = [f"x{place}" for place in range(self.n_features_in_)]

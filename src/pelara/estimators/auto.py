@@ -51,12 +51,11 @@ class AutoClassifier(_Auto, BlendedClassifier):
         classes_: The classes, in the order of the columns of `predict_proba`.
         member_weights_: Each member's weight in the blend, by name.
 
-    Examples:
-        >>> import pandas as pd
-        >>> X = pd.DataFrame({"sky": ["clear", "grey", None] * 20, "wind": range(60)})
-        >>> model = AutoClassifier().fit(X, ["dry", "rain", "dry"] * 20)
-        >>> model.predict(pd.DataFrame({"wind": [5, None], "sky": ["grey", "clear"]})).tolist()
-        ['rain', 'dry']
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"sky": ["clear", "grey", None] * 20, "wind": range(60)})
+    >>> model = AutoClassifier().fit(X, ["dry", "rain", "dry"] * 20)
+    >>> model.predict(pd.DataFrame({"wind": [5, None], "sky": ["grey", "clear"]})).tolist()
+    ['rain', 'dry']
     """
 
     def _members(self) -> list[Member]:
@@ -75,10 +74,9 @@ class AutoRanker(_Auto, BlendedRanker):
     Attributes:
         member_weights_: Each member's weight in the blend of the pairs, by name.
 
-    Examples:
-        >>> X, Y = [["cold"], ["hot"]] * 20, [[1, 2, 3], [3, 1, 2]] * 20
-        >>> AutoRanker().fit(X, Y).predict([["hot"]]).tolist()
-        [[3.0, 1.0, 2.0]]
+    >>> X, Y = [["cold"], ["hot"]] * 20, [[1, 2, 3], [3, 1, 2]] * 20
+    >>> AutoRanker().fit(X, Y).predict([["hot"]]).tolist()
+    [[3.0, 1.0, 2.0]]
     """
 
     def _members(self) -> list[Member]:

@@ -16,10 +16,9 @@ class NetworkClassifier(BlendedClassifier):
     Args:
         random_state, n_jobs: As for `AutoClassifier`.
 
-    Examples:
-        >>> X, y = [[x] for x in range(60)], ["out"] * 20 + ["in"] * 20 + ["out"] * 20
-        >>> NetworkClassifier().fit(X, y).predict([[5], [30]]).tolist()
-        ['out', 'in']
+    >>> X, y = [[x] for x in range(60)], ["out"] * 20 + ["in"] * 20 + ["out"] * 20
+    >>> NetworkClassifier().fit(X, y).predict([[5], [30]]).tolist()
+    ['out', 'in']
     """
 
     def _members(self) -> list[Member]:
@@ -32,10 +31,9 @@ class NetworkRanker(BlendedRanker):
     Args:
         random_state, n_jobs: As for `AutoClassifier`.
 
-    Examples:
-        >>> X, Y = [[x] for x in range(40)], [[1, 2, 3]] * 20 + [[3, 1, 2]] * 20
-        >>> NetworkRanker().fit(X, Y).predict([[35]]).tolist()
-        [[3.0, 1.0, 2.0]]
+    >>> X, Y = [[x] for x in range(40)], [[1, 2, 3]] * 20 + [[3, 1, 2]] * 20
+    >>> NetworkRanker().fit(X, Y).predict([[35]]).tolist()
+    [[3.0, 1.0, 2.0]]
     """
 
     def _members(self) -> list[Member]:
@@ -48,10 +46,9 @@ class KernelClassifier(BlendedClassifier):
     Args:
         random_state, n_jobs: As for `AutoClassifier`.
 
-    Examples:
-        >>> X, y = [[x] for x in range(60)], ["out"] * 20 + ["in"] * 20 + ["out"] * 20
-        >>> KernelClassifier().fit(X, y).predict([[5], [30]]).tolist()
-        ['out', 'in']
+    >>> X, y = [[x] for x in range(60)], ["out"] * 20 + ["in"] * 20 + ["out"] * 20
+    >>> KernelClassifier().fit(X, y).predict([[5], [30]]).tolist()
+    ['out', 'in']
     """
 
     def _members(self) -> list[Member]:
@@ -64,10 +61,9 @@ class KernelRanker(BlendedRanker):
     Args:
         random_state, n_jobs: As for `AutoClassifier`.
 
-    Examples:
-        >>> X, Y = [[x] for x in range(40)], [[1, 2, 3]] * 20 + [[3, 1, 2]] * 20
-        >>> KernelRanker().fit(X, Y).predict([[35]]).tolist()
-        [[3.0, 1.0, 2.0]]
+    >>> X, Y = [[x] for x in range(40)], [[1, 2, 3]] * 20 + [[3, 1, 2]] * 20
+    >>> KernelRanker().fit(X, Y).predict([[35]]).tolist()
+    [[3.0, 1.0, 2.0]]
     """
 
     def _members(self) -> list[Member]:
@@ -80,10 +76,9 @@ class ForestRanker(BlendedRanker):
     Args:
         random_state, n_jobs: As for `AutoClassifier`.
 
-    Examples:
-        >>> X, Y = [[x] for x in range(40)], [[1, 2, 3]] * 20 + [[3, 1, 2]] * 20
-        >>> ForestRanker().fit(X, Y).predict([[35]]).tolist()
-        [[3.0, 1.0, 2.0]]
+    >>> X, Y = [[x] for x in range(40)], [[1, 2, 3]] * 20 + [[3, 1, 2]] * 20
+    >>> ForestRanker().fit(X, Y).predict([[35]]).tolist()
+    [[3.0, 1.0, 2.0]]
     """
 
     def _members(self) -> list[Member]:

@@ -75,9 +75,9 @@ class BlendedClassifier(ProbabilityClassifierMixin, Blended):
         """Tune, fit and weigh the members.
 
         Args:
-            X: An array or a pandas or polars frame, (n, features). It may hold text, categories,
+            X: An array or a pandas or polars frame, (n, d). It may hold text, categories,
                 booleans, dates and gaps.
-            y: Classes, (n,), or candidate sets: Python sets, or a boolean matrix (n, classes).
+            y: Classes, (n,), or candidate sets: Python sets, or a boolean matrix (n, K).
             sample_weight: Counts or relative weights, (n,).
         """
         table, cells = self._read(X)
@@ -97,7 +97,7 @@ class BlendedClassifier(ProbabilityClassifierMixin, Blended):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the probability of each of `classes_`, (n, classes)."""
+        """Return the (n, K) probabilities of `classes_` for X, (n, d)."""
         return self._predict(X, lambda scores: softmax(scores).T)
 
 
@@ -108,9 +108,9 @@ class BlendedRanker(RankerMixin, Blended):
         """Tune, fit and weigh the members.
 
         Args:
-            X: An array or a pandas or polars frame, (n, features). It may hold text, categories,
+            X: An array or a pandas or polars frame, (n, d). It may hold text, categories,
                 booleans, dates and gaps.
-            y: Positions, (n, labels): smaller is better, equal is tied, NaN is unobserved.
+            y: Positions, (n, K): smaller is better, equal is tied, NaN is unobserved.
             sample_weight: Counts or relative weights, (n,).
         """
         table, cells = self._read(X)
@@ -133,11 +133,11 @@ class BlendedRanker(RankerMixin, Blended):
         return self
 
     def predict(self, X: Any) -> Any:
-        """Return the positions, (n, labels), that agree best with the pairwise probabilities."""
+        """Return the positions, (n, K), that agree best with `predict_pairwise(X)`."""
         return self._labelled(self._predict(X, self._decode), X)
 
     def predict_proba(self, X: Any) -> Any:
-        """Return each label's probability of being first, (n, labels).
+        """Return each label's probability of being first, (n, K), for X, (n, d).
 
         Where `predict` puts another label than the likeliest on top, the two share their
         probability equally, so that the methods agree.
@@ -145,7 +145,7 @@ class BlendedRanker(RankerMixin, Blended):
         return self._labelled(self._predict(X, self._top_probabilities, n_asked=2), X)
 
     def predict_pairwise(self, X: Any) -> Floats:
-        """Return [row, i, j], the probability that label i precedes label j."""
+        """Return the probability that label i precedes label j, (n, K, K), for X, (n, d)."""
         return self._predict(X, self._matrices)
 
     @property

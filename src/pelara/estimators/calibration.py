@@ -96,12 +96,11 @@ class CalibratedClassifier(ProbabilityClassifierMixin, _Calibrated):
         shift_: The `slope` and `intercepts` of the log probabilities; None if they need none.
         map_: The monotone map; None if no row could be held out.
 
-    Examples:
-        >>> from sklearn.datasets import load_wine
-        >>> from sklearn.naive_bayes import GaussianNB
-        >>> model = CalibratedClassifier(GaussianNB(), "temperature")
-        >>> model.fit(*load_wine(return_X_y=True)).map_.temperature > 1  # It was too confident.
-        True
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> model = CalibratedClassifier(GaussianNB(), "temperature")
+    >>> model.fit(*load_wine(return_X_y=True)).map_.temperature > 1  # It was too confident.
+    True
     """
 
     _default = PlackettLuceClassifier
@@ -155,7 +154,7 @@ class CalibratedClassifier(ProbabilityClassifierMixin, _Calibrated):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the calibrated probability of each of `classes_`, (n, classes)."""
+        """Return the calibrated (n, K) probabilities of `classes_` for the n rows of X."""
         check_is_fitted(self)
         return _apply(self.map_, self._shifted(self._link(self.estimator_, X)))
 
@@ -183,16 +182,18 @@ class CalibratedRanker(RankerMixin, _Calibrated):
         estimator_: The estimator, fitted on all rows.
         map_, pair_map_: The maps of the top-label and of the pairwise probabilities.
 
-    Examples:
-        >>> X, Y = [[x] for x in range(40)], [[1, 2, 3]] * 20 + [[3, 1, 2]] * 20
-        >>> CalibratedRanker().fit(X, Y).predict_proba([[35]]).round().tolist()
-        [[0.0, 1.0, 0.0]]
+    >>> X, Y = [[x] for x in range(40)], [[1, 2, 3]] * 20 + [[3, 1, 2]] * 20
+    >>> CalibratedRanker().fit(X, Y).predict_proba([[35]]).round().tolist()
+    [[0.0, 1.0, 0.0]]
     """
 
     _default = PlackettLuceRanker
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Like `CalibratedClassifier.fit`, with positions y of shape (n, labels)."""
+        """Fit the ranker on the positions y, (n, K), and learn the maps on held-out folds.
+
+        X, `sample_weight` and `groups` are as for `CalibratedClassifier.fit`.
+        """
         if not hasattr(self._template(), "predict_pairwise"):
             raise InputError(
                 f"{type(self._template()).__name__} has no predict_pairwise. To use a Pipeline or "
@@ -225,17 +226,17 @@ class CalibratedRanker(RankerMixin, _Calibrated):
         return self
 
     def predict(self, X: Any) -> Any:
-        """Return the estimator's rankings as positions, (n, labels)."""
+        """Return the estimator's rankings as positions, (n, K), for the n rows of X."""
         check_is_fitted(self)
         return self._labelled(np.asarray(self.estimator_.predict(X)), X)
 
     def predict_proba(self, X: Any) -> Any:
-        """Return each label's probability of being first, (n, labels)."""
+        """Return each label's probability of being first, (n, K), for the n rows of X."""
         check_is_fitted(self)
         return self._labelled(_apply(self.map_, plain_probabilities(self.estimator_, X)), X)
 
     def predict_pairwise(self, X: Any) -> Floats:
-        """Return [row, i, j], the probability that label i precedes label j."""
+        """Return the probability that label i precedes label j, (n, K, K), for the n rows of X."""
         check_is_fitted(self)
         raw = np.asarray(self.estimator_.predict_pairwise(X), np.float64)
         first, second = np.triu_indices(self.n_labels_, 1)

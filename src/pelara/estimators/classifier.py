@@ -21,7 +21,10 @@ class ProbabilityClassifierMixin(ClassifierMixin):
         return self.classes_.take(best)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the weighted share of the n rows whose predicted class is y, or a candidate."""
+        """Return the share of the n rows of X whose predicted class is y, or a candidate in y.
+
+        Rows count by their `sample_weight`, (n,).
+        """
         predicted = self.predict(X)
         classes, target = read_classes(y, len(predicted))
         if isinstance(classes[0], str) != isinstance(self.classes_[0], str):

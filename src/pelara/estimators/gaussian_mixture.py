@@ -112,7 +112,7 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from (n, d) features and (n, K) complete, incomplete, top-k or tied rankings."""
+        """Learn from X, (n, d), positions y of any kind, (n, K), and `sample_weight`, (n,)."""
         self._check_parameters()
         X = fit_features(self, X)
         positions = self._fit_rankings(y, X.shape[0])
@@ -138,27 +138,27 @@ class GaussianMixtureRanker(RankerMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Any:
-        """Return a ranking for each row of (n, d) features, as (n, K) positions."""
+        """Return the rankings that `decision` picks as positions, (n, K), for X, (n, d)."""
         return self._labelled(np.concatenate([self._decide(w) for _, w in self._weights(X)]), X)
 
     def predict_proba(self, X: Any) -> Any:
-        """Return each label's probability of being first for (n, d) features, as (n, K)."""
+        """Return each label's probability of being first, (n, K), for X, (n, d)."""
         parts = [self._mixture.top_label_probabilities(w) for _, w in self._weights(X)]
         return self._labelled(np.concatenate(parts), X)
 
     def predict_pairwise(self, X: Any) -> Floats:
-        """Return (n, K, K): the probability that label i precedes label j at [row, i, j]."""
+        """Return the probability that label i precedes label j, (n, K, K), for X, (n, d)."""
         parts = [self._mixture.pairwise_probabilities(w) for _, w in self._weights(X)]
         return np.concatenate(parts)
 
     def predict_ranking_proba(self, X: Any, Y: Any) -> Floats:
-        """Return the (n,) probabilities of the (n, K) positions Y, or of one ranking for all."""
+        """Return the (n,) probabilities of the positions Y, (n, K) or (K,), for X, (n, d)."""
         positions = self._query_rankings(Y, len(predict_features(self, X)))
         parts = [self._mixture.probability(w, positions[rows]) for rows, w in self._weights(X)]
         return np.concatenate(parts)
 
     def predict_reliability(self, X: Any) -> Floats:
-        """Return the (n,) shares of label pairs that the predictions are expected to get right."""
+        """Return the (n,) shares of label pairs that `predict(X)` is expected to get right."""
         expected_tau = [
             (self._mixture.margins(w) * pair_signs(self._decide(w))).mean(axis=1)
             for _, w in self._weights(X)

@@ -29,12 +29,7 @@ from pelara.solver.linear import MAX_ITER, fit_linear
 
 
 class ItemRanker(BaseEstimator):
-    """Choices, races and matches among items that vary from case to case.
-
-    X is a data frame. Each column but `case` and `item` is a feature, and text is a category. The
-    rows of a case need not be adjacent, and what has no row is not on offer. `y` is booleans or 0
-    and 1 for "was chosen", or else positions within the case: 1 is best, equal is tied, and NaN is
-    unobserved. `sample_weight` has one value per row, equal within a case, and counts cases.
+    """Choices, races and matches among items that vary from case to case. `fit` gives the layout.
 
     Args:
         case: The column that says which rows belong together.
@@ -90,7 +85,15 @@ class ItemRanker(BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a long table of n rows, and their n choices or positions."""
+        """Learn from a long table, with a row for each item on offer in a case.
+
+        Args:
+            X: A data frame of n rows. Each column but `case` and `item` is a feature, and text is a
+                category. The rows of a case need not be adjacent.
+            y: (n,) booleans or 0 and 1 for "was chosen", or else positions within the case: 1 is
+                best, equal is tied, and NaN is unobserved.
+            sample_weight: (n,), equal within a case. It counts cases.
+        """
         require_among(self, draws=("half", "davidson", "ignore"))
         roles, X, items = Roles.learn(X, self.case, self.item, self.per_item)
         intervals.place_of_reference(self.reference, roles.items)
@@ -112,11 +115,11 @@ class ItemRanker(BaseEstimator):
         return self
 
     def decision_function(self, X: Any) -> Floats:
-        """Return each row's log skill, (n,). An unseen item has the effects of an average one."""
+        """Return the (n,) log skills of the rows of X. An unseen item has average effects."""
         return self._scores(X)[0]
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the chance, (n,), that each row's item is first in its case.
+        """Return the chance, (n,), that the item in each row of X is first in its case.
 
         With `draws="davidson"`, what the two rows of a match leave to 1 is the chance of a draw.
         """
@@ -129,7 +132,7 @@ class ItemRanker(BaseEstimator):
         return scores
 
     def predict(self, X: Any) -> Ints:
-        """Return each row's position in its case, (n,). Of equal items, the earlier row leads."""
+        """Return the (n,) positions of X's rows in their cases. Of equals, the earlier leads."""
         scores, grouping = self._scores(X)
         firsts, positions = grouping.starts[:-1].repeat(grouping.sizes), np.empty(len(scores), int)
         order = np.lexsort((-scores[grouping.rows], firsts))
@@ -138,7 +141,10 @@ class ItemRanker(BaseEstimator):
         return positions
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return minus the mean log loss of each case's first item; tied ones share the case."""
+        """Return minus the mean log loss of each case's first item; tied ones share the case.
+
+        X, y and `sample_weight` have n rows, as for `fit`.
+        """
         scores, grouping = self._scores(X)
         positions, grouping, weights = read_outcomes(y, sample_weight, grouping, self.draws)
         starts, sizes = grouping.starts[:-1], grouping.sizes
@@ -151,9 +157,9 @@ class ItemRanker(BaseEstimator):
     ) -> pd.DataFrame:
         """Return `estimate`, `std_error`, `lower`, `upper` (95%) and `p_value` for each term.
 
-        Give the data that the model was fitted on. Terms are named like `price`, `income:bus` and
-        `intercept:bus`. With `robust`, errors hold even if the model is wrong. `groups`, one per
-        row, makes them hold where cases of one group, such as a person, depend on each other.
+        Give the X, y and `sample_weight` of the fit. Terms are named like `price`, `income:bus` and
+        `intercept:bus`. With `robust`, errors hold even if the model is wrong. `groups`, (n,),
+        makes them hold where cases of one group, such as a person, depend on each other.
         """
         problem, rows = self._estimate_and_root(X, y, sample_weight, robust, groups)
         reference = intervals.place_of_reference(self.reference, self.items_)
@@ -163,12 +169,12 @@ class ItemRanker(BaseEstimator):
     def leaderboard(
         self, X: Any, y: Any, sample_weight: Any = None, *, robust: bool = False, groups: Any = None
     ) -> pd.DataFrame:
-        """Return the items, best first. The arguments are those of `summary`.
+        """Rank the items. X, y, `sample_weight`, `robust` and `groups` are as for `summary`.
 
-        The columns are `skill` (the item's effect at average features; mean 0) with its 95%
-        interval `lower` to `upper`, `rank` with its interval `best_rank` to `worst_rank`, and the
-        number of `cases`. Items that never meet, not even through others, are centred and ranked
-        apart, and then a column `group` numbers these groups by size.
+        Each has a row, best first, with `skill` (its effect at average features; mean 0) and the
+        95% interval `lower` to `upper`, `rank` with its interval `best_rank` to `worst_rank`, and
+        the number of `cases`. Items that never meet, not even through others, are centred and
+        ranked apart, and then a column `group` numbers these groups by size.
         """
         if self.item is None:
             raise InputError("A leaderboard needs item effects, but item is None.")

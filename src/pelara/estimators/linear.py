@@ -44,20 +44,7 @@ def record_outcome(estimator: Any, fit: LinearFit, no_optimum: str | None) -> No
 
 
 class LinearModel(BaseEstimator):
-    """Base of the estimators whose scores are linear in the features.
-
-    Args:
-        C: The fit minimises the summed log loss plus |W|^2 / 2C, with free intercepts, on the
-            features as given. "auto" chooses C from the training data, and shrinks intercepts too.
-        tol: The fit stops when it expects to gain less than this share of the objective.
-        max_iter: The fit gives up, with a `ConvergenceWarning`, after this many iterations.
-
-    Attributes:
-        coef_, intercept_: One row and one value per score.
-        C_: The C that was used.
-        n_iter_, converged_: How the solver fared at that C. Where no optimum exists, `converged_`
-            is False, and the warning names the labels or features that are the cause.
-    """
+    """Base of the estimators whose scores are linear in the features. See `PlackettLuceRanker`."""
 
     def __init__(self, C: float | str = "auto", tol: float = TOL, max_iter: int = MAX_ITER) -> None:
         self.C = C

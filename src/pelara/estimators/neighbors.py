@@ -64,7 +64,7 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
         self.weights = weights
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Store (n, d) features and (n, K) positions. A row's weight scales its vote."""
+        """Store X, (n, d), and the positions y, (n, K). `sample_weight`, (n,), scales the votes."""
         k = self.n_neighbors
         is_count = isinstance(k, Integral) and k >= 1
         require(self, "n_neighbors", k == "auto" or is_count, "'auto' or a positive integer")
@@ -89,7 +89,7 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Any:
-        """Return the mode of the model for each row of (n, d) features, as (n, K) positions."""
+        """Return the mode of each row's model as positions, (n, K), for X, (n, d)."""
         if self.model == "mallows":
             centers, _ = self._local_models(X)
             return self._labelled(centers, X)
@@ -97,15 +97,15 @@ class NeighborsRanker(RankerMixin, BaseEstimator):
         return self._ranked(scores, X)
 
     def predict_proba(self, X: Any) -> Any:
-        """Return each label's probability of being first for (n, d) features, as (n, K)."""
+        """Return each label's probability of being first, (n, K), for X, (n, d)."""
         return self._labelled(self._family.top_label_probabilities(*self._local_models(X)), X)
 
     def predict_pairwise(self, X: Any) -> Floats:
-        """Return (n, K, K): the probability that label i precedes label j at [row, i, j]."""
+        """Return the probability that label i precedes label j, (n, K, K), for X, (n, d)."""
         return self._family.pairwise_probabilities(*self._local_models(X))
 
     def predict_ranking_proba(self, X: Any, Y: Any) -> Floats:
-        """Return the (n,) probabilities of the (n, K) positions Y, or of one ranking for all."""
+        """Return the (n,) probabilities of the positions Y, (n, K) or (K,), for X, (n, d)."""
         models = self._local_models(X)
         return self._family.probability(self._query_rankings(Y, len(models[0])), *models)
 

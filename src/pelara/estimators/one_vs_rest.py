@@ -15,14 +15,16 @@ from pelara.solver.linear import RowGroup, binary_objective
 
 
 class OneVsRestLogisticClassifier(ProbabilityClassifierMixin, LinearModel):
-    """The paper's OVR. See `LinearModel` for parameters and attributes.
+    """The paper's OVR: a logistic regression per class, and so a row of `coef_` for each.
+
+    `C`, `tol`, `max_iter` and the other attributes are as for `PlackettLuceRanker`.
 
     >>> OneVsRestLogisticClassifier().fit([[0], [1], [5], [6]], list("aabb")).predict([[7]])
     array(['b'], dtype='<U1')
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from X, (n, d), and n classes."""
+        """Learn from X, (n, d), the classes y, (n,), and `sample_weight`, (n,)."""
         X = fit_features(self, X, sparse=True)
         self.classes_, codes = encode_labels(y, X.shape[0])
         weights, evidence = weigh(self.C, X, codes, sample_weight)
@@ -33,6 +35,6 @@ class OneVsRestLogisticClassifier(ProbabilityClassifierMixin, LinearModel):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the probabilities, (n, K), in the order of `classes_`."""
+        """Return the (n, K) probabilities of `classes_` for X, (n, d)."""
         # Normalised in logs, because far from the data every model may say 0.
         return self._from_scores(X, lambda scores: softmax(log_expit(scores)))

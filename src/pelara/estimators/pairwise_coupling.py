@@ -20,8 +20,9 @@ class PairwiseCouplingClassifier(ProbabilityClassifierMixin, PairModels):
     """The paper's PC and PC-HT.
 
     Args:
-        estimator: Any scikit-learn classifier, or None for logistic regression with `C`, `tol` and
-            `max_iter` (see `LinearModel`). One without `predict_proba` gets Platt's scaling.
+        estimator: Any scikit-learn classifier, or None for logistic regression. One without
+            `predict_proba` gets Platt's scaling.
+        C, tol, max_iter: Of the logistic regressions, as for `PlackettLuceRanker`.
         coupling: "wu-lin-weng" (PC), "hastie-tibshirani" (PC-HT) or "wu-lin-weng-quadratic"
             (LIBSVM's); see `pelara.coupling`.
 
@@ -43,7 +44,7 @@ class PairwiseCouplingClassifier(ProbabilityClassifierMixin, PairModels):
         self.coupling = coupling
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from X, (n, d), and n classes, of which at most 300 differ."""
+        """Learn from X, (n, d), y, (n,), of at most 300 classes, and `sample_weight`, (n,)."""
         coupling_named(self.coupling)
         X = self._features(X, fitting=True)
         self.classes_, codes = encode_labels(y, X.shape[0])
@@ -60,7 +61,7 @@ class PairwiseCouplingClassifier(ProbabilityClassifierMixin, PairModels):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the coupled probabilities, (n, K), in the order of `classes_`."""
+        """Return the (n, K) probabilities of `classes_` for X, (n, d)."""
         return self._by_blocks(self._coupled, X)
 
     def _coupled(self, X: Any) -> Floats:

@@ -21,8 +21,9 @@ class PairwiseRanker(RankerMixin, PairModels):
     """RPC. A pair that is never compared gets the probability 1/2.
 
     Args:
-        estimator: Any scikit-learn classifier, or None for logistic regression with `C`, `tol` and
-            `max_iter` (see `LinearModel`). One without `predict_proba` gets Platt's scaling.
+        estimator: Any scikit-learn classifier, or None for logistic regression. One without
+            `predict_proba` gets Platt's scaling.
+        C, tol, max_iter: Of the logistic regressions, as for `PlackettLuceRanker`.
 
     >>> Y = [[1, 2, 3], [1, 3, 2], [3, 2, 1], [2, np.nan, 1]]
     >>> PairwiseRanker().fit([[0], [1], [2], [3]], Y).predict([[0]])
@@ -40,7 +41,7 @@ class PairwiseRanker(RankerMixin, PairModels):
         self.estimator = estimator
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from X, (n, d), and positions, (n, K), of at most 300 labels."""
+        """Learn from X, (n, d), the positions y, (n, K <= 300), and `sample_weight`, (n,)."""
         X = self._features(X, fitting=True)
         positions = self._fit_rankings(y, X.shape[0])
         self._refuse_too_many(self.n_labels_)
@@ -56,18 +57,18 @@ class PairwiseRanker(RankerMixin, PairModels):
         return self
 
     def predict(self, X: Any) -> Any:
-        """Return the labels' positions by their votes."""
+        """Return the labels' positions by their votes, (n, K), for X, (n, d)."""
         return self._ranked(self._by_blocks(lambda rows: self._matrices(rows).sum(axis=2), X), X)
 
     def predict_proba(self, X: Any) -> Any:
-        """Return each label's probability of being first.
+        """Return each label's probability of being first, (n, K), for X, (n, d).
 
         This is Hastie and Tibshirani's coupling with equal counts, which keeps the votes' order.
         """
         return self._labelled(self._by_blocks(self._coupled, X), X)
 
     def predict_pairwise(self, X: Any) -> Floats:
-        """Return [row, i, j], the probability that label i precedes label j."""
+        """Return the probability that label i precedes label j, (n, K, K), for X, (n, d)."""
         return self._by_blocks(self._matrices, X)
 
     def _unanimous_pairs(self, groups: list[RowGroup], weights: Floats) -> str | None:

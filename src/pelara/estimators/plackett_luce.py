@@ -74,10 +74,10 @@ class _PlackettLuceModel(LinearModel):
     ) -> pd.DataFrame:
         """Return `estimate`, `std_error`, `lower`, `upper` (95%) and `p_value` for each term.
 
-        Give the data that the model was fitted on. Terms are named like `income:bus` and
+        Give the X, y and `sample_weight` of the fit. Terms are named like `income:bus` and
         `intercept:bus`, and compare a label with `reference`. If that is None they are `coef_` and
-        `intercept_`. With `robust`, errors hold even if the model is wrong. `groups`, one per row,
-        makes them hold where rows of one group, such as a person, depend on each other.
+        `intercept_`. With `robust`, errors hold even if the model is wrong. `groups`, (n,), makes
+        them hold where rows of one group, such as a person, depend on each other.
         """
         X, labels = predict_features(self, X, sparse=True), self._score_names()
         if (size := (len(labels) - 1) * (X.shape[1] + 1)) > MOST_EXACT_PARAMETERS:
@@ -103,7 +103,8 @@ class PlackettLuceClassifier(ProbabilityClassifierMixin, _PlackettLuceModel):
     """PELARA on class labels, where it equals multinomial logistic regression (Section 5.2).
 
     `y` may also hold candidate sets ("the class is one of these"): a set of labels per row, or a
-    boolean matrix with a column per class. See `LinearModel` for parameters and attributes.
+    boolean matrix with a column per class. `C`, `tol`, `max_iter` and the attributes are as for
+    `PlackettLuceRanker`.
 
     >>> model = PlackettLuceClassifier(C=1).fit([[0], [1], [2], [3]], ["a", "a", "b", "b"])
     >>> model.predict_proba([[3]]).round(2)
@@ -111,7 +112,7 @@ class PlackettLuceClassifier(ProbabilityClassifierMixin, _PlackettLuceModel):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from X, (n, d), and n classes or candidate sets."""
+        """Learn from X, (n, d), the n classes or candidate sets y, and `sample_weight`, (n,)."""
         X = fit_features(self, X, sparse=True)
         self.classes_, target = encode_classes(y, X.shape[0])
         weights, evidence = weigh(self.C, X, target, sample_weight)
@@ -120,15 +121,15 @@ class PlackettLuceClassifier(ProbabilityClassifierMixin, _PlackettLuceModel):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the probabilities, (n, K), in the order of `classes_`."""
+        """Return the (n, K) probabilities of `classes_` for X, (n, d)."""
         return self._from_scores(X, _top_probabilities)
 
     def predict_log_proba(self, X: Any) -> Floats:
-        """Return the logarithms of `predict_proba`, which do not underflow."""
+        """Return the logarithms of `predict_proba(X)`, (n, K), which do not underflow."""
         return log_softmax(self._from_scores(X, _log_skills), axis=1)
 
     def decision_function(self, X: Any) -> Floats:
-        """Return the log skills, (n, K); for two classes the second's lead, (n,)."""
+        """Return the log skills, (n, K), for X, (n, d); for two classes the second's lead, (n,)."""
         scores = self._from_scores(X, _log_skills)
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
@@ -147,8 +148,20 @@ class PlackettLuceClassifier(ProbabilityClassifierMixin, _PlackettLuceModel):
 class PlackettLuceRanker(RankerMixin, _PlackettLuceModel):
     """PELARA on rankings, also known as Lin-PL (Eq. 10 to 13).
 
-    Complete, incomplete, top-k, tied and pairwise observations can be mixed in one target.
-    See `LinearModel` for parameters and attributes.
+    The target is positions: 1 is best, equal is tied, and NaN is unobserved. So complete,
+    incomplete, top-k, tied and pairwise observations can be mixed.
+
+    Args:
+        C: The fit minimises the summed log loss plus |W|^2 / 2C, with free intercepts, on the
+            features as given. "auto" chooses C from the training data, and shrinks intercepts too.
+        tol: The fit stops when it expects to gain less than this share of the objective.
+        max_iter: The fit gives up, with a `ConvergenceWarning`, after this many iterations.
+
+    Attributes:
+        coef_, intercept_: (K, d) and (K,). Two labels have one row, the second's lead.
+        C_: The C that was used.
+        n_iter_, converged_: How the solver fared at that C. Where no optimum exists, `converged_`
+            is False, and the warning names the labels or features that are the cause.
 
     >>> Y = [[1, 2, 3], [1, 3, 2], [3, 2, 1], [2, np.nan, 1]]
     >>> PlackettLuceRanker().fit([[0], [1], [2], [3]], Y).predict([[0]])
@@ -156,7 +169,7 @@ class PlackettLuceRanker(RankerMixin, _PlackettLuceModel):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from X, (n, d), and positions, (n, K): 1 is best, equal is tied, NaN unobserved."""
+        """Learn from X, (n, d), the positions y, (n, K), and `sample_weight`, (n,)."""
         X = fit_features(self, X, sparse=True)
         positions = self._fit_rankings(y, X.shape[0])
         weights, evidence = weigh(self.C, X, positions, sample_weight)
@@ -165,24 +178,24 @@ class PlackettLuceRanker(RankerMixin, _PlackettLuceModel):
         return self
 
     def predict(self, X: Any) -> Any:
-        """Return the most probable ranking of each row, as positions."""
+        """Return the most probable rankings as positions, (n, K), for X, (n, d)."""
         return self._ranked(self._from_scores(X, _log_skills), X)
 
     def predict_proba(self, X: Any) -> Any:
-        """Return each label's probability of being first."""
+        """Return each label's probability of being first, (n, K), for X, (n, d)."""
         return self._labelled(self._from_scores(X, _top_probabilities), X)
 
     def predict_pairwise(self, X: Any) -> Floats:
-        """Return [row, i, j], the probability that label i precedes label j."""
+        """Return the probability that label i precedes label j, (n, K, K), for X, (n, d)."""
         return plackett_luce.pairwise_probabilities(self._from_scores(X, _log_skills))
 
     def predict_ranking_proba(self, X: Any, Y: Any) -> Floats:
-        """Return the probability of each row's observation in Y, of any kind."""
+        """Return the (n,) probabilities of the positions Y, (n, K) or (K,), for X, (n, d)."""
         scores = self._from_scores(X, _log_skills)
         return plackett_luce.probability(self._query_rankings(Y, len(scores)), scores)
 
     def decision_function(self, X: Any) -> Any:
-        """Return the log skills, (n, K)."""
+        """Return the log skills, (n, K), for X, (n, d)."""
         return self._labelled(self._from_scores(X, _log_skills), X)
 
     def _known_likelihood(

@@ -23,7 +23,7 @@ class RankerMixin:
     """
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the weighted mean Kendall's tau over the pairs that the (n, K) y puts in order."""
+        """Return `kendall_tau` of the (n, K) y and `predict(X)`, weighted by `sample_weight`."""
         return kendall_tau(y, self.predict(X), sample_weight=sample_weight)  # type: ignore[attr-defined]
 
     def __sklearn_tags__(self) -> Tags:

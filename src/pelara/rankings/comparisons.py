@@ -17,7 +17,7 @@ from pelara.rankings.positions import check_rankings, with_labels
 
 
 def pairwise_preferences(Y: Any) -> Ints:
-    """Turn (n, K) positions into (n, K, K) int8: 1 where i is ahead of j, -1 behind, 0 unknown.
+    """Turn (n, K) positions Y into (n, K, K) int8: 1 where i is ahead of j, -1 behind, else 0.
 
     >>> pairwise_preferences([[2, 1]]).tolist()
     [[[0, -1], [1, 0]]]
@@ -29,10 +29,11 @@ def pairwise_preferences(Y: Any) -> Ints:
 
 
 def from_comparisons(comparisons: Any, labels: Any = None) -> Any:
-    """Convert n rows, each a (winner, loser) pair of `labels` or a list of such, to positions.
+    """Convert n rows of `comparisons` to (n, K) positions. `labels` is as for `from_orderings`.
 
-    A row's pairs, with all that follows from them, must sort its labels into successive groups.
-    `a>b, a>c` does, and leaves b tied with c. `a>b, c>d` does not, and needs two rows.
+    A row is a (winner, loser) pair or a list of such. Its pairs, with all that follows from them,
+    must sort its labels into successive groups. `a>b, a>c` does, and leaves b tied with c.
+    `a>b, c>d` does not, and needs two rows.
 
     >>> from_comparisons([(2, 0)], labels=3)
     array([[ 2., nan,  1.]])
@@ -59,7 +60,7 @@ def from_comparisons(comparisons: Any, labels: Any = None) -> Any:
 
 
 def to_comparisons(Y: Any, labels: Any = None) -> list[list[tuple[Any, Any]]]:
-    """List for each row of (n, K) positions every (winner, loser) pair of `labels` that it states.
+    """List the (winner, loser) pairs of `labels` that each row of (n, K) positions Y states.
 
     >>> to_comparisons([[2, 2, 1]], labels=["a", "b", "c"])
     [[('c', 'a'), ('c', 'b')]]

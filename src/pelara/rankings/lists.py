@@ -1,9 +1,4 @@
-"""Lists of labels, best first: orderings, top-k lists and class labels.
-
-`labels` is the sequence of all label names, or their number K for the names 0 to K - 1. By default
-they are the names that occur, sorted. Positions come as a DataFrame with those names, or as an
-array where the names are 0 to K - 1.
-"""
+"""Lists of labels, best first: orderings, top-k lists and class labels."""
 
 from itertools import zip_longest
 from typing import Any
@@ -19,7 +14,11 @@ from pelara.rankings.positions import dense_positions, with_labels
 
 
 def from_orderings(orderings: Any, labels: Any = None) -> Any:
-    """Convert n lists of `labels`, best first, to (n, K) positions. The rest are unobserved.
+    """Convert n `orderings` of labels, best first, to (n, K) positions. The rest are unobserved.
+
+    `labels` is the sequence of all label names, or their number K for the names 0 to K - 1. By
+    default they are the names that occur, sorted. Positions come as a DataFrame with those names,
+    or as an array where the names are 0 to K - 1.
 
     >>> from_orderings([["b", "a"]], labels=["a", "b", "c"])
          a    b   c
@@ -29,7 +28,7 @@ def from_orderings(orderings: Any, labels: Any = None) -> Any:
 
 
 def from_top_k(lists: Any, labels: Any = None) -> Any:
-    """Convert n lists of the best `labels` to (n, K) positions. The rest share the last place.
+    """Convert n `lists` of the best `labels` to (n, K) positions. The rest share the last place.
 
     >>> from_top_k([[3, 0]], labels=4)
     array([[2., 3., 3., 1.]])
@@ -38,7 +37,7 @@ def from_top_k(lists: Any, labels: Any = None) -> Any:
 
 
 def from_classes(y: Any, labels: Any = None) -> Any:
-    """Convert (n,) classes among `labels` to (n, K) positions: the class, and then all others.
+    """Convert (n,) classes y among `labels` to (n, K) positions: the class, and then all others.
 
     >>> from_classes([2], labels=3)
     array([[2., 2., 1.]])
@@ -49,7 +48,7 @@ def from_classes(y: Any, labels: Any = None) -> Any:
 
 
 def to_orderings(Y: Any, labels: Any = None) -> np.ndarray:
-    """List the `labels` of (n, K) positions, best first. Incomplete rows are filled up with None.
+    """List the `labels` of (n, K) positions Y, best first, as (n, K). Short rows end in None.
 
     >>> to_orderings([[2, 3, 1]], labels=["a", "b", "c"]).tolist()
     [['c', 'a', 'b']]
@@ -59,7 +58,7 @@ def to_orderings(Y: Any, labels: Any = None) -> np.ndarray:
 
 
 def to_top_k(Y: Any, k: int, labels: Any = None) -> np.ndarray:
-    """List the k best `labels` of (n, K) positions in order, as (n, k).
+    """List the k best `labels` of (n, K) positions Y in order, as (n, k).
 
     >>> to_top_k([[2, 3, 1]], 2)
     array([[2, 0]])
@@ -74,7 +73,7 @@ def to_top_k(Y: Any, k: int, labels: Any = None) -> np.ndarray:
 
 
 def to_classes(Y: Any, labels: Any = None) -> np.ndarray:
-    """Return the best of the `labels` in each row of (n, K) positions, as (n,).
+    """Return the best of the `labels` in each row of (n, K) positions Y, as (n,).
 
     >>> to_classes([[2, 3, 1]])
     array([2])

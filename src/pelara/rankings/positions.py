@@ -47,7 +47,7 @@ def dense_positions(Y: Any) -> Any:
 
 
 def from_scores(scores: Any, break_ties: bool = False) -> Any:
-    """Rank the labels by falling (n, K) scores. NaN stays unobserved.
+    """Turn (n, K) `scores` into (n, K) positions, the highest first. NaN stays unobserved.
 
     Equal scores are tied, unless `break_ties` puts the earlier column first.
 
@@ -58,7 +58,7 @@ def from_scores(scores: Any, break_ties: bool = False) -> Any:
 
 
 def to_scores(Y: Any) -> Any:
-    """Turn (n, K) positions into scores: 1 for the last place of a row, 2 for the one before.
+    """Turn (n, K) positions Y into scores: 1 for the last place of a row, 2 for the one before.
 
     >>> to_scores([[1, 3, 2]])
     array([[3., 1., 2.]])

@@ -47,7 +47,7 @@ class _Mentions(NamedTuple):
 
 
 def from_strings(texts: Any, labels: Any = None) -> Any:
-    """Convert n texts such as `tea > coffee = juice` to (n, K) positions. The rest are unobserved.
+    """Convert n `texts` like `tea > coffee = juice` to (n, K) positions. The rest are unobserved.
 
     Where every label is one letter, adjacent letters are tied too: `e>f>abc`. `labels` lists all
     names; by default they are those that occur, sorted. They are the columns of the result.
@@ -89,7 +89,7 @@ def read_strings(texts: Any, labels: Any) -> tuple[Ints, Ints, Ints, pd.Index]:
 
 
 def to_strings(Y: Any, labels: Any = None) -> list[str]:
-    """Write (n, K) positions as n texts, with `>` between places and `=` between tied `labels`.
+    """Write (n, K) positions Y as n texts, with `>` between places and `=` between tied `labels`.
 
     >>> to_strings([[2, 2, 1]], labels=["a", "b", "c"])
     ['c>a=b']

@@ -101,7 +101,15 @@ def _failures(scores: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def load_results(folder: str | Path) -> StudyResults:
-    """Read the results of a study from its folder, such as `results/quick`."""
+    """Read the results of a study from its `folder`, or from an export.
+
+    Their `scores` is a frame with a row per data set, method and fold. `predictions(dataset,
+    method)` pools the n tested rows: `target`, `rows`, `repeat`, `fold`, and `proba`, which is
+    (n, K), or (n,) for items.
+
+    >>> load_results("results/mine").predictions("table", "pelara").proba.shape  # doctest: +SKIP
+    (24, 3)
+    """
     folder = Path(folder)
     scores, description = read_scores(folder)
     companion = companion_folder(folder, description)

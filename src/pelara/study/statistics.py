@@ -54,7 +54,7 @@ def tally(differences: ArrayLike) -> tuple[int, int, int]:
 
 
 def sign_test(wins: int, losses: int) -> float:
-    """The exact chance of so uneven a split of wins and losses from a fair coin.
+    """The exact chance of so uneven a split of `wins` and `losses` from a fair coin.
 
     >>> round(sign_test(wins=12, losses=2), 3)
     0.013
@@ -65,7 +65,7 @@ def sign_test(wins: int, losses: int) -> float:
 
 
 def wilcoxon_test(differences: ArrayLike) -> float:
-    """The p-value of the signed-rank test on (n,) paired differences, exact up to n = 500.
+    """The p-value of the signed-rank test on (n,) paired `differences`, exact up to n = 500.
 
     Zeros are left out, and equal sizes share a rank. SciPy's exact distribution assumes that no
     sizes are equal, which rounded scores break.
@@ -79,13 +79,13 @@ def wilcoxon_test(differences: ArrayLike) -> float:
 def mean_difference(
     differences: ArrayLike, test_to_train: float = 0.0, alpha: float = ALPHA
 ) -> Estimate:
-    """The mean of (n,) paired differences, whose variance is (1/n + test_to_train) s².
+    """The mean of (n,) paired `differences`, with its 1 - `alpha` interval and p-value.
 
-    At 0 this is the paired t-test. For folds, which share training rows, `test_to_train` is
-    n_test / n_train (Nadeau and Bengio, Machine Learning 2003).
+    The mean's variance is (1/n + `test_to_train`) s². At 0 this is the paired t-test. For folds,
+    which share training rows, give n_test / n_train (Nadeau and Bengio, Machine Learning 2003).
 
-    >>> [round(value, 3) for value in mean_difference([0.1, 0.3, 0.2, 0.2])]
-    [0.2, 0.07, 0.33, 0.016]
+    >>> mean_difference([0.1, 0.3, 0.2, 0.2])
+    Estimate(difference=0.2, lower=0.07..., upper=0.32..., p=0.016...)
     """
     values = _finite(differences, "differences", 1)
     if not 0 <= test_to_train < math.inf:
@@ -101,7 +101,7 @@ def mean_difference(
 
 
 def corrected_t_test(differences: ArrayLike, test_to_train: float) -> float:
-    """The p-value of `mean_difference`: the corrected resampled t-test over (n,) folds.
+    """The p-value of `mean_difference` for (n,) folds' `differences` and their `test_to_train`.
 
     >>> round(corrected_t_test([0.1, 0.3, 0.2, 0.2], test_to_train=1 / 3), 3)
     0.049
@@ -110,7 +110,7 @@ def corrected_t_test(differences: ArrayLike, test_to_train: float) -> float:
 
 
 def holm(p_values: ArrayLike) -> Floats:
-    """Adjust (n,) p-values so that the chance of any false finding stays below alpha.
+    """Adjust (n,) `p_values` so that the chance of any false finding stays below alpha.
 
     >>> holm([0.01, 0.04, 0.03])
     array([0.03, 0.06, 0.06])
@@ -125,7 +125,7 @@ def holm(p_values: ArrayLike) -> Floats:
 
 
 def pairwise_tests(losses: ArrayLike, pairs: Sequence[tuple[int, int]]) -> tuple[Floats, Floats]:
-    """Which pairs of methods differ, from (data sets, methods) losses and pairs of columns.
+    """Which pairs of methods differ, from (data sets, methods) `losses` and `pairs` of columns.
 
     Returns p-values with Holm's correction, and for each pair -1 if its first method is the
     better one, 1 if it is the worse, or 0.
@@ -172,14 +172,13 @@ def smallest_p(n_datasets: int, n_methods: int, n_pairs: int) -> float:
 
 
 def bayesian_signed_rank(differences: ArrayLike, rope: float = ROPE, seed: int = 0) -> Posterior:
-    """The Bayesian signed-rank test (Benavoli et al., ICML 2014) on (n,) differences of losses.
+    """The Bayesian signed-rank test (Benavoli et al., ICML 2014) on (n,) `differences` of losses.
 
     Differences within ±`rope` are practically equivalent. Each probability is the share of
-    posterior draws in which that outcome is the most likely one on a further data set.
+    posterior draws, made from `seed`, in which that outcome is the likeliest on a further data set.
 
-    >>> posterior = bayesian_signed_rank([0.002, -0.001, 0.003, 0.0, -0.002, 0.001], rope=0.01)
-    >>> posterior.equivalent
-    1.0
+    >>> bayesian_signed_rank([0.002, -0.001, 0.003, 0.0, -0.002, 0.001], rope=0.01)
+    Posterior(better=0.0, equivalent=1.0, worse=0.0)
     """
     values = np.sort(_finite(differences, "differences", 1))
     if not rope >= 0:
@@ -192,7 +191,7 @@ def bayesian_signed_rank(differences: ArrayLike, rope: float = ROPE, seed: int =
 
 
 def friedman_test(losses: ArrayLike) -> float:
-    """The p-value that all methods rank alike, from (data sets, three or more methods) losses.
+    """The p-value that all methods rank alike, from (data sets, three or more methods) `losses`.
 
     >>> round(friedman_test([[1, 2, 3], [1, 3, 2], [1, 2, 3], [1, 2, 3]]), 3)
     0.039
@@ -206,7 +205,7 @@ def friedman_test(losses: ArrayLike) -> float:
 
 
 def critical_difference(n_methods: int, n_datasets: int, alpha: float = ALPHA) -> float:
-    """The gap between two mean ranks above which Nemenyi's test tells the methods apart.
+    """Nemenyi's critical gap in mean rank, for `n_methods` on `n_datasets` at level `alpha`.
 
     >>> round(critical_difference(n_methods=4, n_datasets=14), 2)
     1.25
