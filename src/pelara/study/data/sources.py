@@ -29,7 +29,7 @@ from pelara.study.data.targets import read_class_column
 
 
 def read_dataset(spec: Entry, path: Path | None = None) -> Dataset:
-    """Read the data set of a config entry. `path` is where its file is now, if it has one.
+    """Read the data set of `spec`, a config entry. `path` is where its file is now, if it has one.
 
     >>> read_dataset({"embedded": "iris"}).features.shape
     (150, 4)
