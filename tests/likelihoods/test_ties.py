@@ -17,11 +17,11 @@ def test_a_tie_is_the_mixture_of_its_orders(size, spread, rng):
     orders = np.array([[*order, size, size] for order in permutations(range(size))], float)
     tie, each = RankingLikelihood(1.0 * (orders[:1] == size)), RankingLikelihood(orders)
     losses, gradients = each.evaluate(scores.repeat(len(orders), axis=1))
-    shares = softmax(-losses)
+    chances = softmax(-losses)
     loss, gradient = tie.evaluate(scores)
     assert_allclose(loss, -np.logaddexp.reduce(-losses), atol=1e-9)
-    assert_allclose(gradient[:, 0], gradients @ shares, atol=1e-9)
+    assert_allclose(gradient[:, 0], gradients @ chances, atol=1e-9)
 
-    covariance = np.cov(gradients, aweights=shares, bias=True)[np.triu_indices(size + 2, 1)]
-    expected = each.pair_curvature(scores.repeat(len(orders), axis=1)) @ shares + covariance
+    covariance = np.cov(gradients, aweights=chances, bias=True)[np.triu_indices(size + 2, 1)]
+    expected = each.pair_curvature(scores.repeat(len(orders), axis=1)) @ chances + covariance
     assert_allclose(tie.pair_curvature(scores)[:, 0], expected, atol=1e-9)

@@ -62,12 +62,12 @@ def test_gradients_and_hessians_match_finite_differences(rng):
         at, wanted = rng.normal(size=(B, P)), np.ones(B, bool)
         ahead = [objective.evaluate(at + step, wanted) for step in 1e-5 * np.eye(P)]
         behind = [objective.evaluate(at - step, wanted) for step in 1e-5 * np.eye(P)]
-        slopes, bends = (
+        gradients, hessians = (
             np.stack([a[part] - b[part] for a, b in zip(ahead, behind, strict=True)], -1) / 2e-5
             for part in (0, 1)
         )
-        assert_allclose(objective.evaluate(at, wanted)[1], slopes, atol=1e-6)
-        assert_allclose(objective.information(at), bends, atol=1e-6)
+        assert_allclose(objective.evaluate(at, wanted)[1], gradients, atol=1e-6)
+        assert_allclose(objective.information(at), hessians, atol=1e-6)
 
 
 @pytest.mark.parametrize("detail", Detail)
@@ -168,9 +168,9 @@ def test_sampled_grams_keep_outliers_and_are_close(kind, form, rng):
     X[17], curvature[:, 17] = 1000, 1e-4
     rows, block = np.c_[scaling.apply(X), np.ones(5000)], kind(form(X), scaling)
 
-    def grams(effort):
+    def grams(per_row):
         sums = np.zeros((3, 4, 4))
-        block.add_grams(curvature, effort, np.arange(3), sums)
+        block.add_grams(curvature, per_row, np.arange(3), sums)
         return np.tril(sums) + np.tril(sums, -1).mT
 
     exact = np.einsum("bi,ij,ik->bjk", curvature, rows, rows)

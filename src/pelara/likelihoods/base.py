@@ -12,17 +12,21 @@ from pelara.arrays import Floats, Ints
 class Likelihood(ABC):
     """The negative log-likelihood of n observations of K labels.
 
-    Scores are log skills of shape (K, n), so that inner loops run along the rows. Every result
-    is already multiplied by the rows' weights.
+    Scores are log skills of shape (K, n), so that inner loops run along the rows. A subclass must
+    keep to three rules:
 
-    Adding a constant to a row's scores changes nothing, so its Hessian has the form
-    sum over k < l of c_kl (e_k - e_l)(e_k - e_l)', and here every c_kl is at least 0.
+    - The loss must not change when a constant is added to a row's scores, since designs pin one
+      score at 0. A row's Hessian is then the sum over k < l of c_kl (e_k - e_l)(e_k - e_l)'. With
+      `label_objective`, which samples rows by c_kl, none may be negative.
+    - Losses, gradients and curvatures include the row weights. Read `self.weights` in each call,
+      since the solver replaces it in copies.
+    - `_by_row` names every other array with an entry for each row, and these have their rows last,
+      as (n,) or (K, n). `take` cuts them along that axis.
     """
 
     n_labels: int
     weights: Floats
     exact_curvature = True  # If not, it is an upper bound on the Hessian.
-    # Attributes whose last axis runs over the rows.
     _by_row: tuple[str, ...]
 
     def __init__(self, n_rows: int, n_labels: int, weights: Floats | None) -> None:
@@ -66,7 +70,7 @@ class Likelihood(ABC):
         return part
 
 
-def rarity(labels: Ints, weights: Floats) -> Floats:
+def inverse_frequency(labels: Ints, weights: Floats) -> Floats:
     """Return for each entry the mean weight of a label over the weight of its own."""
     totals = np.bincount(labels, weights)
     return (totals.mean() / np.maximum(totals, 1e-300)).take(labels)

@@ -27,4 +27,4 @@ class CandidateLikelihood(ChoiceLikelihood):
         return self.weights * (everything - candidates), self.weights * (proba - within)
 
     def base_scores(self) -> Floats:
-        return self._log_shares(self.candidates @ (self.weights / self.candidates.sum(axis=0)))
+        return self._log_frequencies(self.candidates @ (self.weights / self.candidates.sum(axis=0)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from pelara.arrays import Floats, Ints
 from pelara.compiled import kernel
-from pelara.likelihoods.base import as_doubles, rarity
+from pelara.likelihoods.base import as_doubles, inverse_frequency
 from pelara.likelihoods.softmax import ChoiceLikelihood, softmax_and_normaliser
 
 
@@ -27,16 +27,20 @@ class ClassLikelihood(ChoiceLikelihood):
         return losses, gradient
 
     def importance(self) -> Floats:
-        return self.weights * (1 + rarity(self.codes, self.weights))
+        return self.weights * (1 + inverse_frequency(self.codes, self.weights))
 
     def base_scores(self) -> Floats:
-        return self._log_shares(np.bincount(self.codes, self.weights, self.n_labels))
+        return self._log_frequencies(np.bincount(self.codes, self.weights, self.n_labels))
 
 
 @kernel(nogil=True)
 def _subtract_observed(
     scores: Floats, codes: Ints, weights: Floats, losses: Floats, gradient: Floats
 ) -> None:
+    """Turn the normalisers into weighted losses, and the probabilities into the gradient.
+
+    One of the small kernels whose joint gain `pelara.solver` gives.
+    """
     for k in range(len(scores)):
         for i in range(len(codes)):
             gradient[k, i] = weights[i] * (gradient[k, i] - (codes[i] == k))

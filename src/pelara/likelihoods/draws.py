@@ -44,8 +44,10 @@ class DavidsonLikelihood(Likelihood):
         self.shares = shares
 
     def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
-        losses, slopes = ShareLikelihood(self.shares, self.weights).evaluate(_TO_OUTCOMES @ scores)
-        return losses, _TO_OUTCOMES.T @ slopes
+        losses, gradient = ShareLikelihood(self.shares, self.weights).evaluate(
+            _TO_OUTCOMES @ scores
+        )
+        return losses, _TO_OUTCOMES.T @ gradient
 
     def pair_curvature(self, scores: Floats) -> Floats:
         return -self._hessian_entries(scores, *np.triu_indices(4, 1))

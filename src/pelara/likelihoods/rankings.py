@@ -5,19 +5,21 @@ a product over the groups of P(the whole group precedes all later groups). The l
 1, a single label gives the paper's v_t / (v_t + ... + v_k), and `ties` handles the rest.
 
 With labels in rank order, let q_t be that ratio, r_t = 1 - q_t, and c_t = 1 where place t holds a
-single label with others behind it. Stage t picks the label at place j with probability
+single label with others behind it. Stage t chooses the label at place j with probability
 q_j r_t ... r_(j-1), so two running sums give everything in one pass:
 
     A_j = r_(j-1) A_(j-1) + c_j        gradient_j = q_j A_j - c_j
     B_j = r_(j-1)^2 B_(j-1) + c_j      Hessian_jj = q_j A_j - q_j^2 B_j
                                        Hessian_jl = -q_j B_j r_j ... r_(l-1) q_l   for j < l
+
+The kernels are these recurrences, which no library has.
 """
 
 import numpy as np
 
 from pelara.arrays import Bools, Floats, Ints
 from pelara.compiled import kernel
-from pelara.likelihoods.base import Likelihood, as_doubles, rarity
+from pelara.likelihoods.base import Likelihood, as_doubles, inverse_frequency
 from pelara.likelihoods.classes import ClassLikelihood
 from pelara.likelihoods.elementary import exp_in_place, log_in_place
 from pelara.likelihoods.ties import add_ties
@@ -44,23 +46,23 @@ class RankingLikelihood(Likelihood):
 
     def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
         scores = as_doubles(scores)
-        picks, passes, losses = self._stages(scores)
-        gradient = _gradient(picks, passes, *self._places())
+        hazards, survivals, losses = self._stages(scores)
+        gradient = _gradient(hazards, survivals, *self._places())
         losses *= self.weights
         self._add_ties(scores, losses, gradient, _NOT_WANTED, _NOT_WANTED)
         return losses, gradient
 
     def pair_curvature(self, scores: Floats) -> Floats:
         scores = as_doubles(scores)
-        picks, passes, losses = self._stages(scores)
-        pairs = _pair_curvature(picks, passes, *self._places())
+        hazards, survivals, losses = self._stages(scores)
+        pairs = _pair_curvature(hazards, survivals, *self._places())
         self._add_ties(scores, losses, _NOT_WANTED, pairs, _NOT_WANTED)
         return pairs
 
     def label_curvature(self, scores: Floats) -> Floats:
         scores = as_doubles(scores)
-        picks, passes, losses = self._stages(scores)
-        diagonal = _label_curvature(picks, passes, *self._places())
+        hazards, survivals, losses = self._stages(scores)
+        diagonal = _label_curvature(hazards, survivals, *self._places())
         self._add_ties(scores, losses, _NOT_WANTED, _NOT_WANTED, diagonal)
         return diagonal
 
@@ -73,21 +75,20 @@ class RankingLikelihood(Likelihood):
     def importance(self) -> Floats:
         # A sample without a rare label's wins and losses would send its score to infinity.
         last = self.order[self.n_observed - 1, np.arange(len(self.weights))]
-        return self.weights * (
-            1 + sum(rarity(ends, self.weights) for ends in (self.order[0], last))
-        )
+        ends = sum(inverse_frequency(labels, self.weights) for labels in (self.order[0], last))
+        return self.weights * (1 + ends)
 
     def _places(self) -> tuple[Ints, Bools, Floats, int]:
         return self.order, self.chosen, self.weights, self.n_labels
 
     def _stages(self, scores: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return q and r by place, and the losses of the single labels.
+        """Return the hazards q and the survivals r by place, and the losses of the single labels.
 
         Each stage is scaled by its own best score: with one scale per row, late stages underflow.
         """
         leads, ratios = _leads(scores, self.order, self.n_observed)
         exp_in_place(ratios)
-        losses, products = _fill_picks_and_passes(leads, ratios, self.chosen)
+        losses, products = _fill_hazards(leads, ratios, self.chosen)
         log_in_place(products)
         return leads, ratios, losses + products.sum(axis=0)
 
@@ -138,7 +139,7 @@ def _leads(scores: Floats, order: Ints, n_observed: Ints) -> tuple[Floats, Float
 
 
 @kernel(nogil=True, error_model="numpy")
-def _fill_picks_and_passes(leads: Floats, ratios: Floats, chosen: Bools) -> tuple[Floats, Floats]:
+def _fill_hazards(leads: Floats, ratios: Floats, chosen: Bools) -> tuple[Floats, Floats]:
     """Overwrite leads by q and ratios by r. A loss is the first result plus the second's logs."""
     n_places, n_rows = leads.shape
     deficits, total = np.zeros(n_rows), np.zeros(n_rows)
@@ -152,8 +153,8 @@ def _fill_picks_and_passes(leads: Floats, ratios: Floats, chosen: Bools) -> tupl
             own = 1.0 if lead >= 0 else ratio
             behind = total[i] * (ratio if lead >= 0 else 1.0)
             total[i] = own + behind
-            share = 1.0 / (own + behind)
-            leads[place, i], ratios[place, i] = own * share, behind * share
+            inverse = 1.0 / (own + behind)
+            leads[place, i], ratios[place, i] = own * inverse, behind * inverse
         for i in range(n_rows):
             product[i] *= total[i] if chosen[place, i] else 1.0
     return deficits, products
@@ -161,27 +162,27 @@ def _fill_picks_and_passes(leads: Floats, ratios: Floats, chosen: Bools) -> tupl
 
 @kernel(nogil=True)
 def _gradient(
-    picks: Floats, passes: Floats, order: Ints, chosen: Bools, weights: Floats, n_labels: int
+    hazards: Floats, survivals: Floats, order: Ints, chosen: Bools, weights: Floats, n_labels: int
 ) -> Floats:
-    n_places, n_rows = picks.shape
+    n_places, n_rows = hazards.shape
     gradient, a = np.zeros((n_labels, n_rows)), np.zeros(n_rows)
     for place in range(n_places):
         for i in range(n_rows):
             c = weights[i] * chosen[place, i]
-            gradient[order[place, i], i] = picks[place, i] * (a[i] + c) - c
-            a[i] = (a[i] + c) * passes[place, i]
+            gradient[order[place, i], i] = hazards[place, i] * (a[i] + c) - c
+            a[i] = (a[i] + c) * survivals[place, i]
     return gradient
 
 
 @kernel(nogil=True)
 def _label_curvature(
-    picks: Floats, passes: Floats, order: Ints, chosen: Bools, weights: Floats, n_labels: int
+    hazards: Floats, survivals: Floats, order: Ints, chosen: Bools, weights: Floats, n_labels: int
 ) -> Floats:
-    n_places, n_rows = picks.shape
+    n_places, n_rows = hazards.shape
     diagonal, a, b = np.zeros((n_labels, n_rows)), np.zeros(n_rows), np.zeros(n_rows)
     for place in range(n_places):
         for i in range(n_rows):
-            c, q, r = weights[i] * chosen[place, i], picks[place, i], passes[place, i]
+            c, q, r = weights[i] * chosen[place, i], hazards[place, i], survivals[place, i]
             diagonal[order[place, i], i] = max(q * (a[i] + c - q * (b[i] + c)), 0.0)
             a[i], b[i] = (a[i] + c) * r, (b[i] + c) * r * r
     return diagonal
@@ -189,9 +190,9 @@ def _label_curvature(
 
 @kernel(nogil=True)
 def _pair_curvature(
-    picks: Floats, passes: Floats, order: Ints, chosen: Bools, weights: Floats, n_labels: int
+    hazards: Floats, survivals: Floats, order: Ints, chosen: Bools, weights: Floats, n_labels: int
 ) -> Floats:
-    n_places, n_rows = picks.shape
+    n_places, n_rows = hazards.shape
     shape = (n_labels * (n_labels - 1) // 2, n_rows)
     pairs = np.empty(shape) if n_places == n_labels else np.zeros(shape)
     pair_of = np.zeros((n_labels, n_labels), np.uint32)
@@ -204,9 +205,9 @@ def _pair_curvature(
         b = 0.0
         for place in range(n_places - 1):
             b += weights[i] * chosen[place, i]
-            reach = picks[place, i] * b
+            factor = hazards[place, i] * b
             for later in range(place + 1, n_places):
-                reach *= passes[later - 1, i]
-                pairs[pair_of[order[place, i], order[later, i]], i] = reach * picks[later, i]
-            b *= passes[place, i] ** 2
+                factor *= survivals[later - 1, i]
+                pairs[pair_of[order[place, i], order[later, i]], i] = factor * hazards[later, i]
+            b *= survivals[place, i] ** 2
     return pairs

@@ -24,6 +24,10 @@ from pelara.compiled import kernel
 
 _MOST_FOR_RECURSION = 5  # Labels in a tie. A linear fit gains 11x by it for two, 3x for five.
 _SUBSET_TABLE = 2**_MOST_FOR_RECURSION, 1 + _MOST_FOR_RECURSION + _MOST_FOR_RECURSION**2
+# The nodes, which are dense and wide enough for those twelve digits. Both needs grow with the root
+# of the size of the group: the peak narrows in x, and widens in t.
+_FREQUENCY, _FREQUENCY_PER_ROOT = 20, 6  # 2 pi over the step in x.
+_TAIL, _TAIL_PER_ROOT = 30, 8  # How far beyond the peak they start, in t.
 _NEGLIGIBLE = 32.0  # Nodes this far below the peak, in logs, end the sum.
 _SATURATED = 50.0  # Beyond it, 1 - exp(-z) is z or 1 to double precision, for log z or z.
 _LEAST_PRODUCT = 1e-200  # A smaller product moves into the logarithm before it can underflow.
@@ -68,19 +72,21 @@ def add_ties(
                 losses[column] -= weights[i] * min(log_p, 0.0)
 
                 # The chain rule leads from the a_j to the scores in the group and behind it.
-                pull = means[:size].sum()
+                total = means[:size].sum()
                 for j in range(count if gradient.size else 0):
-                    slope = -means[j] if j < size else pull * values[j]
-                    gradient[order[start + j, i], column] += weights[i] * slope
+                    derivative = -means[j] if j < size else total * values[j]
+                    gradient[order[start + j, i], column] += weights[i] * derivative
                 if not with_hessian:
                     continue
                 for j in range(size):
                     sums[j] = hessian[j, :size].sum()
-                    pull += sums[j]
+                    total += sums[j]
                 for j in range(count):
-                    label, reach = order[start + j, i], -sums[j] if j < size else pull * values[j]
+                    label = order[start + j, i]
+                    factor = -sums[j] if j < size else total * values[j]
                     for k in range(j + 1, count):
-                        c = weights[i] * max(hessian[j, k] if k < size else reach * values[k], 0.0)
+                        c = hessian[j, k] if k < size else factor * values[k]
+                        c = weights[i] * max(c, 0.0)
                         other = order[start + k, i]
                         low, high = int(min(label, other)), int(max(label, other))
                         if pairs.size:
@@ -131,16 +137,16 @@ def _recurse(
             total += inside[j]
             for cell in range(width * (subset >> j & 1)):
                 table[subset, cell] += table[subset ^ 1 << j, cell]
-        share = 1 / total
-        table[subset, 0] *= share
+        inverse = 1 / total
+        table[subset, 0] *= inverse
         for j in range(size):
-            table[subset, 1 + j] = share * (table[subset, 1 + j] - inside[j] * table[subset, 0])
+            table[subset, 1 + j] = inverse * (table[subset, 1 + j] - inside[j] * table[subset, 0])
         for j in range(size * with_hessian):
             for k in range(size):
                 moved = inside[j] * (table[subset, 1 + k] + (j == k) * table[subset, 0])
                 moved += inside[k] * table[subset, 1 + j]
                 cell = 1 + size * (1 + j) + k
-                table[subset, cell] = share * (table[subset, cell] - moved)
+                table[subset, cell] = inverse * (table[subset, cell] - moved)
     whole = 2**size - 1
     product = q = table[whole, 0]
     for j in range(size):
@@ -158,11 +164,11 @@ def _integrate(
     rates: Floats, size: int, with_hessian: bool, means: Floats, hessian: Floats
 ) -> float:
     """Do what `_recurse` does, for a group of any size."""
-    step = 2 * math.pi / (20 + 6 * math.sqrt(size))  # The peak narrows as the group grows.
+    step = 2 * math.pi / (_FREQUENCY + _FREQUENCY_PER_ROOT * math.sqrt(size))
     # The peak is at t <= size + 1. The nodes start where its tail is negligible, and run downwards.
-    x = math.log(size + 30 + 8 * math.sqrt(size + 1))
+    x = math.log(size + _TAIL + _TAIL_PER_ROOT * math.sqrt(size + 1))
     most = int((x + _NEGLIGIBLE + 2) / step)
-    log_terms, slopes = np.empty(most), np.empty((most, size))
+    log_terms, h_at_nodes = np.empty(most), np.empty((most, size))
 
     peak, n_nodes = -np.inf, 0
     while n_nodes < most and (n_nodes == 0 or log_terms[n_nodes - 1] > peak - _NEGLIGIBLE):
@@ -171,7 +177,7 @@ def _integrate(
         for j in range(size):
             z = rates[j] * t
             arrived = -math.expm1(-z) if z < _SATURATED else 1.0
-            slopes[n_nodes, j] = z * (1 - arrived) / arrived
+            h_at_nodes[n_nodes, j] = z * (1 - arrived) / arrived
             product *= arrived
             if product < _LEAST_PRODUCT:
                 log_term, product = log_term + math.log(product), 1.0
@@ -184,12 +190,12 @@ def _integrate(
         mass = math.exp(log_terms[node] - peak)
         total += mass
         for j in range(size):
-            h = slopes[node, j]
+            h = h_at_nodes[node, j]
             means[j] += mass * h
             if with_hessian:
                 hessian[j, j] += mass * h * (1 - rates[j] * math.exp(x - node * step) - h)
                 for k in range(size):
-                    hessian[j, k] += mass * h * slopes[node, k]
+                    hessian[j, k] += mass * h * h_at_nodes[node, k]
     for j in range(size):
         means[j] /= total
     for j in range(size):

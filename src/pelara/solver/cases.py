@@ -19,6 +19,7 @@ from pelara.solver.scaling import Scaling, standardisation
 
 _ROWS_PER_BATCH = 2**15  # So that scores stay in the cache.
 _PAIRS_PER_BATCH = 2**22  # So that their curvatures stay small.
+_PAIRS_PER_MATCH = 4  # Up to so many, a count for every possible pair is cheaper than hashing.
 
 
 class Cases(NamedTuple):
@@ -80,7 +81,7 @@ def _merged_matches(cases: Cases, chosen: Ints, n_items: int, davidson: bool) ->
     keys, outcomes = _pairs_and_outcomes(
         cases.starts[chosen], cases.items, cases.positions, n_items
     )
-    if n_items**2 <= 4 * len(keys):  # Then a count for every possible pair is cheaper than hashing.
+    if n_items**2 <= _PAIRS_PER_MATCH * len(keys):
         met = np.bincount(keys) > 0
         pairs, keys = (met.cumsum() - 1)[keys], np.flatnonzero(met)
     else:

@@ -8,6 +8,7 @@ from pelara.compiled import kernel
 # Duplicated features without a penalty, or a label that is never observed, make a Hessian
 # singular. The gradient is zero in such directions, so any small ridge serves.
 _RELATIVE_RIDGE = 1e-13
+_RIDGE_GROWTH = 100  # After rounding has defeated a factorisation.
 
 
 def factor(matrices: Floats) -> Floats:
@@ -20,11 +21,12 @@ def factor(matrices: Floats) -> Floats:
         except np.linalg.LinAlgError:
             if ridge > 1:
                 raise
-            ridge *= 100
+            ridge *= _RIDGE_GROWTH
 
 
 @kernel
 def _add_ridge(matrices: Floats, ridge: float) -> None:
+    """One of the small kernels whose joint gain `pelara.solver` gives."""
     for b in range(len(matrices)):
         for j in range(matrices.shape[1]):
             matrices[b, j, j] += ridge * (matrices[b, j, j] + 1e-100)

@@ -18,10 +18,10 @@ from pelara.solver.cholesky import factor
 from pelara.solver.objective import Objective, Penalty
 
 MOST_EXACT_PARAMETERS = 4096  # Their information matrix takes 128 MB.
-_N_DRAWS = 200
+_N_DRAWS = 200  # For the simulation beyond that.
 _ROWS_AT_A_TIME = 2**14
-_RESIDUAL = 1e-4
-_LEAST_SPREAD = 1e-9
+_CG_TOL = 1e-4
+_LEAST_SPREAD = 1e-9  # Of the gradients, times the total weight.
 
 
 def covariance_root(
@@ -55,14 +55,15 @@ def _gradients(
     """Yield blocks of rows whose squares add up to M without the penalty."""
     totals = 0
     for part, likelihood, scores in objective.scored(parameters):
-        slopes, weights = likelihood.evaluate(scores)[1], likelihood.weights
+        score_gradient, weights = likelihood.evaluate(scores)[1], likelihood.weights
         if clusters is None:  # A weight counts independent rows, so it is not squared.
-            yield objective.design.row_gradients(part, slopes / np.sqrt(weights + (weights == 0)))
+            roots = np.sqrt(weights + (weights == 0))
+            yield objective.design.row_gradients(part, score_gradient / roots)
             continue
         n_rows = len(weights)
         places = (clusters[part.rows], np.arange(n_rows))
         members = csr_array((np.ones(n_rows), places), (clusters.max() + 1, n_rows))
-        totals = totals + members @ objective.design.row_gradients(part, slopes)
+        totals = totals + members @ objective.design.row_gradients(part, score_gradient)
     if clusters is not None:
         yield totals
 
@@ -92,7 +93,7 @@ def _simulated_root(
     product = LinearOperator(
         (noise.size,) * 2, lambda x: scale * (hessian @ (scale * x.reshape(shape))), dtype=float
     )
-    draws = scale * cg(product, (scale * noise).ravel(), rtol=_RESIDUAL)[0].reshape(shape)
+    draws = scale * cg(product, (scale * noise).ravel(), rtol=_CG_TOL)[0].reshape(shape)
     drawn = np.maximum((noise**2).sum(axis=1), 1e-300)
     return draws.T * np.sqrt(root.power(2).sum(axis=0) / drawn)
 

@@ -23,11 +23,14 @@ from pelara.solver.workers import workers
 
 TOL = 1e-7
 MAX_ITER = 2000
+_EMPTY_SIDE = 1e-12  # Times the total weight. It keeps the first log odds finite.
 # The size of a subsample: enough for its optimum and its Hessian to be close, and worth setting
 # up. It is a copy, so it takes more than a tenth of the rows only if the parameters need them.
+# These are round figures, tuned on the fits that docs/performance.md times.
 _ROWS_PER_PARAMETER = 10
 _PAIRS_IN_SUBSAMPLE = 2**21
 _TALL = 30_000
+_LEAST_REDUCTION, _USUAL_REDUCTION = 3, 10  # All rows over those of the subsample.
 
 
 class LinearFit(NamedTuple):
@@ -63,7 +66,7 @@ def fit_linear(
         raise InputError(f"tol must be a number of at least 0, not {tol!r}.")
     if not (isinstance(max_iter, Integral) and max_iter >= 1):
         raise InputError(f"max_iter must be a whole number of at least 1, not {max_iter!r}.")
-    with workers() if len(objective.shares) > 1 else nullcontext():
+    with workers() if len(objective.chunks) > 1 else nullcontext():
         if C == "auto":
             penalty, start = choose_penalty(objective, evidence)
         else:
@@ -79,8 +82,9 @@ def label_objective(X: Features, likelihood: Likelihood) -> Objective:
     K, n_rows, scaling = likelihood.n_labels, X.shape[0], standardisation(X, likelihood.weights)
     objective = _label_objective(X, likelihood, scaling)
     needed, ample = _ROWS_PER_PARAMETER * objective.start.size, _PAIRS_IN_SUBSAMPLE // K**2
-    if n_rows >= 3 * max(needed, min(ample, _TALL)):
-        rows, sample = likelihood.subsample(max(needed, min(ample, _TALL, n_rows // 10)))
+    if n_rows >= _LEAST_REDUCTION * max(needed, min(ample, _TALL)):
+        size = max(needed, min(ample, _TALL, n_rows // _USUAL_REDUCTION))
+        rows, sample = likelihood.subsample(size)
         objective.subsample = _label_objective(X[rows], sample, scaling)
     return objective
 
@@ -96,7 +100,7 @@ def _label_objective(X: Features, likelihood: Likelihood, scaling: Scaling) -> O
 def binary_objective(X: Features, weights: Floats, groups: list[RowGroup], B: int) -> Objective:
     """Return B logistic regressions as one batch. No row is in two groups."""
     scaling, numbers = standardisation(X, weights), np.arange(len(weights))
-    parts, likelihoods, sides = [], [], np.full((2, B), 1e-12 * weights.sum())
+    parts, likelihoods, sides = [], [], np.full((2, B), _EMPTY_SIDE * weights.sum())
     for rows, problems, signs in groups:
         for some, block in split_into_blocks(X[rows], scaling, len(problems)):
             parts.append(Part(numbers[rows][some], block, problems))

@@ -1,8 +1,8 @@
 """A preconditioner for dense features that are too many for a Hessian.
 
 Correlated features give their covariance a few large eigenvalues, each of which costs L-BFGS some
-iterations. Nyström's sketch finds them in one pass: the covariance is about F'F + diag(rest). The
-Hessian of one weight vector is taken as that times its total curvature, plus the penalty, and
+iterations. Nyström's sketch finds them in one pass: the covariance is about F'F + diag(residual).
+The Hessian of one weight vector is taken as that times its total curvature, plus the penalty, and
 Woodbury's identity inverts it. On 751 measurements of speech, fits gain 1.4 to 2 times.
 """
 
@@ -18,15 +18,15 @@ from pelara.compiled import kernel
 from pelara.solver.features import FeatureBlock
 from pelara.solver.products import add_product
 
-_RANK = 32
+_RANK = 32  # A round figure, tuned on the fits that docs/performance.md times.
 _PROBES_AT_A_TIME = 8  # Each takes memory for several weight vectors.
 _LEAST_EIGENVALUE = 1e-10  # Times the largest.
-_LEAST_REST = 1e-4
+_LEAST_RESIDUAL = 1e-4  # Of a variance that is about 1.
 
 
 class Sketch(NamedTuple):
     root: Floats  # F, (rank, width)
-    rest: Floats  # (width,)
+    residual: Floats  # (width,)
 
     @classmethod
     def empty(cls, width: int) -> "Sketch":
@@ -47,9 +47,9 @@ class Sketch(NamedTuple):
         )
         probes = np.ascontiguousarray(probes)
         probes[:, -1] = 0.0
-        images, rest = np.zeros(probes.shape), np.zeros(probes.shape[1])
+        images, residual = np.zeros(probes.shape), np.zeros(probes.shape[1])
         for block, own in zip(blocks, weights, strict=True):
-            _add_squares(block.X, block.mean, block.scale, own / total, rest)
+            _add_squares(block.X, block.mean, block.scale, own / total, residual)
             for first in range(0, len(probes), _PROBES_AT_A_TIME):
                 some = slice(first, first + _PROBES_AT_A_TIME)
                 scores = np.zeros((len(probes[some]), block.n_rows))
@@ -59,16 +59,16 @@ class Sketch(NamedTuple):
         del probes
         values = np.maximum(values, 0) + _LEAST_EIGENVALUE * values[-1] + 1e-100
         root = (vectors / np.sqrt(values)).T @ images
-        rest -= np.einsum("ij,ij->j", root, root)
-        if n_rows < len(rest):
-            # The rest lies in the span of the rows. If equal for all features, so do the steps.
-            rest[:] = rest.sum() / n_rows
-        rest[-1] = 1.0  # The intercept's.
-        return cls(root, np.maximum(rest, _LEAST_REST))
+        residual -= np.einsum("ij,ij->j", root, root)
+        if n_rows < len(residual):
+            # The residual lies in the span of the rows. If equal for all features, so do the steps.
+            residual[:] = residual.sum() / n_rows
+        residual[-1] = 1.0  # The intercept's.
+        return cls(root, np.maximum(residual, _LEAST_RESIDUAL))
 
     def inverse(self, curvature: Floats, precision: Floats) -> Callable[[Floats], Floats]:
         """Return the solver for K weight vectors, given their total curvatures, (K, 1)."""
-        root, inverse_diagonal = self.root, 1 / (curvature * self.rest + precision)
+        root, inverse_diagonal = self.root, 1 / (curvature * self.residual + precision)
         if not len(root):
             return partial(np.multiply, inverse_diagonal)
         inner = np.zeros((len(curvature), len(root), len(root)))
@@ -80,6 +80,7 @@ class Sketch(NamedTuple):
 
 @kernel(fastmath={"contract"})
 def _add_squares(X: Floats, mean: Floats, scale: Floats, weights: Floats, sums: Floats) -> None:
+    """NumPy is as fast, but its copy of the block gives wide fits up to 1.9 times the memory."""
     for i in range(len(X)):
         for j in range(len(mean)):
             sums[j] += weights[i] * ((X[i, j] - mean[j]) * scale[j]) ** 2

@@ -23,10 +23,11 @@ from pelara.solver.objective import Objective
 from pelara.solver.schedule import Schedule
 from pelara.solver.steps import accept_or_shorten, begin_step, renew_damping, start_search
 
-_MOST_BACKTRACKS = 60
-_SUBSAMPLE_TOL, _SUBSAMPLE_ITERATIONS = 3e-3, 50
+_MOST_BACKTRACKS = 60  # Each at least halves the step, so rounding leaves nothing of it.
 _ROUNDING = 1e-14  # Times the total weight: objectives cannot be compared more finely.
-_CAUTION = 0.1  # A rough preconditioner understates what is left to gain.
+# Round figures, tuned on the fits that docs/performance.md times.
+_SUBSAMPLE_TOL, _SUBSAMPLE_ITERATIONS = 3e-3, 50
+_ROUGH_TOL_FACTOR = 0.1  # Less than the full Hessian understates the predicted decrease.
 
 
 class Minimum(NamedTuple):
@@ -56,8 +57,8 @@ def minimize(objective: Objective, start: Floats, tol: float, max_iter: int) -> 
         if due and rough:
             solve = source.preconditioner(parameters, active, schedule.detail)
         if due and not rough:
-            damping, effort = renew_damping(search), schedule.effort
-            hessians = source.sampled_hessians(parameters, active, damping, effort)
+            damping, oversampling = renew_damping(search), schedule.oversampling
+            hessians = source.sampled_hessians(parameters, active, damping, oversampling)
             solve = partial(substitute, factor(hessians))
             del hessians  # It is as large as its factor.
             history.clear()
@@ -67,15 +68,16 @@ def minimize(objective: Objective, start: Floats, tol: float, max_iter: int) -> 
             search.decreases[:] = np.inf  # A rough first prediction proves nothing.
         direction = history.direction(search.gradient, solve, rescale=rough)
 
-        left, undamp = begin_step(search, direction, tol * _CAUTION if rough else tol, floor)
-        if left == 0:
+        current_tol = tol * _ROUGH_TOL_FACTOR if rough else tol
+        gap, undamp = begin_step(search, direction, current_tol, floor)
+        if gap == 0:
             return Minimum(parameters, iteration, not stalled)
         if undamp:
             schedule.expire()
         for backtracks in range(_MOST_BACKTRACKS):
             values, gradient = objective.evaluate(search.trial, search.pending)
             if accept_or_shorten(search, direction, values, gradient, floor):
-                schedule.note_step(left, overshot=backtracks > 0)
+                schedule.note_step(gap, overshot=backtracks > 0)
                 break
         else:
             stalled = True

@@ -12,8 +12,11 @@ from pelara.solver.costs import Detail
 from pelara.solver.designs.base import Curvatures, Design, Part, Solve
 from pelara.solver.workers import in_order
 
+# Round figures, which affect only time and memory.
 _MOST_KEPT_SCORES = 2**18
-_LEAST_SHARE, _MOST_SHARES = 1e6, 16  # The former is a cost, in nanoseconds.
+_LEAST_CHUNK_COST, _MOST_CHUNKS = 1e6, 16  # The former is in nanoseconds.
+
+_INTERCEPT_FLOOR = 0.1  # The least curvature, over the mean precision or a row's weight.
 _LEAST_CURVATURE = 1e-14  # Times the total weight. A label that is never observed has none.
 
 # Each part with its likelihood and its current scores.
@@ -50,12 +53,12 @@ class Objective:
         self.start, self.subsample, self.total_weight = start, subsample, weights.sum()
         self.penalty = Penalty()
         self.precision: Floats = np.zeros(len(design.units))
-        n_parts, n_shares = len(design.parts), design.costs.evaluation // _LEAST_SHARE
-        n_shares = int(max(min(n_shares, n_parts, _MOST_SHARES), 1))
+        n_parts, n_chunks = len(design.parts), design.costs.evaluation // _LEAST_CHUNK_COST
+        n_chunks = int(max(min(n_chunks, n_parts, _MOST_CHUNKS), 1))
         # Runs of parts, each of which one thread evaluates.
-        self.shares = [
-            slice(n_parts * share // n_shares, n_parts * (share + 1) // n_shares)
-            for share in range(n_shares)
+        self.chunks = [
+            slice(n_parts * chunk // n_chunks, n_parts * (chunk + 1) // n_chunks)
+            for chunk in range(n_chunks)
         ]
         # A Hessian is often wanted at the last point, so a small problem keeps its scores there.
         self._keeps_scores = len(start) == 1 and design.costs.n_scores <= _MOST_KEPT_SCORES
@@ -82,8 +85,8 @@ class Objective:
             return self._last[1]
         return self._score(parameters, wanted, slice(None))
 
-    def _score(self, parameters: Floats, wanted: Bools | None, share: slice) -> Scored:
-        for part, likelihood in zip(self.design.parts[share], self.likelihoods[share], strict=True):
+    def _score(self, parameters: Floats, wanted: Bools | None, chunk: slice) -> Scored:
+        for part, likelihood in zip(self.design.parts[chunk], self.likelihoods[chunk], strict=True):
             if wanted is not None and len(wanted) > 1:
                 places = wanted.take(part.problems).nonzero()[0]
                 if not len(places):
@@ -98,22 +101,22 @@ class Objective:
         gradient = self.design.penalty_gradient(parameters, self.precision)
         values = 0.5 * np.vecdot(gradient, parameters)
         work, kept = partial(self._loss, parameters, wanted), []
-        for losses, slopes, scored in in_order(work, self.shares):
+        for losses, adjoint, scored in in_order(work, self.chunks):
             values += losses
-            gradient += slopes
+            gradient += adjoint
             kept += scored
         self._last = (parameters.tobytes(), kept) if kept else None
         return values, gradient
 
     def _loss(
-        self, at: Floats, wanted: Bools | None, share: slice
+        self, at: Floats, wanted: Bools | None, chunk: slice
     ) -> tuple[Floats, Floats, Scored]:
         values, gradient, kept = np.zeros(len(at)), np.zeros(at.shape), []
-        for part, likelihood, scores in self._score(at, wanted, share):
-            losses, slopes = likelihood.evaluate(scores)
+        for part, likelihood, scores in self._score(at, wanted, chunk):
+            losses, score_gradient = likelihood.evaluate(scores)
             # A batch has a loss for each problem, and a single problem one for each row.
             values[part.problems] += losses if len(at) > 1 else losses.sum()
-            self.design.add_adjoint(part, slopes, gradient)
+            self.design.add_adjoint(part, score_gradient, gradient)
             if self._keeps_scores:
                 kept.append((part, likelihood, scores))
         return values, gradient, kept
@@ -123,11 +126,11 @@ class Objective:
         return self.design.information(self._by_pair(parameters), self.precision[None], np.inf)
 
     def sampled_hessians(
-        self, parameters: Floats, wanted: Bools | None, damping: Floats, effort: float = 1.0
+        self, parameters: Floats, wanted: Bools | None, damping: Floats, oversampling: float = 1.0
     ) -> Floats:
         """Return definite estimates of the Hessians, plus `damping`, (B,)."""
         precision = self.precision + (damping[:, None] + _LEAST_CURVATURE * self.total_weight)
-        return self.design.information(self._by_pair(parameters, wanted), precision, effort)
+        return self.design.information(self._by_pair(parameters, wanted), precision, oversampling)
 
     def diagonal(self, parameters: Floats) -> Floats:
         """Return about the curvature in each coefficient, without the penalty."""
@@ -138,8 +141,8 @@ class Objective:
         precision = self.precision + _LEAST_CURVATURE * self.total_weight
         if detail is Detail.DIAGONAL:
             # Separated rows leave no curvature, and a free intercept would take boundless steps.
-            floor = 0.1 * min(self.precision.mean(), self.total_weight / len(self.weights))
-            precision[self.design.is_intercept] += floor
+            typical = min(self.precision.mean(), self.total_weight / len(self.weights))
+            precision[self.design.is_intercept] += _INTERCEPT_FLOOR * typical
         return self.design.preconditioner(self._by_label(parameters, wanted), precision, detail)
 
     def _by_pair(self, at: Floats, wanted: Bools | None = None) -> Curvatures:

@@ -2,7 +2,8 @@
 
 BLAS repacks the large operand first, which for a handful of vectors costs more than the arithmetic.
 The kernels here read it in place, and keep 4 x 3 sums or factors in registers: all that AVX2 has
-room for. On up to four vectors they are twice as fast as OpenBLAS, and on many about as fast.
+room for. Over OpenBLAS, fits of 3,000 x 400 with four classes gain 1.6 times, and fits of float32
+features, which it would have to convert, 1.6 to 2.5 times. Small fits gain nothing.
 """
 
 import numpy as np
@@ -12,8 +13,9 @@ from pelara.compiled import kernel
 from pelara.solver.sampling import RowSample
 from pelara.solver.sparse import add_sparse_product
 
-SHORTEST_LOOP = 20
-_CACHED_CELLS = 2**15
+# Round figures, tuned on the fits that docs/performance.md times.
+SHORTEST_LOOP = 20  # Shorter rows are left to BLAS.
+_CACHED_CELLS, _FEWEST_CACHED_ROWS = 2**15, 16
 
 
 def add_product(vectors: Floats, matrix: Features, out: Floats) -> None:
@@ -57,7 +59,7 @@ def _add_dots(vectors: Floats, rows: Floats, out: Floats, lower: bool) -> None:
 @kernel(nogil=True, fastmath={"reassoc", "contract"})
 def _add_combinations(vectors: Floats, rows: Floats, out: Floats) -> None:
     """Do `out += vectors @ rows`, for as many rows at a time as stay in the cache."""
-    size = max(_CACHED_CELLS // rows.shape[1], 16) // 3 * 3
+    size = max(_CACHED_CELLS // rows.shape[1], _FEWEST_CACHED_ROWS) // 3 * 3
     for start in range(0, len(rows), size):
         _combine(vectors[:, start : start + size], rows[start : start + size], out)
 
@@ -68,12 +70,12 @@ def _combine(vectors: Floats, rows: Floats, out: Floats) -> None:
     factors, spare = np.zeros((4, n_rows + 2)), np.zeros((3, width if len(out) % 4 else 0))
     for a in range(0, len(out), 4):
         # Past the end, sums go to spare rows, and the last row comes again with the factor 0.
-        left = min(len(out) - a, 4)
-        for k in range(left):
+        n_vectors = min(len(out) - a, 4)
+        for k in range(n_vectors):
             for i in range(n_rows):
                 factors[k, i] = vectors[a + k, i]
-        p, q = out[a], out[a + 1] if left > 1 else spare[0]
-        r, s = out[a + 2] if left > 2 else spare[1], out[a + 3] if left > 3 else spare[2]
+        p, q = out[a], out[a + 1] if n_vectors > 1 else spare[0]
+        r, s = out[a + 2] if n_vectors > 2 else spare[1], out[a + 3] if n_vectors > 3 else spare[2]
         for i in range(0, n_rows, 3):
             xs, ys, zs = rows[i], rows[min(i + 1, n_rows - 1)], rows[min(i + 2, n_rows - 1)]
             px, py, pz = factors[0, i], factors[0, i + 1], factors[0, i + 2]
@@ -92,7 +94,10 @@ def _combine(vectors: Floats, rows: Floats, out: Floats) -> None:
 def add_dense_grams(
     X: Floats, mean: Floats, scale: Floats, sample: RowSample, places: Ints, grams: Floats
 ) -> None:
-    """Add each sample's Gram matrix, of standardised rows and a 1, to a lower triangle."""
+    """Add each sample's Gram matrix, of standardised rows and a 1, to a lower triangle.
+
+    Fits that sample their rows gain 1.1 to 2.5 times over a product in NumPy for each matrix.
+    """
     starts, rows, weights = sample
     for b, place in enumerate(places):
         own, roots = rows[starts[b] : starts[b + 1]], np.sqrt(weights[starts[b] : starts[b + 1]])

@@ -1,6 +1,6 @@
 """Threads for the passes over the rows of one large fit.
 
-The rows are cut into shares by their shape alone, and the shares' sums are added in order. BLAS,
+The rows are cut into chunks by their shape alone, and the chunks' sums are added in order. BLAS,
 whose sums depend on its number of threads, gets one. So any number of threads gives the same bits.
 """
 
@@ -31,7 +31,7 @@ def workers() -> Iterator[None]:
             _POOL.reset(token)
 
 
-def in_order(work: Callable[[Any], Any], shares: Sequence[Any]) -> Iterator[Any]:
+def in_order(work: Callable[[Any], Any], chunks: Sequence[Any]) -> Iterator[Any]:
     """Like `map`, on the threads of the enclosing `workers`, if any."""
     pool = _POOL.get()
-    return pool.map(work, shares) if pool and len(shares) > 1 else map(work, shares)
+    return pool.map(work, chunks) if pool and len(chunks) > 1 else map(work, chunks)

@@ -46,19 +46,24 @@ class Design(ABC):
         """Return the part's scores, (scores, rows)."""
 
     @abstractmethod
-    def add_adjoint(self, part: Part, slopes: Floats, gradient: Floats) -> None:
+    def add_adjoint(self, part: Part, score_gradient: Floats, gradient: Floats) -> None:
         """Add to `gradient` the transposed map of a gradient in the part's scores."""
 
     @abstractmethod
-    def information(self, by_pair: Curvatures, precision: Floats, effort: float) -> Floats:
+    def information(self, by_pair: Curvatures, precision: Floats, oversampling: float) -> Floats:
         """Return the Hessians, (B, P, P), with a penalty that has a row of `precision` for each.
 
-        They may come from a sample of `effort` times the usual size, and are exact if that is inf.
+        They may come from a sample of the rows, of `oversampling` times the usual size. They must
+        be exact if that is inf.
         """
 
     @abstractmethod
     def diagonal(self, by_label: Curvatures) -> Floats:
-        """Return about the loss's curvature in each coefficient; it broadcasts against `units`."""
+        """Return about the loss's curvature in each coefficient, as a 2-D array.
+
+        Its shape is (rows of coefficients, len(units)), or (rows of coefficients, 1) if one number
+        serves for a whole row. Where `units` describes all P parameters, that is (B, P).
+        """
 
     @abstractmethod
     def coefficients(self, parameters: Floats) -> tuple[Floats, Floats]:
@@ -81,6 +86,6 @@ class Design(ABC):
         """Split S rows of parameters into shared slopes, (S, any), and centred (S, K, width)."""
         raise NotImplementedError
 
-    def row_gradients(self, part: Part, slopes: Floats) -> Features:
-        """Return each observation's share of the adjoint, (rows, P), for robust errors."""
+    def row_gradients(self, part: Part, score_gradient: Floats) -> Features:
+        """Return each observation's term of the adjoint, (rows, P), for robust errors."""
         raise NotImplementedError

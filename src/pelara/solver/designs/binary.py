@@ -24,13 +24,13 @@ class BinaryDesign(VectorDesign):
         part.features.add_scores(parameters.take(part.problems, axis=0), scores)
         return scores
 
-    def add_adjoint(self, part: Part, slopes: Floats, gradient: Floats) -> None:
-        terms = np.zeros((len(slopes), self.width))
-        part.features.add_adjoint(slopes, terms)
+    def add_adjoint(self, part: Part, score_gradient: Floats, gradient: Floats) -> None:
+        terms = np.zeros((len(score_gradient), self.width))
+        part.features.add_adjoint(score_gradient, terms)
         add_at(gradient, part.problems, terms)
 
-    def information(self, by_pair: Curvatures, precision: Floats, effort: float) -> Floats:
-        hessians = self.grams(by_pair, self.n_vectors, effort / self._rows_each)
+    def information(self, by_pair: Curvatures, precision: Floats, oversampling: float) -> Floats:
+        hessians = self.grams(by_pair, self.n_vectors, oversampling / self._rows_each)
         hessians.reshape(len(hessians), -1)[:, :: self.width + 1] += precision
         return hessians
 

@@ -14,7 +14,12 @@ _MOST_SKETCHED_VECTORS = 256  # Each has a small system of its own.
 
 
 class VectorDesign(Design):
-    """Each vector has d slopes and then an intercept. A part's features are a `FeatureBlock`."""
+    """Each vector has d slopes and then an intercept. A part's features are a `FeatureBlock`.
+
+    `diagonal` and `preconditioner` assume one score for each vector, in the same order. If scores
+    are other combinations of the vectors, override `diagonal`: turn each curvature into that of
+    the vectors' own products, (vectors, rows), and pass these on to this class's.
+    """
 
     def __init__(self, parts: list[Part], scaling: Scaling, n_vectors: int, n_scores: int) -> None:
         """`n_scores` counts the scores of all rows."""
@@ -51,11 +56,14 @@ class VectorDesign(Design):
             n_grams, n_rows, sample_size(self.width), self._n_cells + 1, self._is_dense
         )
 
-    def grams(self, curvatures: Curvatures, n_grams: int, effort: float) -> Floats:
-        """Return weighted Gram matrices, to whose samples each row adds `effort`."""
+    def grams(self, curvatures: Curvatures, n_grams: int, per_row: float) -> Floats:
+        """Return weighted Gram matrices, one for each row of a curvature.
+
+        `per_row` is the oversampling, divided by the number of rows that a matrix sums over.
+        """
         grams = np.zeros((n_grams, self.width, self.width))
         for part, curvature in curvatures:
-            part.features.add_grams(curvature, effort, self._places(part, curvature), grams)
+            part.features.add_grams(curvature, per_row, self._places(part, curvature), grams)
             del curvature  # Or the next one would need fresh pages.
         _mirror(grams)
         return grams
@@ -67,6 +75,10 @@ class VectorDesign(Design):
 
 @kernel
 def _mirror(matrices: Floats) -> None:
+    """Copy each lower triangle to the upper one.
+
+    One of the small kernels whose joint gain `pelara.solver` gives.
+    """
     for b in range(len(matrices)):
         for i in range(matrices.shape[1]):
             for j in range(i):
