@@ -17,7 +17,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -125,6 +125,17 @@ def test_a_model_made_for_balanced_classes_gets_the_true_shares(rng, method, bas
     proba = CalibratedClassifier(model, method).fit(X, y).predict_proba(X)
     assert_allclose(proba.mean(axis=0), np.bincount(y) / len(y), rtol=0.25)
     assert log_loss(y, proba) < 1.04 * log_loss(y, softmax(X + base, axis=1))
+
+
+@pytest.mark.parametrize("seed", [6, 7, 8])
+def test_an_accurate_model_is_shifted_only_if_it_needs_it(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.random(20_000) < 0.05
+    X = rng.normal(size=(len(y), 3)) + np.outer(y, [5, 0, 0])
+    assert CalibratedClassifier(LinearSVC()).fit(X, y).shift_ is None
+    balanced = CalibratedClassifier(LogisticRegression(class_weight="balanced")).fit(X, y)
+    least_errors = np.sum((X[:, 0] > 2.5 + np.log(19) / 5) != y)
+    assert np.sum(balanced.predict(X) != y) < 1.2 * least_errors
 
 
 def test_scores_of_pairs_are_not_taken_for_those_of_three_classes():

@@ -14,11 +14,10 @@ from pelara.calibration.maps import Choices, logarithm, normalised
 from pelara.likelihoods.candidates import CandidateLikelihood
 
 _RIDGE, _LEAST_SLOPE = 0.01, 0.1
-_ROWS_PER_CLASS = 500
 _GAIN_PER_CLASS = 3.0  # In log-likelihood. Chance gives an intercept 0.5.
-# The divergence of the predicted from the true class shares, over the entropy of the latter.
-# Balanced class weights pass it from about 35 to 65, and the paper's methods on none of its sets.
-_OTHER_SHARES = 0.03
+# Of the misplaced probability, the share that does not cancel within the classes. Balanced class
+# weights pass it from about 30 to 70, and the paper's methods on none of its sets.
+_ONE_SIDED = 0.4
 _LEAST_SAVING = 0.02
 
 
@@ -35,10 +34,8 @@ class Shift(NamedTuple):
 def prior_shift(choices: Choices) -> Shift | None:
     """Return the shift of the log probabilities, if they were made for other class shares."""
     proba, chosen, _, weights = choices
-    shares = weights @ normalised(1.0 * chosen) / weights.sum()
-    shares, predicted = shares[shares > 0], (weights @ proba)[shares > 0] + np.finfo(float).tiny
-    divergence = shares @ np.log(shares / predicted * predicted.sum())
-    if divergence <= _OTHER_SHARES * -shares @ np.log(shares):
+    errors = proba - normalised((proba + np.finfo(float).tiny) * chosen)
+    if np.abs(weights @ errors).sum() <= _ONE_SIDED * (weights @ np.abs(errors)).sum():
         return None
     return fit_shift(logarithm(proba), chosen, weights, _LEAST_SAVING)
 
@@ -48,24 +45,20 @@ def fit_shift(scores: Floats, mask: Bools, weights: Floats, least_saving: float)
 
     `mask` holds each row's candidates, and `weights` count observations.
     """
-    strata, present = mask.argmax(axis=1), mask.sum(axis=0) > 0
-    chances = np.minimum(_ROWS_PER_CLASS / np.bincount(strata)[strata], 1)
-    rows = np.random.default_rng(0).random(len(chances)) < chances
-    loss = CandidateLikelihood(mask[rows][:, present], (weights / chances)[rows])
-    unit = score_unit(scores)
-    sample = scores[rows][:, present].T / unit
+    present, unit = mask.sum(axis=0) > 0, score_unit(scores)
+    loss, scaled = CandidateLikelihood(mask[:, present], weights), scores.T[present] / unit
 
     def objective(parameters: Floats) -> tuple[float, Floats]:
-        losses, gradient = loss.evaluate(parameters[0] * sample + parameters[1:, None])
-        slopes = np.r_[np.vdot(gradient, sample), gradient.sum(axis=1)]
+        losses, gradient = loss.evaluate(parameters[0] * scaled + parameters[1:, None])
+        slopes = np.r_[np.vdot(gradient, scaled), gradient.sum(axis=1)]
         return losses.sum() + _RIDGE * parameters @ parameters, slopes + 2 * _RIDGE * parameters
 
-    start, rising = np.r_[1, np.zeros(len(sample))], [(_LEAST_SLOPE, None)]
+    start, rising = np.r_[1, np.zeros(len(scaled))], [(_LEAST_SLOPE, None)]
     without, shifted = (
-        minimize(objective, start, jac=True, bounds=rising + [free] * len(sample))
+        minimize(objective, start, jac=True, bounds=rising + [free] * len(scaled))
         for free in [(0, 0), (None, None)]
     )
-    if without.fun - shifted.fun <= max(least_saving * without.fun, _GAIN_PER_CLASS * len(sample)):
+    if without.fun - shifted.fun <= max(least_saving * without.fun, _GAIN_PER_CLASS * len(scaled)):
         return None
     intercepts = np.full(len(present), shifted.x[1:].min())  # A class without rows is a rare one.
     intercepts[present] = shifted.x[1:]
