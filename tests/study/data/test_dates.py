@@ -109,6 +109,25 @@ def test_a_short_year_in_front_is_not_taken_for_the_day(read_column, mark):
         read_column([day.strftime(f"%y{mark}%m{mark}%d") for day in days])
 
 
+@pytest.mark.parametrize("day", [0, -1])
+def test_monthly_dates_with_short_years_are_read(read_column, day):
+    months = np.arange("2012-01", "2024-01", dtype="datetime64[M]").astype("datetime64[D]") + day
+    column = read_column([each.strftime("%d.%m.%y") for each in months.tolist()]).features["x"]
+    assert np.diff(column).tolist() == np.diff(months).astype(int).tolist()
+
+
+@pytest.mark.parametrize("day", ["31.01.2024", "2024-01-31"])
+@pytest.mark.parametrize("clock", ["16:00-18:00", "99:00"])
+def test_a_day_with_no_time_of_day_behind_it_is_refused(read_column, day, clock):
+    with pytest.raises(InputError, match="not a date"):
+        read_column([f"{day} {clock}", f"{day} 08:00"] * 2)
+
+
+@pytest.mark.parametrize("cells", [["3.8.10", "3.9.18"], ["1.1.01", "1.2.03"], ["70:30", "50:50"]])
+def test_versions_and_ratios_are_categories(read_column, cells):
+    assert set(read_column(cells * 3).features["x"]) == set(cells)
+
+
 def test_every_method_with_raw_features_gets_the_calendar(read, tmp_path):
     read("day,clock,y\n" + "2024-01-31 18:00:00,06:00,a\n,12:00,b\n" * 2).save(tmp_path / "stored")
     dataset = Dataset.load(tmp_path / "stored")

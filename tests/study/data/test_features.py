@@ -59,6 +59,12 @@ def test_columns_of_one_name_are_all_kept(read):
     assert features.iloc[0].to_dict() == {"x": 1, "x (2)": 2}
 
 
+@pytest.mark.parametrize("name", ["amount_paid", "bid", "URIC_ACID"])
+def test_a_sorted_measurement_that_ends_in_id_is_kept(read, name):
+    rows = [f"{row**2 + 5},{row % 7},{'ab'[row > 14]}" for row in range(30)]
+    assert list(read("\n".join([f"{name},x,y", *rows])).features) == [name, "x"]
+
+
 @pytest.mark.parametrize(
     "name", ["id", "ID_patient", "Sample Number", "sl_no", "instant", "X.1", "CASEID", "Respondent"]
 )

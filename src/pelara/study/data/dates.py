@@ -23,7 +23,7 @@ _MONTH = (  # of which the first three letters are read
 )
 _AROUND_MONTH = rf"[-/ ]?{_MONTH}[-/. ]*|,? +"
 _MAY_BE_DATE = (  # Jan-20 is a month as spreadsheets write it, but March 12 has no year.
-    r"\d:\d\d|\d{4}[-/.年]\d|\d/\d{4}|\d[./]\d\d?[./]\d\d"
+    r"\d:\d\d|\d{4}[-/.年]\d|\d/\d{4}|\d/\d\d?/\d\d|\d\d\.\d\d\.\d\d|\d\.\d\d?\.\d{4}"
     rf"|\d.?{_MONTH}.*\d\d|{_MONTH}(-\d\d|.*\d{{4}})"
 )
 _DAY_AND_CLOCK = (
@@ -32,6 +32,8 @@ _DAY_AND_CLOCK = (
     r"(?: ?(?P<half>[AaPp])[Mm])?(?P<zone>(?: ?Z| [A-Z]{3,4})?"
     r"(?: ?(?P<sign>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?))?$"
 )
+_TIME_SLOT = r" \d\d?:\d\d ?- ?\d\d?:\d\d$"  # whose end would pass for an offset
+_TURN_OF_MONTH = r"^(0?1|2[89]|3[01])\b"
 _ISO, _ONLY_CLOCK = "ISO8601", "clock"
 _DAY_FORMS = (
     *(_ISO, "%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日", "%m/%Y", "%d.%m.%Y", "%d.%m.%y"),
@@ -78,7 +80,8 @@ def read_dates(column: Column, known: str | None = None) -> tuple[Floats, str] |
         # Nearly all such dates can be read both ways, but days taken for years scatter widely.
         other = _readings(text, [_YEAR_FIRST[form]])[0][1][is_read := ~np.isnan(days)]
         if 2 * np.ptp(other) < np.ptp(days[is_read]):
-            column.refuse(is_read[codes], f"may give the day or the year first. {_ADVICE}")
+            is_doubtful = is_read & ~matches(text, _TURN_OF_MONTH)  # as monthly data have it
+            column.refuse(is_doubtful[codes], f"may give the day or the year first. {_ADVICE}")
     return days[codes], form
 
 
@@ -103,7 +106,8 @@ def _readings(text: pa.Array, forms: Sequence[str]) -> list[tuple[str, Floats]]:
         distinct = pc.replace_substring_regex(day.dictionary, _AROUND_MONTH, r" \1 ")
         distinct, codes = pc.utf8_trim_whitespace(distinct), day.indices.to_numpy()
         readings += [(form, _days(distinct, form)[codes] + clock) for form in others]
-    return readings
+    is_slot = matches(text, _TIME_SLOT)
+    return [(form, np.where(is_slot, np.nan, days)) for form, days in readings]
 
 
 def _day_and_clock(text: pa.Array) -> tuple[pa.DictionaryArray, Floats]:
@@ -122,7 +126,9 @@ def _day_and_clock(text: pa.Array) -> tuple[pa.DictionaryArray, Floats]:
     # Without a day, 10:00-12:00 is a span. And beside 1:02:10, 59:30 may be minutes and seconds.
     has_second = matches(part["second"], ".")
     is_doubtful = matches(part["zone"], ".") | (has_second.any() & ~has_second)
-    clock[matches(part["day"], "^$") & is_doubtful] = np.nan
+    has_day = matches(part["day"], ".")
+    clock[~has_day & is_doubtful] = np.nan
+    clock[(hour > 24) & (has_day | ~has_second)] = np.nan  # 70:30:00 is a duration, 70:30 a ratio.
     return part["day"].dictionary_encode("encode"), clock
 
 

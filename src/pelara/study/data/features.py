@@ -21,8 +21,9 @@ from pelara.study.data.table import Column, Notation, Table
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[dD]")
 # These may also name a measurement, as `NO` and `id_score` do, so the values must show the rest.
 _COUNTER_NAME = re.compile(
-    r"(?i:id[ _.-].*|.*(id|n[or]\.?|#|nbr|num|number)|idx|index|key|pk|row|obs|_n_?|seqn?|instant"
-    r"|case|record|respondent|participant|subject|patient|sample|serial|unnamed:? \d+)"
+    r"(?i:id[ _.-].*|.*(n[or]\.?|#|nbr|num|number)|idx|index|key|pk|_n_?|seqn?|instant|serial"
+    r"|(row|obs|case|record|resp(ondent)?|participant|subj(ect)?|patient|sample)(id)?"
+    r"|(user|cust(omer)?|person|student|household|hh|[pu])id|unnamed:? \d+)"
     r"|1|X(\.1)?|V1|column0"  # the first column without a name, as we, R and DuckDB call it
 )
 _RESET_INDEX = ("index", "level_0")  # as pandas calls a first column that was the index
