@@ -71,7 +71,10 @@ def fit_batch(
                 for source, seen in tracked.items():
                     if not source.exists() or current_digest(source) != seen:
                         file.unlink(missing_ok=True)
-                        raise InputError(f"{source} changed during the run. Start it again.")
+                        raise InputError(
+                            f"{source} changed during the run. Start it again. If the method "
+                            "itself writes this file, give it an ending such as .out."
+                        )
     unfinished.replace(destination)
 
 

@@ -1,14 +1,19 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
+from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 
+from pelara import CalibratedClassifier
 from pelara.errors import InputError
 from pelara.study.config.methods import Method, check_methods
 from pelara.study.fitting.features import features_for
-from pelara.study.fitting.libraries import prepare
+from pelara.study.fitting.libraries import fit_arguments, prepare
 
 CATBOOST = "catboost.CatBoostClassifier"
 BOOSTERS = {
@@ -109,3 +114,30 @@ def test_the_bagged_rival_learns_from_a_raw_table(run, table):
     for dataset in (table, replace(table, target=table.target // 3, labels=["a", "b"])):
         proba = run(dataset, estimator=estimator, features="raw")[0]["proba"]
         assert proba[np.arange(1, 30), dataset.target[1:30]].min() > 0.9
+
+
+class Swallower:
+    def fit(self, X, y, **kwargs):
+        return self
+
+
+@pytest.mark.parametrize("wrap", [make_pipeline, partial(GridSearchCV, param_grid={}, cv=2)])
+def test_weights_pass_through_wrappers_and_are_never_swallowed(wrap):
+    model, weights = wrap(DummyClassifier()), np.tile([1.0, 9.0], 4)
+    model.fit(np.zeros((8, 1)), [0, 1] * 4, **fit_arguments(model, None, weights))
+    np.testing.assert_allclose(model.predict_proba([[0]]), [[0.1, 0.9]])
+    with pytest.raises(InputError, match="takes no sample_weight"):
+        fit_arguments(Swallower(), None, weights)
+
+
+def test_a_fold_of_one_group_can_be_calibrated():
+    model, y = CalibratedClassifier(DummyClassifier()), np.arange(20) % 2
+    model.fit(y[:, None], y, **fit_arguments(model, np.full(20, 3), None))
+    np.testing.assert_allclose(model.predict_proba([[0]]), 0.5)
+
+
+@pytest.mark.parametrize(("shuffle", "seed"), [(False, None), (True, 7)])
+def test_a_splitter_gets_a_seed_only_if_it_shuffles(shuffle, seed):
+    cv = {"estimator": "sklearn.model_selection.KFold", "params": {"shuffle": shuffle}}
+    entry = {"estimator": "sklearn.linear_model.LogisticRegressionCV", "params": {"cv": cv}}
+    assert Method("m", entry, None).build(7).cv.random_state == seed

@@ -43,7 +43,9 @@ def construct(entry: dict[str, Any], folder: Path, seed: int, chosen: Mapping[st
     params = entry.get("params", {}) | {key: chosen[key] for key in chosen if key in accepted}
     for key in () if takes_any else params.keys() - accepted.keys():
         raise InputError(f"{name} has no parameter {key!r}. {nearest(key, accepted)}")
-    params |= _seeding({key: each.default for key, each in accepted.items()} | params, seed)
+    with_defaults = {key: each.default for key, each in accepted.items()} | params
+    if with_defaults.get("shuffle") is not False or not hasattr(factory, "split"):
+        params |= _seeding(with_defaults, seed)  # A splitter that keeps the order refuses a seed.
     estimator = factory(**resolve(params))
     _refuse_near_misses(estimator, params)
 

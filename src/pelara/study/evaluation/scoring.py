@@ -100,7 +100,9 @@ class _Scorer:
                     scores[name] = measure(metric, self.dataset, rows, arrays)
             except (Exception, SystemExit) as error:
                 problems[name] = f"{type(error).__name__}: {error}"
-                if metric.needs == "proba" and arrays["proba"].shape[1:] == (2,):
+                if "sample_weight" in str(error):
+                    problems[name] += " The data file weights its rows."
+                elif metric.needs == "proba" and arrays["proba"].shape[1:] == (2,):
                     problems[name] += " For one column of probabilities, set `needs: positive`."
                 if name not in self._have_failed:
                     self._have_failed.add(name)

@@ -10,6 +10,7 @@ from scipy.sparse import csr_matrix, issparse
 from sklearn.utils.validation import has_fit_parameter
 
 from pelara.arrays import Floats, Ints
+from pelara.calibration.wrapped import takes_weights, weight_arguments
 from pelara.errors import InputError
 from pelara.study.config.building import estimators_within, library_of, parameters_of
 
@@ -39,13 +40,18 @@ def fit_arguments(model: Any, groups: Ints | None, weights: Floats | None) -> di
     """The rows' weights, and their groups for a `fit` that asks for them to make its own splits."""
     arguments: dict[str, Any] = {}
     if groups is not None and has_fit_parameter(model, "groups"):
-        arguments["groups"] = groups.copy()
+        arguments["groups"] = groups.copy() if np.ptp(groups) else None  # One cannot be split.
     if weights is not None:
-        named = inspect.signature(model.fit).parameters
-        if "sample_weight" not in named and all(p.kind != p.VAR_KEYWORD for p in named.values()):
+        if not (takes_weights(model) or _passes_keywords_on(model)):
             raise InputError("The data file weights its rows, and `fit` takes no sample_weight.")
-        arguments["sample_weight"] = weights.copy()
+        arguments |= weight_arguments(model, weights.copy())
     return arguments
+
+
+def _passes_keywords_on(model: Any) -> bool:
+    """scikit-learn's wrappers and ours do. Another's `**kwargs` may well swallow the weights."""
+    is_trusted = model.fit.__module__.partition(".")[0] in ("sklearn", "pelara")
+    return is_trusted and inspect.getfullargspec(inspect.unwrap(model.fit)).varkw is not None
 
 
 class BoosterAdapter:

@@ -55,9 +55,10 @@ class FileWatch:
                 self._read.add(file)
 
     def save(self, predictions: Path) -> None:
-        code, read = (_of_the_user(files - self._written) for files in (self._run, self._read))
+        code = _of_the_user(self._run - self._written)
         folders = {*self._folders, *(file.parent for file in code)}
-        used = code | {file for file in read if any(_lies_in(file, folder) for folder in folders)}
+        read = {name for name in self._read - self._written if _lies_in(Path(name), folders)}
+        used = code | _of_the_user(read)
         note = {
             # A file that was edited during the fold matches no digest.
             os.path.relpath(file, self._home): self._is_older(file) and _digest(file)
@@ -86,10 +87,14 @@ def _of_the_user(names: set[str]) -> set[Path]:
     return {file for file in own if file.is_file() and not file.is_relative_to("/proc")}
 
 
-def _lies_in(file: Path, folder: Path) -> bool:
-    """Hidden folders and those of packages' metadata belong to tools."""
-    parts = file.relative_to(folder).parts if file.is_relative_to(folder) else (".",)
-    return not any(part.startswith(".") or part.endswith("-info") for part in parts)
+def _lies_in(file: Path, folders: set[Path]) -> bool:
+    """Or a link to it does. Hidden folders and those of packages' metadata belong to tools."""
+    for parent in (*file.parents, *file.resolve().parents):
+        if parent.resolve() in folders:
+            return True
+        if parent.name.startswith(".") or parent.name.endswith("-info"):
+            return False
+    return False
 
 
 def _digest(file: Path) -> str:
