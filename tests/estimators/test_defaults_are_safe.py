@@ -97,11 +97,11 @@ def test_no_trouble_makes_a_default_model_worse_than_the_prior(name, kind, n, n_
 @pytest.mark.parametrize("name", NAMES)
 def test_six_rows_make_no_model_sure(name):
     losses = []
-    for seed in range(4):
+    for seed in range(12):  # About one draw in sixty gets all held-out rows right by luck.
         rng = np.random.default_rng(seed)
         X, top = rng.normal(size=(206, 5)), np.arange(206) % 3
         model = getattr(pelara, name)()
         Y = from_scores(softmax(rng.normal(size=(6, 3)), axis=1) + np.eye(3)[top[:6]])
         model.fit(X[:6], top[:6] if is_classifier(model) else Y)
         losses.append(-np.log(model.predict_proba(X[6:])[np.arange(200), top[6:]]).mean())
-    assert np.mean(losses) < 1.3 * np.log(3)
+    assert np.mean(losses) < 1.25 * np.log(3)
