@@ -68,3 +68,17 @@ def test_jobs_that_run_at_once_get_different_gpus(fit, monkeypatch):
     with fit_job._with_gpus(None, 1) as first:
         ((_, second),) = fit(1, gpu=2)
     assert [each["CUDA_VISIBLE_DEVICES"] for each in (first, second)] == ["4", "5,6"]
+
+
+def test_another_job_may_end_while_this_one_looks_for_interrupted_folds(fit, tmp_path, monkeypatch):
+    (other := tmp_path / ".unfinished-other").mkdir()
+    scandir = os.scandir
+
+    def after_its_end(folder):
+        if Path(folder) == other:
+            other.rename(tmp_path / "other")
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", after_its_end)
+    assert [fold for fold, _ in fit(2)] == [0, 1]
+    assert (tmp_path / "other").exists()

@@ -1,6 +1,7 @@
 """The job that fits a batch: each fold in a worker of its own, and a folder of their outcomes."""
 
 import contextlib
+import glob
 import threading
 import time
 from collections import Counter
@@ -72,15 +73,17 @@ def fit_batch(
                     if not source.exists() or current_digest(source) != seen:
                         file.unlink(missing_ok=True)
                         raise InputError(
-                            f"{source} changed during the run. Start it again. If the method "
-                            "itself writes this file, give it an ending such as .out."
+                            f"{source} changed during the run. Start it again. If a `command` "
+                            "writes this file, give it an ending such as .out."
                         )
     unfinished.replace(destination)
 
 
 def _resume(names: set[str], unfinished: Path, data: Path, home: Path) -> None:
     """Take these predictions from interrupted jobs of any size, unless their inputs are newer."""
-    for file in list(unfinished.parent.glob(f"{_UNFINISHED}*/r*.npz")):
+    # Unlike `Path.glob`, this allows a folder to vanish, as that of a job which ends does.
+    found = glob.glob(f"{_UNFINISHED}*/r*.npz", root_dir=unfinished.parent)  # noqa: PTH207
+    for file in (unfinished.parent / name for name in found):
         note = file.with_suffix(used_files.SUFFIX)
         with contextlib.suppress(FileNotFoundError):  # its job has just ended
             if file.name not in names or (written := file.stat().st_mtime) >= _RUN_STARTED:
